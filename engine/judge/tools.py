@@ -1,0 +1,53 @@
+"""A judge's tools, and the capability policy that decides which of them it may have."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pydantic import JsonValue
+
+SERVER_SEPARATOR = "__"
+
+
+class ToolPolicy(StrEnum):
+    READ_ONLY = "read_only"
+    EVALUATION_SAFE = "evaluation_safe"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    """`<server>__<tool>` for a tool of an MCP server."""
+    description: str
+    input_schema: dict[str, JsonValue]
+    read_only_hint: bool = False
+    """The server's own claim."""
+    metadata: dict[str, JsonValue] = field(default_factory=dict)
+    """The operator's claims, from the config file."""
+    requires_approval: bool = False
+
+    def meets(self, policy: ToolPolicy) -> bool:
+        """Only a literal true counts, and the operator's `read_only = false` overrules the server's hint."""
+        if self.metadata.get("read_only", self.read_only_hint) is True:
+            return True
+        return policy is ToolPolicy.EVALUATION_SAFE and self.metadata.get("evaluation_safe") is True
+
+
+class ToolError(StrEnum):
+    NOT_ALLOWED = "tool_not_allowed"
+    BAD_ARGUMENTS = "tool_arguments_invalid"
+    UNAVAILABLE = "tool_unavailable"
+    TIMEOUT = "tool_timeout"
+    FAILED = "tool_failed"
+    REJECTED = "tool_call_rejected"
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    text: str = ""
+    error: ToolError | None = None
+
+
+def server_of(tool_name: str) -> str | None:
+    """None for a built-in tool."""
+    server, separator, _ = tool_name.partition(SERVER_SEPARATOR)
+    return server if separator else None

@@ -1,0 +1,20 @@
+"""How Jurat recognises its own judge calls when a gateway or tool exports them back to it as traces."""
+
+import hashlib
+
+MARKER = "jurat.evaluation_call"
+"""The name of the span attribute, and of the W3C baggage entry, on everything that an evaluation sends."""
+
+
+def own_trace_id(workflow_id: str) -> str:
+    """An evaluation's trace id. Its first four bytes are a checksum of the rest, so it needs no lookup."""
+    tail = hashlib.sha256(workflow_id.encode()).hexdigest()[:24]
+    return _checksum(tail) + tail
+
+
+def is_own_trace_id(trace_id: str) -> bool:
+    return trace_id[:8] == _checksum(trace_id[8:])
+
+
+def _checksum(tail: str) -> str:
+    return hashlib.sha256(f"{MARKER}:{tail}".encode()).hexdigest()[:8]

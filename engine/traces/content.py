@@ -1,0 +1,55 @@
+"""What a run said, in one shape whichever library recorded it.
+
+A *passage* is one piece of text, with the step that recorded it and the kinds that the policy classes it
+as. It may cross a boundary only if all its kinds may. Redacted or empty content has no passage.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from engine.policy import ContentKind
+
+
+class Role(StrEnum):
+    SYSTEM = "system"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL_CALL = "tool_call"
+    TOOL_RESULT = "tool_result"
+    TOOL_ERROR = "tool_error"
+    RETRIEVED = "retrieved"
+    ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    span_id: str
+    role: Role
+    kinds: tuple[ContentKind, ...]
+    text: str
+    tool_name: str | None = None
+    earlier_turn: bool = False
+    """The prompt repeats it from a turn of the session before this run."""
+
+
+@dataclass(frozen=True, slots=True)
+class RunContent:
+    transcript: tuple[Passage, ...] = ()
+    """Every passage in order, each once, tool calls and retrieved text among them."""
+
+    @property
+    def tool_passages(self) -> tuple[Passage, ...]:
+        """This run's own tool arguments, results and errors, and what it retrieved."""
+        roles = (Role.TOOL_CALL, Role.TOOL_RESULT, Role.TOOL_ERROR, Role.RETRIEVED)
+        return tuple(p for p in self.transcript if p.role in roles and not p.earlier_turn)
+
+    @property
+    def question(self) -> Passage | None:
+        return self._last(Role.USER)
+
+    @property
+    def answer(self) -> Passage | None:
+        return self._last(Role.ASSISTANT)
+
+    def _last(self, role: Role) -> Passage | None:
+        return next((p for p in reversed(self.transcript) if p.role is role and not p.earlier_turn), None)

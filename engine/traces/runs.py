@@ -1,0 +1,76 @@
+"""The facts of a run. None of them is content, and an unknown one is None, never zero.
+
+A *run* is one trace. A *step* is one call or agent invocation in it, however many spans show it.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Operation(StrEnum):
+    INVOKE_AGENT = "CANONICAL_OPERATION_INVOKE_AGENT"
+    CHAT = "CANONICAL_OPERATION_CHAT"
+    EXECUTE_TOOL = "CANONICAL_OPERATION_EXECUTE_TOOL"
+    RETRIEVAL = "CANONICAL_OPERATION_RETRIEVAL"
+    EMBEDDINGS = "CANONICAL_OPERATION_EMBEDDINGS"
+    SAFETY_CHECK = "CANONICAL_OPERATION_SAFETY_CHECK"
+
+
+class StepOutcome(StrEnum):
+    SUCCESS = "OUTCOME_SUCCESS"
+    ERROR = "OUTCOME_ERROR"
+    UNKNOWN = "OUTCOME_UNKNOWN"
+
+
+class RunStatus(StrEnum):
+    COMPLETED = "AGENT_RUN_STATUS_COMPLETED"
+    FAILED = "AGENT_RUN_STATUS_FAILED"
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    span_id: str
+    canonical_operation: Operation
+    outcome: StepOutcome
+    name: str = ""
+    tool_name: str | None = None
+    parent_step_id: str | None = None
+    start_ns: int = 0
+    duration_ms: float | None = None
+    model: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_nanos: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    run_id: str
+    steps: tuple[Step, ...] = ()
+    has_root: bool = False
+    status: RunStatus | None = None
+    start_ns: int = 0
+    end_ns: int = 0
+    """With `start_ns`, the first and last recorded activity by the spans' own clocks."""
+    duration_ms: float | None = None
+    model_calls: int = 0
+    tool_calls: int = 0
+    error_steps: int = 0
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_nanos: int | None = None
+    session_key: str | None = None
+    turn_id: str | None = None
+    service: str | None = None
+    environment: str | None = None
+    agent_name: str | None = None
+    metadata: dict[str, str] = field(default_factory=dict)
+    """The values of the attributes that the operator declared to be metadata."""
+    evaluation_call: bool = False
+    """The trace records one of Jurat's own judge calls."""
+    provider_span_only: bool = False
+    """The trace holds nothing but a provider SDK's own model span."""
+
+    @property
+    def step_count(self) -> int:
+        return len(self.steps)

@@ -1,0 +1,29 @@
+"""A *session* is every run that shares a session key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.traces.runs import Run
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    session_key: str
+    run_count: int
+    turn_count: int | None
+    """None if no run carries a turn id."""
+    duration_ms: float
+    cost_nanos: int | None
+    """None if any run's model calls are unpriced, or if the total is zero: free and unpriced look alike."""
+
+
+def roll_up(session_key: str, runs: Sequence[Run]) -> Session:
+    costs = [run.cost_nanos for run in runs if run.model_calls or run.cost_nanos is not None]
+    known = [cost for cost in costs if cost is not None]
+    return Session(
+        session_key=session_key,
+        run_count=len(runs),
+        turn_count=len({run.turn_id for run in runs if run.turn_id}) or None,
+        duration_ms=max(0, max(run.end_ns for run in runs) - min(run.start_ns for run in runs)) / 1e6,
+        cost_nanos=(sum(known) or None) if len(known) == len(costs) else None,
+    )
