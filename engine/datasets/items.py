@@ -1,0 +1,78 @@
+"""A dataset's items, their limits and their digest.
+
+An *item* is one case to put to an agent. A *dataset* is a set of items with distinct ids. Its *digest* names
+its content, whatever the items' order or the format of the file that they came from.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
+
+from engine.files.storable import require_storable
+
+MAX_ITEMS = 100_000
+MAX_ITEM_BYTES = 1024 * 1024
+MAX_ID_CHARS = 200
+
+
+class Item(BaseModel):
+    """`expected_tools` of None expects nothing; an empty one expects that no tool is called."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    id: str
+    input: JsonValue
+    expected_output: JsonValue | None = None
+    expected_tools: tuple[str, ...] | None = None
+    reference_context: tuple[str, ...] = ()
+    tags: tuple[str, ...] = ()
+
+    @field_validator("id")
+    @classmethod
+    def _id_is_one_short_line(cls, value: str) -> str:
+        if not 0 < len(value) <= MAX_ID_CHARS or value != value.strip() or not value.isprintable():
+            raise ValueError(
+                f"{value[:40]!r} cannot be an id. "
+                f"Use 1 to {MAX_ID_CHARS} printable characters, with no space at either end."
+            )
+        return value
+
+    @model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        if self.input is None:
+            raise ValueError("input is null. Give the item the input to put to the agent.")
+        for name, value in self.as_json().items():
+            require_storable(value, name)
+        if (size := len(self.canonical())) > MAX_ITEM_BYTES:
+            raise ValueError(
+                f"the item takes {size:,} bytes, over the limit of {MAX_ITEM_BYTES:,}. "
+                "Shorten it, or have the agent fetch the large part itself."
+            )
+        return self
+
+    def as_json(self) -> dict[str, JsonValue]:
+        """The fields that differ from their defaults, so that a new optional field changes no digest."""
+        fields: dict[str, JsonValue] = {"id": self.id, "input": self.input}
+        if self.expected_output is not None:
+            fields["expected_output"] = self.expected_output
+        if self.expected_tools is not None:
+            fields["expected_tools"] = list(self.expected_tools)
+        if self.reference_context:
+            fields["reference_context"] = list(self.reference_context)
+        if self.tags:
+            fields["tags"] = list(self.tags)
+        return fields
+
+    def canonical(self) -> bytes:
+        return json.dumps(self.as_json(), sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+
+
+def dataset_digest(items: Iterable[Item]) -> str:
+    """`sha256:` and the hash of the items' canonical JSON, a line each, in the order of their ids."""
+    digest = hashlib.sha256()
+    for item in sorted(items, key=lambda item: item.id):
+        digest.update(item.canonical() + b"\n")
+    return f"sha256:{digest.hexdigest()}"
