@@ -1,0 +1,55 @@
+"""What every request passes first: the key is checked before any body is read, and no exception gets out."""
+
+from starlette.datastructures import Headers
+from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from api.auth import authenticate
+from api.problems import Problem, as_problem, invalid
+from engine.validation import Invalid
+from store.database import Database
+
+_OPEN_PATHS = ("/", "/healthz", "/readyz")
+_SELF_AUTHENTICATING = ("/console", "/v1/", "/api/public/otel/")
+"""The console signs in with a cookie, and OTLP has error replies of its own."""
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, db: Database) -> None:
+        self._app, self._db = app, db
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        answering = False
+
+        async def forward(message: Message) -> None:
+            nonlocal answering
+            if not answering and message["status"] == 413 and scope["path"].startswith("/api/v1/"):
+                _replace_plain_refusal(scope, message)
+            answering = True
+            await send(message)
+
+        try:
+            await self._admit(scope)
+            await self._app(scope, receive, forward)
+        except Exception as error:
+            problem = as_problem(error)
+            if not answering:
+                await problem.response()(scope, receive, send)
+
+    async def _admit(self, scope: Scope) -> None:
+        path = scope["path"]
+        if path not in _OPEN_PATHS and not path.startswith(_SELF_AUTHENTICATING):
+            caller = await authenticate(self._db, Headers(scope=scope).get("authorization", ""))
+            scope.setdefault("state", {})["caller"] = caller
+        if "\0" in path or b"%00" in scope["query_string"]:
+            raise invalid([Invalid("url", "It holds a NUL character, which no name does.")])
+
+
+def _replace_plain_refusal(scope: Scope, start: Message) -> None:
+    """Starlette's body limit answers in plain text, and does not say what the limit is."""
+    limit = scope.get(MAX_BODY_SIZE_SCOPE_KEY)
+    if limit is not None and Headers(raw=start["headers"]).get("content-type", "").startswith("text/plain"):
+        raise Problem(413, "request_too_large", f"This route takes a body of at most {limit:,} bytes.")

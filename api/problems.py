@@ -1,0 +1,95 @@
+"""Errors as RFC 9457 problem documents, each with a stable `code`."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import structlog
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict
+from starlette.exceptions import HTTPException
+
+from engine.text import storable
+from engine.validation import Invalid, field_errors
+from store.database import StoreUnavailable
+
+log = structlog.get_logger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+_MOST_ERRORS = 20
+
+
+class ProblemDocument(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+    type: str = "about:blank"
+    title: str
+    status: int
+    code: str
+    detail: str
+
+
+class Problem(Exception):
+    """A refusal that the caller can act on. `detail` names the cause and the remedy, and never content."""
+
+    def __init__(
+        self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None, **members: object
+    ) -> None:
+        super().__init__(code)
+        self.status, self.code, self.detail = status, code, storable(detail)
+        self.headers, self.members = dict(headers or {}), members
+
+    def response(self) -> JSONResponse:
+        title = HTTPStatus(self.status).phrase
+        document = ProblemDocument(
+            title=title, status=self.status, code=self.code, detail=self.detail, **self.members
+        )
+        return JSONResponse(document.model_dump(mode="json"), self.status, self.headers, MEDIA_TYPE)
+
+
+def invalid(errors: Sequence[Invalid]) -> Problem:
+    shown = errors[:_MOST_ERRORS]
+    listed = [{"field": storable(error.field), "detail": storable(error.reason)} for error in shown]
+    return Problem(400, "invalid_request", "\n".join(map(str, shown)), errors=listed)
+
+
+def not_found(noun: str, name: str, hint: str = "") -> Problem:
+    return Problem(
+        404, f"{noun.replace(' ', '_')}_not_found", f"This project has no {noun} {name}. {hint}".strip()
+    )
+
+
+def as_problem(error: Exception) -> Problem:
+    match error:
+        case Problem():
+            return error
+        case Invalid():
+            return invalid([error])
+        case RequestValidationError():
+            return invalid([_request_error(detail) for detail in error.errors()])
+        case HTTPException():
+            status = HTTPStatus(error.status_code)
+            code = "request_too_large" if status == 413 else status.name.lower()
+            return Problem(status, code, error.detail, error.headers)
+        case StoreUnavailable():
+            log.warning("store unavailable", exc_info=error.__cause__)
+            detail = "The database is unreachable or overloaded. Retry shortly."
+            return Problem(503, "store_unavailable", detail, {"Retry-After": "2"})
+    log.error("request failed", exc_info=error)
+    return Problem(500, "internal_error", "Jurat failed on this request. The server's log says where.")
+
+
+async def handle(_: Request, error: Exception) -> JSONResponse:
+    return as_problem(error).response()
+
+
+def _request_error(detail: Mapping[str, Any]) -> Invalid:
+    source, *place = detail["loc"]
+    if detail["type"] == "json_invalid":
+        return Invalid("body", f"Not valid JSON, at character {place[0]}.")
+    if isinstance(detail.get("input"), bytes):
+        return Invalid("body", "Send JSON, with the header Content-Type: application/json.")
+    [error] = field_errors([{**detail, "loc": place}])
+    return error if error.field else Invalid(source, error.reason)

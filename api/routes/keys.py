@@ -1,0 +1,43 @@
+from fastapi import APIRouter
+from pydantic import BaseModel
+
+from api.auth import Admin, AnyCaller
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import keys
+from engine.access import Scope
+from store.keys import Key
+
+router = APIRouter(prefix="/api/v1", tags=["keys"])
+
+
+class Identity(BaseModel):
+    project: str
+    key_id: str
+    key_name: str
+    scopes: list[Scope]
+
+
+@router.get("/whoami")
+async def who_am_i(caller: AnyCaller) -> Identity:
+    return Identity(
+        project=caller.project.name,
+        key_id=caller.key_id,
+        key_name=caller.key_name,
+        scopes=sorted(caller.scopes),
+    )
+
+
+@router.post("/keys")
+async def create_key(ctx: AppContext, caller: Admin, body: keys.NewKey) -> keys.CreatedKey:
+    return await keys.create(ctx, caller, body)
+
+
+@router.get("/keys")
+async def list_keys(ctx: AppContext, caller: Admin, paging: Paged) -> Page[Key]:
+    return await keys.page(ctx, caller, paging)
+
+
+@router.delete("/keys/{key_id}")
+async def revoke_key(ctx: AppContext, caller: Admin, key_id: str) -> Key:
+    return await keys.revoke(ctx, caller, key_id)

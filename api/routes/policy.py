@@ -1,0 +1,19 @@
+from fastapi import APIRouter
+
+from api.auth import Admin, ReaderOrAdmin
+from api.context import AppContext
+from api.services import policy
+from engine.policy import Grid
+
+router = APIRouter(prefix="/api/v1/content-policy", tags=["policy"])
+
+
+@router.get("")
+async def get_policy(ctx: AppContext, caller: ReaderOrAdmin) -> Grid:
+    """The cells in force. A project with no policy shows every cell denied."""
+    return (await policy.get(ctx, caller)).grid or Grid()
+
+
+@router.put("")
+async def put_policy(ctx: AppContext, caller: Admin, body: Grid) -> Grid:
+    return await policy.put(ctx, caller, body)

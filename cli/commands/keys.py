@@ -1,0 +1,53 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import connect, segment
+from cli.output import AsJson, moment, print_json, print_list, say
+
+app = typer.Typer(name="keys", help="Make, list and revoke this project's API keys.", no_args_is_help=True)
+
+_SCOPE_HELP = "ingest, read, content:read, evaluate, configure, approve or admin. Repeat it, or use commas."
+
+
+@app.command()
+def create(
+    name: str,
+    scope: Annotated[list[str], typer.Option("--scope", "--scopes", help=_SCOPE_HELP)],
+    as_json: AsJson = False,
+) -> None:
+    """Make a key, and print it once."""
+    scopes = [part.strip() for given in scope for part in given.split(",")]
+    created = connect().post("/keys", {"name": name, "scopes": scopes})
+    if as_json:
+        print_json(created)
+    else:
+        say(f"Key {created['key_id']} is shown only this once:", stderr=True)
+        say(created["key"])
+
+
+@app.command("list")
+def list_keys(as_json: AsJson = False) -> None:
+    """List the keys, without their secrets."""
+    print_list(
+        connect().items("/keys"),
+        as_json,
+        {
+            "KEY": "key_id",
+            "NAME": "name",
+            "SCOPES": "scopes",
+            "CREATED": lambda key: moment(key["created_at"]),
+            "REVOKED": lambda key: moment(key["revoked_at"]),
+        },
+        "No keys.",
+    )
+
+
+@app.command()
+def revoke(key_id: str, as_json: AsJson = False) -> None:
+    """Revoke a key, at once and for good."""
+    key = connect().request("DELETE", f"/keys/{segment(key_id)}")
+    if as_json:
+        print_json(key)
+    else:
+        say(f"Revoked {key['name']}.")

@@ -1,0 +1,85 @@
+"""Printing for people and for programs. Text from the server is never markup or a terminal escape."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Limit = Annotated[int, typer.Option("--limit", min=1, help="The most rows to show.")]
+
+Column = str | Callable[[Any], object]
+"""A key of the row, or a function of it."""
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_PIPED_WIDTH = 240
+
+
+def console(stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    width = None if stream.isatty() else _PIPED_WIDTH
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
+
+
+def plain(value: object) -> str:
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case float():
+            return f"{value:.3f}".rstrip("0").removesuffix(".")
+        case list() | tuple():
+            return ", ".join(map(plain, value)) or "-"
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(value))
+
+
+def dollars(nanos: int | None) -> str | None:
+    if nanos is None:
+        return None
+    return f"${nanos / 1e9:,.2f}" if nanos % 10**7 == 0 else f"${nanos / 1e9:,.4f}"
+
+
+def moment(iso_time: str | None) -> str | None:
+    return iso_time and iso_time[:19].replace("T", " ")
+
+
+def say(text: str, style: str = "", stderr: bool = False) -> None:
+    console(stderr).print(Text(plain(text), style), soft_wrap=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def print_table(rows: Iterable[Any], columns: Mapping[str, Column], empty: str = "Nothing to show.") -> None:
+    table = Table(box=None, pad_edge=False)
+    for heading in columns:
+        table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(plain(row[c] if isinstance(c, str) else c(row))) for c in columns.values()))
+    console().print(table if table.rows else empty)
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """One value a line. Those that are None are left out."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for name, value in fields.items():
+        if value is not None:
+            table.add_row(name, Text(plain(value)))
+    console().print(table)
+
+
+def print_list(rows: Iterable[Any], as_json: bool, columns: Mapping[str, Column], empty: str) -> None:
+    if as_json:
+        print_json({"items": list(rows)})
+    else:
+        print_table(rows, columns, empty)

@@ -1,0 +1,19 @@
+"""The operator's settings that shape behaviour, as opposed to those that say where things are."""
+
+from pydantic import BaseModel, Field
+
+
+class Options(BaseModel):
+    evaluation_timeout_seconds: float = Field(300, gt=0, le=86_400)
+    subject_timeout_seconds: float = Field(20, gt=0)
+    settle_seconds: float = Field(6, ge=0)
+    rootless_settle_seconds: float = Field(600, ge=0)
+    tick_seconds: float = Field(5, gt=0)
+    retry_seconds: float = Field(1, gt=0)
+    """The first pause after a failed model call. Each further pause doubles."""
+    max_concurrent_model_calls: int = Field(200, ge=1)
+    session_attributes: tuple[str, ...] = ()
+    metadata_attributes: dict[str, str] = {}
+    """A name to slice by, and the span or resource attribute that holds its value."""
+    public_url: str | None = None
+    temporal_ui_url: str | None = None

@@ -1,0 +1,37 @@
+"""Validation errors as sentences that name the field."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Strict(BaseModel):
+    """A value that people write. It refuses unknown fields, which are usually misspelt known ones."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Invalid(ValueError):
+    """A refusal of one field. Raised in a validator, `field` is relative to the model that it checks."""
+
+    def __init__(self, field: str, reason: str) -> None:
+        super().__init__(f"{field}: {reason}")
+        self.field = field
+        self.reason = reason
+
+
+def field_errors(errors: Iterable[Mapping[str, Any]], under: Sequence[str] = ()) -> list[Invalid]:
+    """Restate pydantic's `errors()`, without the input values that it attaches."""
+    return [_restate(error, under) for error in errors]
+
+
+def _restate(error: Mapping[str, Any], under: Sequence[str]) -> Invalid:
+    place, reason = [*under, *error["loc"]], error["msg"].removeprefix("Value error, ")
+    cause = error.get("ctx", {}).get("error")
+    if isinstance(cause, Invalid):
+        place, reason = [*place, cause.field], cause.reason
+    elif error["type"] == "extra_forbidden":
+        reason = "Unknown field. Remove it, or check its spelling."
+    path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place if part != "")
+    return Invalid(path.removeprefix("."), reason)

@@ -1,0 +1,115 @@
+"""Connections to SQLite or PostgreSQL. Query modules take a `Connection` from `read()` or `write()`."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+Connection = AsyncConnection
+Row = sa.Row[*tuple[Any, ...]]
+
+_DRIVERS = {
+    "sqlite": "sqlite+aiosqlite",
+    "postgresql": "postgresql+psycopg",
+    "postgres": "postgresql+psycopg",
+}
+_WAIT_SECONDS = 15
+
+
+class StoreUnavailable(Exception):
+    """The database is down or overloaded. The same work may succeed later."""
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        parsed = _parse(url)
+        self.location = parsed.render_as_string(hide_password=True)
+        if parsed.get_backend_name() == "sqlite":
+            # With one write connection, writers queue in the pool instead of spinning on SQLite's lock.
+            self._writer = _sqlite_engine(parsed, connections=1, begin="BEGIN IMMEDIATE")
+            self._reader = _sqlite_engine(parsed, connections=4, begin=None)
+        else:
+            self._writer = _engine(parsed, 10, pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
+
+    @asynccontextmanager
+    async def read(self) -> AsyncIterator[Connection]:
+        """Each statement sees what was committed when it began. Do not nest in another read or write."""
+        async with _translating_outages(), self._reader.connect() as conn:
+            yield conn
+
+    @asynccontextmanager
+    async def write(self) -> AsyncIterator[Connection]:
+        """One transaction, committed on leaving. It is SQLite's only writer: call nothing slow inside it."""
+        async with _translating_outages(), self._writer.begin() as conn:
+            yield conn
+
+    async def ping(self) -> None:
+        async with self.read() as conn:
+            await conn.execute(sa.select(1))
+
+    async def aclose(self) -> None:
+        await self._reader.dispose()
+        await self._writer.dispose()
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def upsert(conn: Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
+    return sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+async def take_lock(conn: Connection, name: str) -> None:
+    """Wait for other transactions that hold this name. On SQLite, every write already does."""
+    if conn.dialect.name == "postgresql":
+        await conn.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
+
+
+@asynccontextmanager
+async def _translating_outages() -> AsyncIterator[None]:
+    try:
+        yield
+    except (sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutError) as error:
+        raise StoreUnavailable from error
+
+
+def _parse(url: str) -> sa.URL:
+    try:
+        parsed = sa.make_url(url)
+        return parsed.set(drivername=_DRIVERS[parsed.get_backend_name()])
+    except (sa.exc.ArgumentError, KeyError, ValueError):
+        raise ValueError("Use postgresql://user:password@host/name or sqlite:///path/to/jurat.db.") from None
+
+
+def _engine(url: sa.URL, connections: int, **options: Any) -> AsyncEngine:
+    # Parameters hold content, and would otherwise appear in error text.
+    return create_async_engine(
+        url,
+        hide_parameters=True,
+        pool_size=connections,
+        max_overflow=0,
+        pool_timeout=_WAIT_SECONDS,
+        **options,
+    )
+
+
+def _sqlite_engine(url: sa.URL, connections: int, begin: str | None) -> AsyncEngine:
+    engine = _engine(url, connections, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
+
+    @sa.event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        cursor = connection.cursor()
+        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=FAST"):
+            cursor.execute(f"PRAGMA {pragma}")
+        cursor.close()
+
+    if begin is not None:
+        sa.event.listen(engine.sync_engine, "begin", lambda conn: conn.exec_driver_sql(begin))
+    return engine

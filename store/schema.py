@@ -1,0 +1,52 @@
+"""Bringing a database to the current schema, through Alembic."""
+
+import importlib
+import pkgutil
+from pathlib import Path
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from store import columns, tables
+from store.database import Database, take_lock
+
+
+class SchemaMismatch(Exception):
+    """The message says which way the database and this release differ, and what to do."""
+
+
+def all_tables() -> sa.MetaData:
+    for module in pkgutil.iter_modules(tables.__path__, f"{tables.__name__}."):
+        importlib.import_module(module.name)
+    return columns.metadata
+
+
+def alembic_config(conn: sa.Connection | None = None) -> Config:
+    config = Config(attributes={"connection": conn})
+    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    return config
+
+
+async def migrate(db: Database) -> None:
+    """Apply the missing migrations in one transaction. Processes that start together take turns."""
+    async with db.write() as conn:
+        await take_lock(conn, "migrate")
+        if not await conn.run_sync(_is_current):
+            await conn.run_sync(lambda sync: command.upgrade(alembic_config(sync), "head"))
+
+
+async def require_current(db: Database) -> None:
+    async with db.read() as conn:
+        if not await conn.run_sync(_is_current):
+            raise SchemaMismatch("The database's schema is behind this release. Run `jurat migrate`.")
+
+
+def _is_current(conn: sa.Connection) -> bool:
+    scripts = ScriptDirectory.from_config(alembic_config())
+    found = MigrationContext.configure(conn).get_current_revision()
+    if found is not None and found not in {script.revision for script in scripts.walk_revisions()}:
+        raise SchemaMismatch(f"A newer Jurat wrote this database (schema {found}). Upgrade Jurat to open it.")
+    return found == scripts.get_current_head()

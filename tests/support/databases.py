@@ -1,0 +1,25 @@
+"""Fresh databases: SQLite files, or databases on the PostgreSQL server that JURAT_TEST_POSTGRES names."""
+
+import os
+import secrets
+from contextlib import contextmanager
+
+import psycopg
+import sqlalchemy as sa
+
+POSTGRES = os.environ.get("JURAT_TEST_POSTGRES")
+
+
+@contextmanager
+def fresh_database(folder):
+    name = f"jurat_test_{secrets.token_hex(6)}"
+    if not POSTGRES:
+        yield f"sqlite:///{folder / name}.db"
+        return
+    with psycopg.connect(POSTGRES, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+    try:
+        yield sa.make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+    finally:
+        with psycopg.connect(POSTGRES, autocommit=True) as admin:
+            admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
