@@ -5,13 +5,12 @@ its content, whatever the items' order or the format of the file that they came 
 """
 
 import hashlib
-import json
 from collections.abc import Iterable
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
 
-from engine.files.storable import require_storable
+from engine.text import canonical_json, require_storable
 
 MAX_ITEMS = 100_000
 MAX_ITEM_BYTES = 1024 * 1024
@@ -67,7 +66,7 @@ class Item(BaseModel):
         return fields
 
     def canonical(self) -> bytes:
-        return json.dumps(self.as_json(), sort_keys=True, separators=(",", ":"), ensure_ascii=False).encode()
+        return canonical_json(self.as_json()).encode()
 
 
 def dataset_digest(items: Iterable[Item]) -> str:

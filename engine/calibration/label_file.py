@@ -1,0 +1,65 @@
+"""Reviewers' labels from a file's bytes: a subject, a metric, pass or fail, and an optional note."""
+
+from dataclasses import dataclass
+
+from engine.files.layout import Layout, Record
+from engine.files.problems import shown
+from engine.files.records import Format, read_records
+
+MAX_LABELS = 100_000
+MAX_NOTE_CHARS = 10_000
+
+LAYOUT = Layout(
+    fields=("subject", "metric", "label", "note"),
+    required=("subject", "metric", "label"),
+    max_records=MAX_LABELS,
+    aliases={
+        "subject_ref": "subject",
+        "run_id": "subject",
+        "metric_name": "metric",
+        "verdict": "label",
+        "pass_fail": "label",
+        "notes": "note",
+        "comment": "note",
+    },
+)
+
+_PASSED = dict.fromkeys(("pass", "passed", "true", "yes", "1"), True) | dict.fromkeys(
+    ("fail", "failed", "false", "no", "0"), False
+)
+
+
+@dataclass(frozen=True, slots=True)
+class LabelRow:
+    """`place` is where the row stands in its file, for a message about a subject that is not found."""
+
+    place: str
+    subject: str
+    metric: str
+    passed: bool
+    note: str | None
+
+
+def read_labels(data: bytes, file_format: Format = Format.CSV) -> list[LabelRow]:
+    """Every row, or a FileError. A subject may be labelled once for each metric."""
+    rows: dict[tuple[str, str], LabelRow] = {}
+    for record in read_records(data, file_format, LAYOUT):
+        row = _row(record)
+        if earlier := rows.get((row.subject, row.metric)):
+            raise record.problem(
+                f"{shown(row.subject)} already has a label for {shown(row.metric)} ({earlier.place}). "
+                "Keep one of them."
+            )
+        rows[row.subject, row.metric] = row
+    return list(rows.values())
+
+
+def _row(record: Record) -> LabelRow:
+    subject, metric, label, note = (record.word(name) for name in LAYOUT.fields)
+    if not (subject and metric):
+        raise record.problem("subject or metric is blank. Fill it in, or remove the record.")
+    if label.casefold() not in _PASSED:
+        raise record.problem(f"the label is {shown(label)}. Write pass or fail.")
+    if len(note) > MAX_NOTE_CHARS:
+        raise record.problem(f"the note has {len(note):,} characters. Shorten it to {MAX_NOTE_CHARS:,}.")
+    return LabelRow(record.place, subject, metric, _PASSED[label.casefold()], note or None)

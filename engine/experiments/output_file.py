@@ -1,0 +1,63 @@
+"""A target given as a file: what an agent already answered to each item, and in which run."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from pydantic import JsonValue
+
+from engine.datasets.items import MAX_ITEM_BYTES, MAX_ITEMS
+from engine.files.layout import Layout, Record
+from engine.files.problems import shown
+from engine.files.records import Format, read_records
+
+LAYOUT = Layout(
+    fields=("id", "repetition", "output", "run_id", "error"),
+    required=("id",),
+    max_records=10 * MAX_ITEMS,
+    aliases={"item_id": "id", "answer": "output", "response": "output", "trace_id": "run_id"},
+    json_fields=("output",),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class RecordedOutput:
+    """Repetitions count from 1. `crashed` is set by any text in the record's `error`, which is not kept."""
+
+    place: str
+    item_id: str
+    repetition: int
+    output: JsonValue
+    run_id: str | None
+    crashed: bool
+
+
+def read_outputs(data: bytes, file_format: Format) -> list[RecordedOutput]:
+    """Every record, or a FileError. Matching the ids to a dataset's is left to the caller."""
+    outputs: dict[tuple[str, int], RecordedOutput] = {}
+    for record in read_records(data, file_format, LAYOUT):
+        output = _output(record)
+        if earlier := outputs.get((output.item_id, output.repetition)):
+            raise record.problem(
+                f"the item {shown(output.item_id)} already has an output ({earlier.place}). "
+                "Keep one of them, or number them in a repetition field."
+            )
+        outputs[output.item_id, output.repetition] = output
+    return list(outputs.values())
+
+
+def _output(record: Record) -> RecordedOutput:
+    output = record.fields.get("output")
+    repetition = record.word("repetition") or "1"
+    run_id = record.word("run_id").lower()
+    # A column of booleans says "false" for an item that did not crash.
+    crashed = str(record.fields.get("error") or "").strip().casefold() not in ("", "false", "0")
+    if not re.fullmatch(r"[1-9][0-9]{0,5}", repetition):
+        raise record.problem(f"repetition is {shown(repetition)}. Number the repetitions 1, 2, 3.")
+    if run_id and not re.fullmatch(r"[0-9a-f]{32}", run_id):
+        raise record.problem(f"run_id is {shown(run_id)}. Write the trace's id, as 32 hexadecimal digits.")
+    if output is None and not run_id and not crashed:
+        raise record.problem("there is no output, run_id or error. Fill in at least one.")
+    if (size := len(json.dumps(output, ensure_ascii=False).encode())) > MAX_ITEM_BYTES:
+        raise record.problem(f"the output takes {size:,} bytes. Shorten it to {MAX_ITEM_BYTES:,}.")
+    return RecordedOutput(record.place, record.word("id"), int(repetition), output, run_id or None, crashed)

@@ -1,0 +1,96 @@
+"""Records from CSV, as people and spreadsheets save it.
+
+The *header* is the first line that names the layout's required columns, and the separator is whichever one
+makes it do so. Lines above it (a title, Excel's `sep=`), empty rows and empty columns carry no record.
+"""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from pydantic import JsonValue
+
+from engine.files.csv_cells import unescaped
+from engine.files.json_records import parse_json
+from engine.files.layout import Layout, Record
+from engine.files.problems import FileError, shown
+
+SEPARATORS = ",;\t|"
+MAX_HEADER_LINE = 20
+MAX_HEADER_CHARS = 100_000
+
+
+@dataclass(frozen=True)
+class _Header:
+    line: int
+    separator: str
+    cells: list[str]
+
+
+def read_csv(text: str, layout: Layout) -> list[Record]:
+    # The module's own limit is 128 KiB a cell, and can only be raised for the whole process.
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    lines = io.StringIO(text)
+    header = _find_header(lines, layout)
+    named = [index for index, cell in enumerate(header.cells) if cell.strip()]
+    names = layout.fields_named((header.cells[index] for index in named), f"Line {header.line}")
+    columns = dict(zip(named, names, strict=True))
+
+    rows: list[tuple[str, list[str]]] = []
+    for place, cells in _rows(lines, header):
+        # Files that were joined end to end repeat their header.
+        if any(cell.strip() for cell in cells) and (cells != header.cells or len(columns) == 1):
+            rows.append((place, cells))
+            layout.require_room_for(len(rows))
+    return [_record(place, cells, columns, layout) for place, cells in rows]
+
+
+def _find_header(lines: io.StringIO, layout: Layout) -> _Header:
+    def known(cells: list[str]) -> set[str]:
+        return {name.removesuffix("_json") for cell in cells if cell and (name := layout.field_named(cell))}
+
+    for number, line in enumerate(islice(lines, MAX_HEADER_LINE), 1):
+        splits = {each: next(csv.reader([line[:MAX_HEADER_CHARS]], delimiter=each)) for each in SEPARATORS}
+        separator = max(splits, key=lambda each: len(known(splits[each])))
+        if known(splits[separator]) >= set(layout.required):
+            return _Header(number, separator, splits[separator])
+    lines.seek(0)
+    raise FileError(
+        f"Line 1 is {shown(lines.readline().strip())}, and none of the first {MAX_HEADER_LINE} lines is a "
+        f"header. Start the file with a line that names its columns, among them {', '.join(layout.required)}."
+    )
+
+
+def _rows(lines: io.StringIO, header: _Header) -> Iterator[tuple[str, list[str]]]:
+    typed_by_hand = any(cell.startswith(" ") for cell in header.cells[1:])
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=typed_by_hand, strict=True)
+    place = f"Line {header.line + 1}"
+    try:
+        for cells in reader:
+            yield place, cells
+            place = f"Line {header.line + reader.line_num + 1}"
+    except csv.Error as error:
+        raise FileError(
+            f"{place}: a quoted cell does not end where it should ({error}). "
+            'Put the whole cell in quotes, and write each quote inside it as "".'
+        ) from None
+
+
+def _record(place: str, cells: list[str], columns: dict[int, str], layout: Layout) -> Record:
+    fields: dict[str, JsonValue] = {}
+    for index, cell in enumerate(cells):
+        if not cell.strip():
+            continue
+        if index not in columns:
+            raise FileError(
+                f"{place}: {shown(cell)} is in column {index + 1}, which has no name. "
+                "Name or remove the column, or put quotes around a cell that holds the separator."
+            )
+        column, text = columns[index], unescaped(cell)
+        name = column.removesuffix("_json")
+        if name in fields:
+            raise FileError(f"{place}: both {name} and {name}_json are filled. Empty one of them.")
+        fields[name] = text if column in layout.fields else parse_json(text, f"{place}, {column}")
+    return Record(place, fields)

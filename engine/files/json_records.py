@@ -1,0 +1,69 @@
+"""Records from JSON and JSON Lines."""
+
+import io
+import json
+
+from pydantic import JsonValue
+
+from engine.files.layout import Layout, Record
+from engine.files.problems import FileError, shown
+
+
+def parse_json(text: str, place: str | None = None) -> JsonValue:
+    """`place` locates `text` in its file; without one, `text` is the whole file."""
+    try:
+        value: JsonValue = _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        hint = "Correct it."
+        if error.msg == "Extra data":
+            hint = "A .json file holds one array of objects, and a .jsonl file one object on each line."
+        raise FileError(
+            f"{place or f'Line {error.lineno}'}: not valid JSON ({error.msg}: column {error.colno}). {hint}"
+        ) from None
+    except RecursionError:
+        raise FileError(f"{place or 'The file'}: the JSON is nested too deeply. Flatten it.") from None
+    except ValueError as error:
+        raise FileError(f"{place or 'The file'}: {error}") from None
+    return value
+
+
+def read_json_lines(text: str, layout: Layout) -> list[Record]:
+    lines: list[tuple[str, str]] = []
+    # Not splitlines(), which also splits at characters that JSON allows inside a string.
+    for number, line in enumerate(io.StringIO(text), 1):
+        if line.strip():
+            lines.append((f"Line {number}", line))
+            layout.require_room_for(len(lines))
+    return [_record(parse_json(line, place), place, layout) for place, line in lines]
+
+
+def read_json(text: str, layout: Layout) -> list[Record]:
+    """Reads an array of objects, bare or as the only member, `items`, of an object."""
+    document = parse_json(text)
+    if isinstance(document, dict) and list(document) == ["items"]:
+        document = document["items"]
+    if not isinstance(document, list):
+        raise FileError("The file is not a JSON array. Write it as [{...}, {...}], one object to a record.")
+    layout.require_room_for(len(document))
+    return [_record(value, f"Record {number}", layout) for number, value in enumerate(document, 1)]
+
+
+def _record(value: JsonValue, place: str, layout: Layout) -> Record:
+    if not isinstance(value, dict):
+        raise FileError(f"{place}: not a JSON object. Write one object with {' and '.join(layout.required)}.")
+    names = layout.fields_named(value, place)
+    if twin := next((name for name in names if name not in layout.fields), None):
+        raise FileError(f"{place}: {twin} is for CSV files. Rename it to {twin.removesuffix('_json')}.")
+    return Record(place, dict(zip(names, value.values(), strict=True)))
+
+
+def _without_repeats(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
+    members: dict[str, JsonValue] = {}
+    for key, value in pairs:
+        if key in members:
+            raise ValueError(f"the key {shown(key)} appears twice in one object. Keep one of them.")
+        members[key] = value
+    return members
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

@@ -1,0 +1,63 @@
+"""Reads the records of a file in any supported format."""
+
+import io
+from enum import StrEnum
+
+from engine.files.csv_records import read_csv
+from engine.files.json_records import read_json, read_json_lines
+from engine.files.layout import Layout, Record
+from engine.files.problems import FileError, shown
+from engine.text import require_storable
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    JSON = "json"
+    CSV = "csv"
+
+    @classmethod
+    def of(cls, file_name: str) -> "Format":
+        suffix = file_name.rpartition(".")[2].lower()
+        try:
+            return cls({"ndjson": "jsonl", "tsv": "csv"}.get(suffix, suffix))
+        except ValueError:
+            raise FileError(
+                f"The format of {shown(file_name)} is not known. Save it as .jsonl, .json or .csv."
+            ) from None
+
+
+def read_records(data: bytes, file_format: Format, layout: Layout) -> list[Record]:
+    """At least one record, each with its required fields and only values that can be stored."""
+    text = _text(data)
+    read = {Format.JSONL: read_json_lines, Format.JSON: read_json, Format.CSV: read_csv}[file_format]
+    records = read(text, layout) if text.strip() else []
+    if not records:
+        raise FileError(f"The file has no records. Add at least one, with {' and '.join(layout.required)}.")
+    for record in records:
+        for name in layout.required:
+            if record.fields.get(name) is None:
+                raise record.problem(f"{name} is missing. Fill it in, or remove the record.")
+        try:
+            for name, value in record.fields.items():
+                require_storable(value, name)
+        except ValueError as error:
+            raise record.problem(str(error)) from None
+    return records
+
+
+def _text(data: bytes) -> str:
+    """Line ends are unified inside cells too, so that a checkout on Windows keeps a dataset's digest."""
+    if len(data) > MAX_FILE_BYTES:
+        raise FileError(
+            f"The file takes {len(data):,} bytes, over the limit of {MAX_FILE_BYTES:,}. Split it."
+        )
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileError(
+            f"Line {line}: the byte 0x{error.object[error.start]:02X} is not UTF-8. "
+            'Save the file as UTF-8 (in Excel, as "CSV UTF-8").'
+        ) from None

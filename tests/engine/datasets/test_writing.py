@@ -1,0 +1,50 @@
+import csv
+import io
+
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from engine.datasets.items import Item, dataset_digest
+from engine.datasets.reading import read_items
+from engine.datasets.writing import write_items
+from engine.files.records import Format
+
+texts = st.text("'=+-@\t\r\n ,;|\"[]a1é\u2028\ufeff\\", max_size=5)
+values = st.recursive(
+    texts | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(texts, inner, max_size=2),
+    max_leaves=3,
+)
+lists = st.lists(texts, max_size=2).map(tuple)
+items = st.builds(
+    Item,
+    id=st.text("'=-a0,\"", min_size=1, max_size=3),
+    input=values,
+    expected_output=st.none() | values,
+    expected_tools=st.none() | lists,
+    reference_context=lists,
+    tags=lists,
+)
+
+
+@pytest.mark.parametrize("file_format", Format)
+@settings(deadline=None)
+@given(st.lists(items, min_size=1, max_size=3, unique_by=lambda item: item.id))
+@example([Item(id="id", input="input")])
+def test_export_then_import_gives_the_same_dataset(file_format, dataset):
+    read = read_items(write_items(dataset, file_format), file_format)
+    assert (read, dataset_digest(read)) == (dataset, dataset_digest(dataset))
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "  =1", "\uff1d1"])
+def test_an_exported_cell_cannot_become_a_formula(text):
+    data = write_items([Item(id="=a", input=text, expected_output=-1)], Format.CSV)
+    assert list(csv.reader(io.StringIO(data.decode("utf-8-sig"))))[1] == ["'=a", f"'{text}", "'-1"]
+
+
+def test_the_digest_follows_content_and_not_order():
+    first, second = Item(id="a", input={"x": 1, "y": 2}), Item(id="b", input="q")
+    digest = dataset_digest([first, second])
+    assert dataset_digest([second, Item(id="a", input={"y": 2, "x": 1})]) == digest
+    assert dataset_digest([first, Item(id="b", input="q", expected_tools=())]) != digest
