@@ -1,0 +1,50 @@
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, SecretStr, model_validator
+
+
+def _checked_url(url: str) -> str:
+    HttpUrl(url)
+    return url
+
+
+_FIELDS_OF = {
+    "anthropic": {"api_key"},
+    "bedrock": {"region", "api_key", "aws_profile", "aws_access_key", "aws_secret_key", "aws_session_token"},
+    "vertex": {"region", "project", "access_token"},
+}
+
+
+class ModelProfile(BaseModel):
+    """Where a judge's model runs. With no credentials here, Bedrock and Vertex use the machine's own."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    provider: Literal["anthropic", "bedrock", "vertex"] = "anthropic"
+    model: str = Field(min_length=1)
+    priced_as: str | None = None
+    """The name to look the price up under, where the provider's own name for the model has none."""
+    base_url: Annotated[str, AfterValidator(_checked_url)] | None = None
+    api_key: SecretStr | None = None
+    region: str | None = None
+    project: str | None = None
+    access_token: SecretStr | None = None
+    aws_profile: str | None = None
+    aws_access_key: SecretStr | None = None
+    aws_secret_key: SecretStr | None = None
+    aws_session_token: SecretStr | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_provider(self) -> Self:
+        own = _FIELDS_OF[self.provider]
+        for name in sorted(set().union(*_FIELDS_OF.values()) - own):
+            if getattr(self, name) is not None:
+                raise ValueError(f"{name} does not apply to the provider {self.provider}. Remove it.")
+        for name in sorted(own & {"region", "project"}):
+            if not getattr(self, name):
+                raise ValueError(f"The provider {self.provider} needs a {name}. Add one.")
+        if bool(self.aws_access_key) != bool(self.aws_secret_key):
+            raise ValueError("aws_access_key and aws_secret_key go together. Give both or neither.")
+        if self.api_key and (self.aws_access_key or self.aws_profile or self.aws_session_token):
+            raise ValueError("Bedrock takes an api_key or AWS credentials, not both. Remove one.")
+        return self
