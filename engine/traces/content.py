@@ -30,6 +30,8 @@ class Passage:
     tool_name: str | None = None
     earlier_turn: bool = False
     """The prompt repeats it from a turn of the session before this run."""
+    aside: bool = False
+    """It belongs to a conversation held inside a tool, a safety check or a sub-agent."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,4 +54,5 @@ class RunContent:
         return self._last(Role.ASSISTANT)
 
     def _last(self, role: Role) -> Passage | None:
-        return next((p for p in reversed(self.transcript) if p.role is role and not p.earlier_turn), None)
+        said = [p for p in reversed(self.transcript) if p.role is role and not p.earlier_turn]
+        return min(said, key=lambda passage: passage.aside, default=None)

@@ -41,6 +41,9 @@ class Step:
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_nanos: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    """The two cache counts are part of `input_tokens`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,8 @@ class Run:
     """The trace records one of Jurat's own judge calls."""
     provider_span_only: bool = False
     """The trace holds nothing but a provider SDK's own model span."""
+    dropped_attributes: int = 0
+    """How many attributes the sender's own limit removed from the spans of steps."""
 
     @property
     def step_count(self) -> int:

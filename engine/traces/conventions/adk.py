@@ -1,0 +1,71 @@
+"""Google's Agent Development Kit, where it departs from GenAI: chiefly its first telemetry schema."""
+
+from engine.traces import messages
+from engine.traces.content import Role
+from engine.traces.conventions.convention import Convention, Exchange, Kind, Vocabulary
+from engine.traces.spans import Span
+from engine.traces.values import Attributes, mapping, parsed
+
+_SCOPE = "gcp.vertex.agent"
+_REQUEST = f"{_SCOPE}.llm_request"
+_RESPONSE = f"{_SCOPE}.llm_response"
+_KINDS_BY_NAME = {
+    "invocation": Kind.CHAIN,
+    "agent_run": Kind.AGENT,
+    "call_llm": Kind.MODEL,
+    "execute_tool": Kind.TOOL,
+}
+
+
+def _kind(span: Span) -> Kind | None:
+    # After parallel tool calls, one more tool span sums them up.
+    if span.attributes.get("gen_ai.tool.name") == "(merged tools)" or span.name == "execute_tool (merged)":
+        return Kind.OTHER
+    return None
+
+
+def _implied_kind(span: Span) -> Kind | None:
+    is_adk = span.scope == _SCOPE or _REQUEST in span.attributes
+    return _KINDS_BY_NAME.get(span.name.partition(" ")[0]) if is_adk else None
+
+
+def _unpack(span: Span) -> Attributes | None:
+    """The first schema reports cached tokens only inside the recorded response."""
+    response = span.attributes.get(_RESPONSE)
+    if not isinstance(response, str) or "cached_content_token_count" not in response:
+        return None
+    usage = mapping(mapping(response).get("usage_metadata"))
+    return {f"{_SCOPE}.cached_tokens": usage.get("cached_content_token_count")}
+
+
+def _exchange(span: Span) -> Exchange:
+    return Exchange(
+        messages.known_parts(parsed(span.attributes.get(_REQUEST), salvage=True), Role.USER) or [],
+        messages.known_parts(parsed(span.attributes.get(_RESPONSE), salvage=True), Role.ASSISTANT) or [],
+    )
+
+
+def _unpack_content(span: Span) -> Attributes:
+    """With content off, the first schema writes `{}` for both. A real result is never that."""
+    result = span.attributes.get(f"{_SCOPE}.tool_response")
+    if result in (None, "{}") and span.attributes.get(f"{_SCOPE}.tool_call_args") == "{}":
+        return {f"{_SCOPE}.tool_call_args": None, f"{_SCOPE}.tool_response": None}
+    if mapping(result).get("result") == "<not specified>":
+        return {f"{_SCOPE}.tool_response": None}
+    return {}
+
+
+ADK = Convention(
+    Vocabulary(
+        cache_read_tokens=(f"{_SCOPE}.cached_tokens",),
+        session_key=(f"{_SCOPE}.session_id",),
+        turn_id=(f"{_SCOPE}.invocation_id",),
+        tool_arguments=(f"{_SCOPE}.tool_call_args",),
+        tool_result=(f"{_SCOPE}.tool_response",),
+    ),
+    kind=_kind,
+    implied_kind=_implied_kind,
+    unpack=_unpack,
+    exchange=_exchange,
+    unpack_content=_unpack_content,
+)

@@ -1,0 +1,75 @@
+"""Every convention, asked as one."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+
+from engine.traces.conventions.adk import ADK
+from engine.traces.conventions.convention import Exchange, Kind, Vocabulary
+from engine.traces.conventions.genai import GENAI
+from engine.traces.conventions.jurat import JURAT
+from engine.traces.conventions.langfuse import LANGFUSE
+from engine.traces.conventions.openinference import OPENINFERENCE
+from engine.traces.conventions.openllmetry import OPENLLMETRY
+from engine.traces.conventions.vercel import VERCEL
+from engine.traces.messages import Part
+from engine.traces.spans import Span
+from engine.traces.values import Attributes
+
+CONVENTIONS = (JURAT, ADK, GENAI, OPENINFERENCE, VERCEL, LANGFUSE, OPENLLMETRY)
+"""Where two disagree about a span, the earlier wins."""
+
+NAMES = Vocabulary(
+    **{
+        field.name: tuple(
+            name for convention in CONVENTIONS for name in getattr(convention.names, field.name)
+        )
+        for field in fields(Vocabulary)
+    }
+)
+
+
+def kind_of(span: Span) -> Kind:
+    """One convention may know a span only as some stage, where another knows which step it is."""
+    vague = None
+    for convention in CONVENTIONS:
+        kind = convention.kind(span)
+        if kind is Kind.OTHER and convention in (JURAT, ADK):
+            return kind
+        if kind in (Kind.OTHER, Kind.CHAIN):
+            vague = vague if vague is Kind.CHAIN else kind
+        elif kind is not None:
+            return kind
+    return vague or next(filter(None, (c.implied_kind(span) for c in CONVENTIONS)), Kind.OTHER)
+
+
+def facts_of(span: Span) -> Attributes:
+    """The span's attributes, with those that were packed inside others."""
+    attributes = span.attributes
+    for convention in CONVENTIONS:
+        if unpacked := convention.unpack(span):
+            attributes = unpacked | attributes
+    return attributes
+
+
+def failed(span: Span) -> bool:
+    return span.status_error or any(convention.failed(span) for convention in CONVENTIONS)
+
+
+def content_of(span: Span) -> Attributes:
+    attributes = span.attributes
+    for convention in CONVENTIONS:
+        attributes = attributes | convention.unpack_content(span)
+    return attributes
+
+
+def exchange_of(spans: Iterable[Span]) -> Exchange:
+    """The fullest prompt and the fullest reply, among spans that show one call."""
+    found = [convention.exchange(span) for span in spans for convention in CONVENTIONS]
+    return Exchange(
+        max((exchange.prompt for exchange in found), key=_fullness),
+        max((exchange.reply for exchange in found), key=_fullness),
+    )
+
+
+def _fullness(parts: list[Part]) -> tuple[int, int]:
+    return sum(1 for part in parts if part.text and not part.opaque), len(parts)

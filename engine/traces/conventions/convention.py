@@ -1,0 +1,93 @@
+"""A *convention* is one family of libraries' way of filling spans.
+
+It only says where things are. One span may follow several conventions at once, so each is asked about every
+span. Counting, de-duplication and outcomes are the same for all, and live elsewhere.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from engine.traces.messages import Part
+from engine.traces.spans import Span
+from engine.traces.values import Attributes
+
+
+class Kind(Enum):
+    AGENT = auto()
+    MODEL = auto()
+    TOOL = auto()
+    RETRIEVAL = auto()
+    EMBEDDINGS = auto()
+    SAFETY_CHECK = auto()
+    CHAIN = auto()
+    """A stage of an agent's own logic. It is no step, but its failure can be the run's."""
+    OTHER = auto()
+    """Known to be none of these, whatever else its attributes suggest."""
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """What a span was told and what it replied."""
+
+    prompt: list[Part] = field(default_factory=list)
+    reply: list[Part] = field(default_factory=list)
+
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """For each fact, the attributes that may hold it, best first."""
+
+    agent_name: Names = ()
+    tool_name: Names = ()
+    tool_call_id: Names = ()
+    graph_node: Names = ()
+    """The node of a state graph that the span ran in."""
+    response_model: Names = ()
+    request_model: Names = ()
+    response_id: Names = ()
+    input_tokens: Names = ()
+    output_tokens: Names = ()
+    cache_read_tokens: Names = ()
+    cache_write_tokens: Names = ()
+    cost_usd: Names = ()
+    session_key: Names = ()
+    turn_id: Names = ()
+    environment: Names = ()
+    safety_outcome: Names = ()
+    tool_arguments: Names = ()
+    tool_result: Names = ()
+    documents: Names = ()
+    answer: Names = ()
+    """An agent's final answer, whatever its shape."""
+    input: Names = ()
+    output: Names = ()
+    """With `input`, the arguments and return value of whatever function the span wraps."""
+    error_text: Names = ()
+
+
+@dataclass(frozen=True)
+class Convention:
+    names: Vocabulary
+    kind: Callable[[Span], Kind | None] = lambda span: None
+    """The kind that the span declares."""
+    implied_kind: Callable[[Span], Kind | None] = lambda span: None
+    """Asked only if no convention finds a declared kind, as when an attribute limit dropped it."""
+    unpack: Callable[[Span], Attributes | None] = lambda span: None
+    """Facts that the span packs inside other values, as further attributes for `names` to list."""
+    failed: Callable[[Span], bool] = lambda span: False
+    """Whether the span reports a failure other than by its status."""
+    exchange: Callable[[Span], Exchange] = lambda span: Exchange()
+    unpack_content: Callable[[Span], Attributes] = lambda span: {}
+    """Like `unpack`, but asked only when content is wanted."""
+
+
+def caller_keys(prefix: str, *words: str) -> Names:
+    """Some conventions carry whatever keys the caller chose. These are the usual spellings of `<word> id`."""
+    return tuple(f"{prefix}{word}{suffix}" for word in words for suffix in ("_id", "Id", ".id"))
+
+
+SESSION_WORDS = ("session", "conversation", "thread", "chat")

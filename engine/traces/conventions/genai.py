@@ -1,0 +1,189 @@
+"""OpenTelemetry's GenAI conventions, current and older, with the departures of the libraries that use them.
+
+Those are pydantic-ai, Strands, the Anthropic SDK, OpenTelemetry's own instrumentors and Vercel AI SDK 7.
+"""
+
+from engine.traces import messages
+from engine.traces.content import Role
+from engine.traces.conventions.convention import Convention, Exchange, Kind, Vocabulary
+from engine.traces.messages import Part
+from engine.traces.spans import Event, Span
+from engine.traces.values import Attributes, first, items, mapping, parsed
+
+_KINDS = {
+    "invoke_agent": Kind.AGENT,
+    **dict.fromkeys(("chat", "generate_content", "text_completion", "completion"), Kind.MODEL),
+    "execute_tool": Kind.TOOL,
+    **dict.fromkeys(("retrieval", "retrieve", "vector_db_retrieve"), Kind.RETRIEVAL),
+    **dict.fromkeys(("embeddings", "embedding", "embed"), Kind.EMBEDDINGS),
+    **dict.fromkeys(("apply_guardrail", "run_guardrail", "guardrail", "guardrail.run"), Kind.SAFETY_CHECK),
+    **dict.fromkeys(
+        ("invoke_workflow", "agent_step", "execute_event_loop_cycle", "execute_task", "plan"), Kind.CHAIN
+    ),
+    **dict.fromkeys(("invoke_graph", "invoke_swarm"), Kind.CHAIN),
+}
+_EVENT_ROLES = {
+    "gen_ai.system.message": Role.SYSTEM,
+    "gen_ai.user.message": Role.USER,
+    "gen_ai.assistant.message": Role.ASSISTANT,
+    "gen_ai.tool.message": Role.TOOL_RESULT,
+}
+_INPUT = ("gen_ai.input.messages", "gen_ai.prompt", "gen_ai.request.messages")
+_OUTPUT = ("gen_ai.output.messages", "gen_ai.completion")
+_SIGNS_OF_A_CALL = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "gen_ai.response.id", *_INPUT)
+
+
+def _kind(span: Span) -> Kind | None:
+    operation = span.attributes.get("gen_ai.operation.name")
+    return _KINDS.get(operation, Kind.OTHER) if isinstance(operation, str) else None
+
+
+def _implied_kind(span: Span) -> Kind | None:
+    attributes = span.attributes
+    if "gen_ai.tool.name" in attributes:
+        return Kind.TOOL
+    if span.scope == "pydantic-ai" and "agent_name" in attributes:
+        return Kind.AGENT
+    model = first(attributes, ("gen_ai.response.model", "gen_ai.request.model"))
+    if model is not None and (span.status_error or first(attributes, _SIGNS_OF_A_CALL) is not None):
+        return Kind.EMBEDDINGS if "embed" in str(model) else Kind.MODEL
+    # The conventions name a span after its operation, and a name outlasts any attribute limit.
+    return _KINDS.get(span.name.partition(" ")[0]) if span.dropped_attributes else None
+
+
+def _failed(span: Span) -> bool:
+    attributes = span.attributes
+    return attributes.get("gen_ai.tool.status") == "error" or (
+        bool(attributes.get("error.type")) and not span.status_ok
+    )
+
+
+def _exchange(span: Span) -> Exchange:
+    """Content may be in the span's attributes, in events with those same attributes, or an event a message."""
+    events = _events(span)
+    system: list[Part] = []
+    prompt: list[Part] = []
+    reply: list[Part] = []
+    for holders in ([span.attributes], [mapping(event.body) | event.attributes for event in events]):
+        system = system or _read(holders, ("gen_ai.system_instructions",), Role.SYSTEM)
+        prompt = prompt or _read(holders, _INPUT, Role.USER)
+        reply = reply or _read(holders, _OUTPUT, Role.ASSISTANT)
+    prompt = prompt or [
+        part
+        for event in events
+        if event.name in _EVENT_ROLES
+        for part in _event_parts(event, _EVENT_ROLES[event.name])
+    ]
+    reply = reply or [
+        part
+        for event in events
+        if event.name == "gen_ai.choice"
+        for part in _event_parts(event, Role.ASSISTANT)
+    ]
+    return Exchange([part for part in system if part not in prompt] + prompt, reply)
+
+
+def _read(holders: list[Attributes], names: tuple[str, ...], role: Role) -> list[Part]:
+    parts: list[Part] = []
+    for holder in holders:
+        value = first(holder, names)
+        if role is Role.SYSTEM:
+            structure = parsed(value)
+            parts += messages.known_parts(structure, role) or messages.blocks(structure, role)
+        else:
+            parts += messages.read(value, role)
+    return parts
+
+
+def _events(span: Span) -> list[Event]:
+    """Before its second format, pydantic-ai put the message events in one JSON attribute."""
+    packed = [mapping(event) for event in items(parsed(span.attributes.get("events")))]
+    return span.events + [Event(str(event.get("event.name")), event) for event in packed]
+
+
+def _event_fields(event: Event) -> Attributes:
+    body = event.body or event.attributes.get("gen_ai.event.content")
+    return event.attributes | (mapping(body) or ({"content": body} if body else {}))
+
+
+def _event_parts(event: Event, role: Role) -> list[Part]:
+    fields = _event_fields(event)
+    inner = fields.get("message", fields.get("content"))
+    if isinstance(inner, dict) and inner.keys() & {"role", "parts", "content", "tool_calls"}:
+        if role is not Role.TOOL_RESULT:
+            return messages.message(inner, role)
+    return messages.message(fields | {"content": inner}, role)
+
+
+def _unpack_content(span: Span) -> Attributes:
+    """Strands records a tool's arguments and result as the prompt and reply of the tool's span."""
+    if _kind(span) is not Kind.TOOL:
+        return {}
+    found: Attributes = {}
+    for event in span.events:
+        fields = _event_fields(event)
+        if event.name == "gen_ai.tool.message":
+            found["event.arguments"] = fields.get("content")
+        elif event.name == "gen_ai.choice":
+            found["event.result"] = fields.get("message")
+    for holder in (span.attributes, *map(_event_fields, span.events)):
+        for names, name, role in (
+            (_INPUT, "event.arguments", Role.TOOL_CALL),
+            (_OUTPUT, "event.result", Role.TOOL_RESULT),
+        ):
+            for part in _read([holder], names, role):
+                found.setdefault(name, part.text)
+    return found
+
+
+def _usage(*names: str) -> tuple[str, ...]:
+    return tuple(f"gen_ai.usage.{name}" for name in names)
+
+
+GENAI = Convention(
+    Vocabulary(
+        agent_name=("gen_ai.agent.name", "agent_name"),
+        tool_name=("gen_ai.tool.name",),
+        tool_call_id=("gen_ai.tool.call.id",),
+        response_model=("gen_ai.response.model",),
+        request_model=("gen_ai.request.model",),
+        response_id=("gen_ai.response.id",),
+        input_tokens=_usage("input_tokens", "prompt_tokens"),
+        output_tokens=_usage("output_tokens", "completion_tokens"),
+        cache_read_tokens=_usage(
+            "cache_read.input_tokens",
+            "cache_read_input_tokens",
+            "input_tokens.cached",
+            "details.cache_read_tokens",
+            "details.cache_read_input_tokens",
+        ),
+        cache_write_tokens=_usage(
+            "cache_creation.input_tokens",
+            "cache_write.input_tokens",
+            "cache_creation_input_tokens",
+            "cache_write_input_tokens",
+            "input_tokens.cache_write",
+            "details.cache_write_tokens",
+            "details.cache_creation_input_tokens",
+        ),
+        cost_usd=("operation.cost", "gen_ai.usage.cost", "gen_ai.cost.total_cost"),
+        session_key=("gen_ai.conversation.id", "session.id", "gen_ai.session.id"),
+        turn_id=("gen_ai.turn.id", "gen_ai.conversation.turn.id", "turn.id"),
+        environment=("deployment.environment.name", "deployment.environment"),
+        safety_outcome=("gen_ai.guardrail.status", "gen_ai.security.decision.type"),
+        tool_arguments=("gen_ai.tool.call.arguments", "tool_arguments", "event.arguments"),
+        tool_result=(
+            "gen_ai.tool.call.result",
+            "anthropic.tool_result.content",
+            "tool_response",
+            "event.result",
+        ),
+        documents=("gen_ai.retrieval.documents",),
+        answer=("final_result",),
+    ),
+    kind=_kind,
+    implied_kind=_implied_kind,
+    failed=_failed,
+    exchange=_exchange,
+    unpack_content=_unpack_content,
+)

@@ -1,0 +1,40 @@
+"""Jurat's own attributes, for what a library leaves out. They win over every other convention."""
+
+from engine.traces.conventions.convention import Convention, Kind, Vocabulary
+from engine.traces.spans import Span
+
+SESSION_KEY = "jurat.session_key"
+TURN_ID = "jurat.turn_id"
+
+_KINDS = {
+    "invoke_agent": Kind.AGENT,
+    "chat": Kind.MODEL,
+    "execute_tool": Kind.TOOL,
+    "retrieval": Kind.RETRIEVAL,
+    "embeddings": Kind.EMBEDDINGS,
+    "safety_check": Kind.SAFETY_CHECK,
+    "none": Kind.OTHER,
+}
+
+
+def _kind(span: Span) -> Kind | None:
+    attributes = span.attributes
+    # Logfire can announce a span that has begun with a copy of it under another id.
+    if attributes.get("logfire.span_type") == "pending_span":
+        return Kind.OTHER
+    if "jurat.operation" in attributes:
+        return _KINDS.get(str(attributes["jurat.operation"]).lower())
+    return Kind.SAFETY_CHECK if "jurat.safety_outcome" in attributes else None
+
+
+JURAT = Convention(
+    Vocabulary(
+        agent_name=("jurat.agent_name",),
+        tool_name=("jurat.tool_name",),
+        cost_usd=("jurat.cost_usd",),
+        session_key=(SESSION_KEY,),
+        turn_id=(TURN_ID,),
+        safety_outcome=("jurat.safety_outcome",),
+    ),
+    kind=_kind,
+)

@@ -1,0 +1,87 @@
+"""The attributes of Langfuse's OpenTelemetry-based SDKs."""
+
+from engine.traces import messages
+from engine.traces.content import Role
+from engine.traces.conventions.convention import Convention, Exchange, Kind, Vocabulary, caller_keys
+from engine.traces.spans import Span
+from engine.traces.values import Attributes, Value, amount, count, first, mapping
+
+_KINDS = {
+    "agent": Kind.AGENT,
+    "chain": Kind.CHAIN,
+    "generation": Kind.MODEL,
+    "tool": Kind.TOOL,
+    "retriever": Kind.RETRIEVAL,
+    "embedding": Kind.EMBEDDINGS,
+    "guardrail": Kind.SAFETY_CHECK,
+}
+_CACHE_READ = ("cache_read_input_tokens", "input_cache_read", "input_cached_tokens", "cached_tokens")
+_CACHE_WRITE = ("cache_creation_input_tokens", "input_cache_creation", "cache_write_tokens")
+
+
+def _kind(span: Span) -> Kind | None:
+    return _KINDS.get(str(span.attributes.get("langfuse.observation.type")))
+
+
+def _implied_kind(span: Span) -> Kind | None:
+    """`span` is the default type, which Langfuse also sets on other libraries' spans, so it decides last."""
+    if span.attributes.get("langfuse.observation.type") != "span":
+        return None
+    return Kind.MODEL if "langfuse.observation.model.name" in span.attributes else Kind.CHAIN
+
+
+def _unpack(span: Span) -> Attributes | None:
+    if "langfuse.observation.type" not in span.attributes:
+        return None
+    usage = mapping(span.attributes.get("langfuse.observation.usage_details"))
+    cost = mapping(span.attributes.get("langfuse.observation.cost_details"))
+    details = usage | mapping(first(usage, ("prompt_tokens_details", "input_tokens_details")))
+    return {
+        "langfuse.usage.input": _tokens(usage, "input", ("prompt_tokens", "promptTokens")),
+        "langfuse.usage.output": _tokens(usage, "output", ("completion_tokens", "completionTokens")),
+        "langfuse.usage.cache_read": first(details, _CACHE_READ),
+        "langfuse.usage.cache_write": first(details, _CACHE_WRITE),
+        "langfuse.cost": cost.get("total", sum(amount(part) or 0 for part in cost.values())),
+    }
+
+
+def _tokens(usage: Attributes, side: str, totals: tuple[str, ...]) -> Value:
+    """OpenAI's shape gives a total. In Langfuse's own, every count with `side` in its name is a share."""
+    if (total := first(usage, totals)) is not None:
+        return total
+    shares = [count(value) for name, value in usage.items() if side in name]
+    known = [share for share in shares if share is not None]
+    return sum(known) if known else None
+
+
+def _exchange(span: Span) -> Exchange:
+    if (_kind(span) or _implied_kind(span)) is not Kind.MODEL:
+        return Exchange()
+    return Exchange(
+        messages.read(span.attributes.get("langfuse.observation.input"), Role.USER),
+        messages.read(span.attributes.get("langfuse.observation.output"), Role.ASSISTANT),
+    )
+
+
+LANGFUSE = Convention(
+    Vocabulary(
+        graph_node=("langfuse.observation.metadata.langgraph_node",),
+        response_model=("langfuse.observation.model.name",),
+        input_tokens=("langfuse.usage.input",),
+        output_tokens=("langfuse.usage.output",),
+        cache_read_tokens=("langfuse.usage.cache_read",),
+        cache_write_tokens=("langfuse.usage.cache_write",),
+        cost_usd=("langfuse.cost",),
+        session_key=("langfuse.session.id",),
+        turn_id=caller_keys("langfuse.trace.metadata.", "turn"),
+        environment=("langfuse.environment",),
+        input=("langfuse.observation.input", "langfuse.trace.input"),
+        output=("langfuse.observation.output", "langfuse.trace.output"),
+        error_text=("langfuse.observation.status_message",),
+    ),
+    kind=_kind,
+    implied_kind=_implied_kind,
+    unpack=_unpack,
+    failed=lambda span: span.attributes.get("langfuse.observation.level") == "ERROR",
+    exchange=_exchange,
+)

@@ -1,0 +1,65 @@
+"""The Vercel AI SDK up to version 6. Version 7 follows GenAI, apart from the caller's own keys."""
+
+from engine.traces import messages
+from engine.traces.content import Role
+from engine.traces.conventions.convention import (
+    SESSION_WORDS,
+    Convention,
+    Exchange,
+    Kind,
+    Names,
+    Vocabulary,
+    caller_keys,
+)
+from engine.traces.spans import Span
+from engine.traces.values import first, items, mapping, parsed
+
+_KINDS = {
+    **dict.fromkeys(("generateText", "streamText", "generateObject", "streamObject"), Kind.AGENT),
+    **dict.fromkeys(("doGenerate", "doStream"), Kind.MODEL),
+    "toolCall": Kind.TOOL,
+    **dict.fromkeys(("embed", "embedMany", "doEmbed"), Kind.EMBEDDINGS),
+}
+_ANSWER = ("ai.response.text", "ai.response.object", "ai.result.text", "ai.result.object")
+
+
+def _kind(span: Span) -> Kind | None:
+    operation = span.attributes.get("ai.operationId")
+    return _KINDS.get(operation.rpartition(".")[2], Kind.OTHER) if isinstance(operation, str) else None
+
+
+def _exchange(span: Span) -> Exchange:
+    attributes = span.attributes
+    calls = parsed(first(attributes, ("ai.response.toolCalls", "ai.result.toolCalls")))
+    return Exchange(
+        messages.read(first(attributes, ("ai.prompt.messages", "ai.prompt")), Role.USER),
+        messages.blocks(first(attributes, _ANSWER), Role.ASSISTANT)
+        + [messages.tool_call(mapping(call)) for call in items(calls)],
+    )
+
+
+def _caller_keys(*words: str) -> Names:
+    return caller_keys("ai.telemetry.metadata.", *words) + caller_keys("ai.settings.context.", *words)
+
+
+VERCEL = Convention(
+    Vocabulary(
+        agent_name=("ai.telemetry.functionId",),
+        tool_name=("ai.toolCall.name",),
+        tool_call_id=("ai.toolCall.id",),
+        response_model=("ai.response.model",),
+        request_model=("ai.model.id",),
+        response_id=("ai.response.id",),
+        input_tokens=("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
+        output_tokens=("ai.usage.outputTokens", "ai.usage.completionTokens"),
+        cache_read_tokens=("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
+        cache_write_tokens=("ai.usage.inputTokenDetails.cacheWriteTokens",),
+        session_key=_caller_keys(*SESSION_WORDS),
+        turn_id=_caller_keys("turn"),
+        tool_arguments=("ai.toolCall.args", "ai.toolCall.input"),
+        tool_result=("ai.toolCall.result", "ai.toolCall.output"),
+        answer=_ANSWER,
+    ),
+    kind=_kind,
+    exchange=_exchange,
+)

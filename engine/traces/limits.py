@@ -1,0 +1,18 @@
+"""The bounds on what Jurat takes in. docs/runs.md states them to users."""
+
+MIB = 1024 * 1024
+
+REQUEST_BYTES = 64 * MIB
+"""One request's body, after decompression."""
+STORED_REQUEST_BYTES = 256 * MIB
+"""The same, once each span carries its own copy of the resource and scope that it shared with others."""
+REQUEST_RECORDS = 100_000
+FILE_BYTES = 1024 * MIB
+RECORD_BYTES = 16 * MIB
+"""One span or log record, and so any one attribute."""
+NESTING = 30
+"""Lists and maps inside one attribute value. Protobuf itself stops at 100 messages, three to a map."""
+RUN_RECORDS = 50_000
+RUN_BYTES = 512 * MIB
+LABEL_CHARS = 256
+"""A name or key among a run's facts. A longer one is shortened, not refused."""

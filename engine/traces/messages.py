@@ -1,0 +1,205 @@
+"""Chat messages in any provider's or framework's JSON shape, as a flat list of *parts*.
+
+Shapes are recognised by their fields and not by who sent them, because libraries pass each other's through.
+Reasoning, images and audio have no part.
+"""
+
+from dataclasses import dataclass, replace
+
+from engine.traces import payloads
+from engine.traces.content import Role
+from engine.traces.values import Attributes, Value, as_text, first, items, label, mapping, parsed
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    role: Role
+    text: str
+    """Empty only for a tool call or result that was recorded without its content."""
+    tool_name: str | None = None
+    call_id: str | None = None
+    opaque: bool = False
+    """Its shape is unknown, so it may hold content of either kind."""
+
+
+_ROLES = {
+    **dict.fromkeys(("system", "developer"), Role.SYSTEM),
+    **dict.fromkeys(("user", "human"), Role.USER),
+    **dict.fromkeys(("assistant", "ai", "model", "agent", "chatbot", "aimessagechunk"), Role.ASSISTANT),
+    **dict.fromkeys(("tool", "function", "tool-response", "tool_response", "ipython"), Role.TOOL_RESULT),
+    **dict.fromkeys(("tool-call", "tool_call"), Role.TOOL_CALL),
+}
+_SYSTEM_FIELDS = ("system", "instructions", "system_instruction", "systemInstruction")
+_MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "generations", "input", "output", "prompt")
+_CALL_BLOCKS = ("toolUse", "function_call", "functionCall")
+_RESULT_BLOCKS = ("toolResult", "function_response", "functionResponse")
+_CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call")
+_RESULT_TYPES = ("tool_call_response", "tool-result", "tool_result", "_call_output", "tool-error")
+_TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal")
+_CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
+_TOOL_NAMES = ("name", "toolName", "tool_name")
+
+
+def read(value: Value, role: Role) -> list[Part]:
+    """The parts of a message, a list of them, or a request or response around them.
+
+    `role` is that of text which names none.
+    """
+    structure = parsed(value, salvage=True)
+    if isinstance(structure, str):
+        # Text that opens like JSON or a repr, and is not JSON, may be a dump of a whole conversation.
+        return _text(role, structure, opaque=structure.lstrip().startswith(("{", "[")))
+    found = known_parts(structure, role)
+    return found if found is not None else _text(role, as_text(structure or None), opaque=True)
+
+
+def known_parts(value: Value, role: Role) -> list[Part] | None:
+    """None if `value` is not made of messages."""
+    match value:
+        case [str(name), content] if name in _ROLES:
+            return blocks(content, _ROLES[name])
+        case list(messages):
+            found = [known_parts(message, role) for message in messages]
+            if all(parts is None for parts in found):
+                return None
+            return [part for parts in found for part in parts or ()]
+        case {"lc": 1, "kwargs": dict(fields), "id": [*_, str(name)]}:
+            return message({"type": name.removesuffix("Message"), **fields}, role)
+        case {"type": str(name), "data": dict(fields)} if name in _ROLES:
+            return message(fields, _ROLES[name])
+        case dict(fields):
+            return _from_object(fields, role)
+    return None
+
+
+def _from_object(fields: Attributes, role: Role) -> list[Part] | None:
+    kind = fields.get("type")
+    if "role" in fields or "parts" in fields or (isinstance(kind, str) and kind in _ROLES):
+        return message(fields, role)
+    for name in ("message", "content"):
+        if isinstance(inner := fields.get(name), dict) and (found := known_parts(inner, role)) is not None:
+            return found
+    system = first(fields, _SYSTEM_FIELDS) or first(mapping(fields.get("config")), _SYSTEM_FIELDS)
+    for name in _MESSAGE_LISTS:
+        inner = fields.get(name)
+        is_prompt = isinstance(inner, str) and role is Role.USER and (name == "prompt" or "model" in fields)
+        found = blocks(inner, role) if is_prompt else known_parts(inner, role)
+        if found is not None:
+            return found if role is Role.ASSISTANT else blocks(system, Role.SYSTEM) + found
+    if kind is not None or fields.keys() & {"text", "toolCallId", *_CALL_BLOCKS, *_RESULT_BLOCKS}:
+        return blocks(fields, role)
+    return None
+
+
+def message(fields: Attributes, role: Role) -> list[Part]:
+    name = first(fields, ("role", "type"))
+    stated = _ROLES.get(str(name).lower().removeprefix("messagerole."))
+    if stated is None and fields.get("tool_call_id"):
+        stated = Role.TOOL_RESULT
+    role = stated or role
+    content = first(fields, ("parts", "content", "refusal"))
+    parts = blocks(_embedded_blocks(content), role)
+    if role is Role.TOOL_RESULT and not any(part.call_id or part.tool_name for part in parts):
+        return [_result({**fields, "content": content})]
+    if stated is None and fields.get("role"):
+        parts = of_unknown_role(parts, role)
+    listed = {part.call_id for part in parts if part.call_id}
+    for call in items(parsed(first(fields, ("tool_calls", "toolCalls", "function_call")))):
+        part = tool_call(mapping(call))
+        if part.call_id not in listed:
+            parts.append(part)
+    return parts
+
+
+def of_unknown_role(parts: list[Part], assumed: Role) -> list[Part]:
+    """Text in a prompt whose speaker is unknown could be a tool's."""
+    return [replace(part, opaque=True) if part.role is assumed is Role.USER else part for part in parts]
+
+
+def _embedded_blocks(content: Value) -> Value:
+    """Some libraries record content blocks as one JSON string, which would pass tool content off as text."""
+    if not isinstance(content, str):
+        return content
+    structure = parsed(content, salvage=True)
+    found = items(structure)
+    return structure if found and all(map(_is_block, found)) else content
+
+
+def _is_block(value: Value) -> bool:
+    if not isinstance(value, dict):
+        return False
+    kind = str(value.get("type"))
+    return (
+        kind.endswith((*_CALL_TYPES, *_RESULT_TYPES))
+        or kind in ("text", "input_text", "output_text", "image", "image_url", "thinking", "document")
+        or (len(value) == 1 and bool(value.keys() & {"text", "reasoningContent", "image", "cachePoint"}))
+        or bool(value.keys() & {*_CALL_BLOCKS, *_RESULT_BLOCKS})
+    )
+
+
+def blocks(content: Value, role: Role) -> list[Part]:
+    """The parts of one message's content, with neighbouring pieces of text joined."""
+    parts: list[Part] = []
+    run: list[str] = []
+    for block in items(content):
+        for part in _block(block, role) if isinstance(block, dict) else _text(role, as_text(block)):
+            if part == Part(role, part.text):
+                run.append(part.text)
+            else:
+                parts += [*_text(role, "\n".join(run)), part]
+                run = []
+    return parts + _text(role, "\n".join(run))
+
+
+def _block(block: Attributes, role: Role) -> list[Part]:
+    kind = str(block.get("type") or "")
+    if isinstance(inner := first(block, _CALL_BLOCKS), dict):
+        return [tool_call(inner)]
+    if isinstance(inner := first(block, _RESULT_BLOCKS), dict):
+        return [_result(inner)]
+    if kind.endswith(_RESULT_TYPES) or (not kind and block.keys() & {"response", "tool_use_id"}):
+        return [_result(block)]
+    if kind.endswith(_CALL_TYPES) or "function" in block or (not kind and "toolCallId" in block):
+        return [tool_call(block)]
+    if kind in ("document", "search_result"):
+        source = block.get("content") or mapping(block.get("source"))
+        is_text = not isinstance(source, dict) or source.get("type") == "text"
+        text = source.get("data") if isinstance(source, dict) else source
+        return _text(Role.RETRIEVED, payloads.result_text(text)) if is_text else []
+    if "parts" in block:
+        return blocks(block["parts"], role)
+    if kind not in _TEXT_TYPES or block.get("thought"):
+        return []
+    text = first(block, ("text", "content", "refusal"))
+    if isinstance(embedded := _embedded_blocks(text), list | dict) and isinstance(text, str):
+        return blocks(embedded, role)
+    return _text(role, as_text(text), opaque=not isinstance(text, str))
+
+
+def tool_call(fields: Attributes) -> Part:
+    function = mapping(fields.get("function")) or fields
+    return Part(
+        Role.TOOL_CALL,
+        as_text(parsed(first(function, ("arguments", "args", "input", "server_tool_call")))),
+        label(first(function, _TOOL_NAMES)),
+        label(first(fields, _CALL_IDS)),
+    )
+
+
+def _result(fields: Attributes) -> Part:
+    value = first(fields, ("response", "result", "output", "content", "error", "server_tool_call_response"))
+    failed = (
+        first(fields, ("is_error", "isError")) is True
+        or fields.get("status") == "error"
+        or (isinstance(value, dict) and value.get("type") in ("error-text", "error-json"))
+    )
+    return Part(
+        Role.TOOL_ERROR if failed else Role.TOOL_RESULT,
+        payloads.result_text(value),
+        label(first(fields, _TOOL_NAMES)),
+        label(first(fields, _CALL_IDS)),
+    )
+
+
+def _text(role: Role, text: str, *, opaque: bool = False) -> list[Part]:
+    return [Part(role, text, opaque=opaque)] if as_text(text) else []

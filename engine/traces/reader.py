@@ -1,0 +1,159 @@
+"""From a trace's stored records to its facts and its content. Neither depends on the records' order."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from engine.marker import MARKER, is_own_trace_id
+from engine.pricing import Prices
+from engine.traces import grouping, outcomes, totals, tree, twins
+from engine.traces.activity import CALLS, Activity
+from engine.traces.content import RunContent
+from engine.traces.conventions import jurat
+from engine.traces.conventions.catalog import NAMES
+from engine.traces.conventions.convention import Kind
+from engine.traces.records import Record
+from engine.traces.runs import Operation, Run, RunStatus, Step
+from engine.traces.spans import Span, read_spans
+from engine.traces.transcript import transcribe
+from engine.traces.tree import Node
+from engine.traces.values import Attributes, first, label
+
+_OPERATIONS = {
+    Kind.AGENT: Operation.INVOKE_AGENT,
+    Kind.MODEL: Operation.CHAT,
+    Kind.TOOL: Operation.EXECUTE_TOOL,
+    Kind.RETRIEVAL: Operation.RETRIEVAL,
+    Kind.EMBEDDINGS: Operation.EMBEDDINGS,
+    Kind.SAFETY_CHECK: Operation.SAFETY_CHECK,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class _Trace:
+    nodes: list[Node]
+    steps: list[Activity]
+    roots: list[Node]
+    status: RunStatus | None
+
+
+class RunReader:
+    def __init__(
+        self,
+        prices: Prices,
+        session_attributes: Sequence[str] = (),
+        metadata_attributes: Mapping[str, str] | None = None,
+    ) -> None:
+        self._prices = prices
+        self._stated_session = (jurat.SESSION_KEY, *session_attributes)
+        self.metadata_attributes = dict(metadata_attributes or {})
+        """Each metadata name that the operator declared, with the attribute that holds its value."""
+
+    def read(self, run_id: str, records: Iterable[Record], announced_parent: str | None = None) -> Run:
+        """A span whose parent is `announced_parent` counts as a root."""
+        return self._facts(run_id, _analyse(records, announced_parent))
+
+    def read_content(self, records: Iterable[Record]) -> RunContent:
+        trace = _analyse(records, None)
+        return transcribe(trace.nodes, trace.steps)
+
+    def _facts(self, run_id: str, trace: _Trace) -> Run:
+        nodes, activities = trace.nodes, trace.steps
+        steps = tuple(self._step(activity) for activity in activities)
+        model_calls = sum(activity.kind is Kind.MODEL for activity in activities)
+        used = totals.add_up(steps) if model_calls or _surely_no_calls(trace) else totals.Totals()
+        # Steps come first, so that a gateway in front of the agent does not lend the run its name.
+        spans = [activity.head.span for activity in activities] + [node.span for node in nodes]
+        resources = list({id(span.resource): span.resource for span in spans}.values())
+        holders = [node.facts for node in nodes] + resources
+        agent = next((activity for activity in activities if activity.kind is Kind.AGENT), None)
+        times = [time for node in nodes for time in (node.span.start_ns, node.span.end_ns) if time]
+        return Run(
+            run_id=run_id,
+            steps=steps,
+            has_root=bool(trace.roots),
+            status=trace.status,
+            start_ns=min(times, default=0),
+            end_ns=max(times, default=0),
+            duration_ms=_duration_ms([root.span for root in trace.roots]),
+            model_calls=model_calls,
+            tool_calls=sum(activity.kind is Kind.TOOL for activity in activities),
+            error_steps=sum(activity.began_failure for activity in activities),
+            input_tokens=used.input_tokens,
+            output_tokens=used.output_tokens,
+            cost_nanos=used.cost_nanos,
+            session_key=_find(holders, self._stated_session) or _find(holders, NAMES.session_key),
+            turn_id=_find(holders, (jurat.TURN_ID,)) or _find(holders, NAMES.turn_id),
+            service=_find(resources, ("service.name",)),
+            environment=_find(resources + holders, NAMES.environment),
+            agent_name=label(agent.title.removeprefix("invoke_agent ")) if agent else None,
+            metadata={
+                name: value
+                for name, attribute in self.metadata_attributes.items()
+                if (value := _find(holders, (attribute,))) is not None
+            },
+            evaluation_call=is_own_trace_id(run_id) or any(map(_is_marked, holders)),
+            provider_span_only=_is_provider_span_only(trace),
+            dropped_attributes=sum(
+                node.span.dropped_attributes for step in activities for node in step.nodes
+            ),
+        )
+
+    def _step(self, activity: Activity) -> Step:
+        span = activity.head.span
+        return Step(
+            span_id=span.span_id,
+            canonical_operation=_OPERATIONS[activity.kind],
+            outcome=activity.outcome,
+            name=label(activity.title) or "",
+            tool_name=activity.name if activity.kind is Kind.TOOL else None,
+            parent_step_id=activity.parent.head.span.span_id if activity.parent else None,
+            start_ns=span.start_ns,
+            duration_ms=_duration_ms([span]),
+            model=activity.model or activity.request_model,
+            input_tokens=activity.input_tokens,
+            output_tokens=activity.output_tokens,
+            cost_nanos=totals.cost_of(activity, self._prices) if activity.kind in CALLS else None,
+            cache_read_tokens=activity.cache_read_tokens,
+            cache_write_tokens=activity.cache_write_tokens,
+        )
+
+
+def _analyse(records: Iterable[Record], announced_parent: str | None) -> _Trace:
+    nodes = tree.build(read_spans(records))
+    steps = grouping.group(nodes)
+    roots = tree.roots(nodes, announced_parent)
+    return _Trace(nodes, steps, roots, outcomes.decide(nodes, steps, roots))
+
+
+def _find(holders: Iterable[Attributes], names: Sequence[str]) -> str | None:
+    """The outermost value, since a sub-agent may have a session or turn of its own."""
+    for holder in holders:
+        if not holder.keys().isdisjoint(names) and (value := label(first(holder, names))) is not None:
+            return value
+    return None
+
+
+def _duration_ms(spans: Sequence[Span]) -> float | None:
+    if not spans or not all(0 < span.start_ns <= span.end_ns for span in spans):
+        return None
+    return (max(span.end_ns for span in spans) - min(span.start_ns for span in spans)) / 1e6
+
+
+def _surely_no_calls(trace: _Trace) -> bool:
+    """An agent span that reports usage with no model span under it shows that calls went unrecorded."""
+    return bool(trace.roots and trace.steps) and not any(
+        first(node.facts, (*NAMES.input_tokens, "gen_ai.aggregated_usage.input_tokens"))
+        for node in trace.nodes
+        if node.kind is not Kind.EMBEDDINGS
+    )
+
+
+def _is_marked(holder: Attributes) -> bool:
+    return MARKER in holder and str(holder[MARKER]).lower() not in ("false", "0", "")
+
+
+def _is_provider_span_only(trace: _Trace) -> bool:
+    if len(trace.steps) != 1:
+        return False
+    step = trace.steps[0]
+    return step.head.parent is None and all(map(twins.is_provider_span, step.nodes))

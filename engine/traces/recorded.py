@@ -1,0 +1,86 @@
+"""The content that a step's own spans recorded, other than a model call's messages."""
+
+from collections.abc import Iterable, Sequence
+
+from engine.traces import messages, payloads
+from engine.traces.activity import Activity
+from engine.traces.content import Role
+from engine.traces.conventions import catalog
+from engine.traces.conventions.catalog import NAMES
+from engine.traces.messages import Part
+from engine.traces.tree import Node
+from engine.traces.values import Value, as_text, first, parsed
+
+_QUESTION_FIELDS = ("question", "query", "input", "task", "prompt", "user_input", "message", "new_message")
+_ANSWER_FIELDS = ("answer", "final_output", "output", "response", "result", "text")
+
+
+def tool_arguments(tool: Activity) -> str:
+    values = _values(tool.nodes, NAMES.tool_arguments + NAMES.input)
+    return next(filter(None, (as_text(payloads.arguments(value)) for value in values)), "")
+
+
+def tool_result(tool: Activity) -> str:
+    return next(
+        filter(None, map(payloads.result_text, _values(tool.nodes, NAMES.tool_result + NAMES.output))), ""
+    )
+
+
+def documents(retrieval: Activity) -> list[str]:
+    values = _values(retrieval.nodes + retrieval.wrappers, NAMES.documents + NAMES.output)
+    return next(filter(None, map(payloads.documents, values)), [])
+
+
+def exception_text(nodes: Iterable[Node]) -> str:
+    for node in nodes:
+        for event in reversed(node.span.events):
+            if event.name == "exception" and (text := as_text(event.attributes.get("exception.message"))):
+                return text
+    return ""
+
+
+def error_text(nodes: Sequence[Node]) -> str:
+    """An exception's message comes first, because a status message may be a whole stack trace."""
+    failed = [node for node in nodes if node.failed]
+    stated = (as_text(node.span.status_message or first(node.facts, NAMES.error_text)) for node in failed)
+    return exception_text(failed) or next(filter(None, stated), "")
+
+
+def task(node: Node) -> Part | None:
+    """What an agent or workflow was asked."""
+    prompt = catalog.exchange_of([node.span]).prompt
+    value = payloads.arguments(first(node.facts, NAMES.input))
+    return _last(prompt, Role.USER) or _from_value(value, Role.USER, _QUESTION_FIELDS)
+
+
+def answer(node: Node) -> Part | None:
+    """What an agent or workflow returned."""
+    if text := as_text(first(node.facts, NAMES.answer)):
+        return Part(Role.ASSISTANT, text)
+    reply = catalog.exchange_of([node.span]).reply
+    value = parsed(first(node.facts, NAMES.output))
+    return _last(reply, Role.ASSISTANT) or _from_value(value, Role.ASSISTANT, _ANSWER_FIELDS)
+
+
+def _from_value(value: Value, role: Role, fields: tuple[str, ...]) -> Part | None:
+    if isinstance(value, dict) and isinstance(value.get("inputs", value.get("outputs")), dict | str):
+        value = value.get("inputs", value.get("outputs"))
+    if (parts := messages.known_parts(value, role)) is not None:
+        # A graph returns its whole history, where an answer before the last question is an old one.
+        asked = [index for index, part in enumerate(parts) if part.role is Role.USER]
+        return _last(parts[asked[-1] :] if asked else parts, role)
+    if isinstance(value, dict):
+        value = next((value[name] for name in fields if isinstance(value.get(name), str)), value)
+    if value in ("null", "None"):
+        return None
+    return _last(messages.read(value, role), role)
+
+
+def _last(parts: list[Part], role: Role) -> Part | None:
+    return next((part for part in reversed(parts) if part.role is role), None)
+
+
+def _values(nodes: Iterable[Node], names: tuple[str, ...]) -> Iterable[Value]:
+    for node in nodes:
+        content = catalog.content_of(node.span)
+        yield from (content[name] for name in names if content.get(name) is not None)

@@ -1,0 +1,97 @@
+"""Each tool call once, though it shows in the model's request, in its own span and in every later prompt."""
+
+from collections import defaultdict, deque
+from dataclasses import dataclass
+
+from engine.traces.content import Role
+from engine.traces.messages import Part
+from engine.traces.values import mapping, parsed
+
+_RECENT = 32
+"""How many of the latest calls a copy with no id is compared with. It keeps a long run linear."""
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall:
+    span_id: str
+    """The tool's step if it has one, or else the model call that mentioned it."""
+    name: str | None
+    call_id: str | None
+    arguments: str
+    result: str = ""
+    failed: bool = False
+    executed: bool = False
+    earlier_turn: bool = False
+    aside: bool = False
+
+
+class ToolLedger:
+    def __init__(self) -> None:
+        self._by_id: dict[str, ToolCall] = {}
+        self._by_name: defaultdict[str | None, list[ToolCall]] = defaultdict(list)
+        self._recent: deque[ToolCall] = deque(maxlen=_RECENT)
+
+    def add(self, call: ToolCall) -> ToolCall:
+        if call.call_id is not None:
+            self._by_id[call.call_id] = call
+        self._by_name[call.name].append(call)
+        self._recent.append(call)
+        return call
+
+    def request_for(self, name: str | None, call_id: str | None, arguments: str) -> ToolCall | None:
+        """The request that a tool span carried out. Some libraries give the span an id of their own."""
+        known = self._by_id.get(call_id or "")
+        if known is not None and not known.executed and not known.earlier_turn:
+            return known
+        waiting = [
+            call
+            for call in self._by_name[name][-_RECENT:]
+            if not (call.executed or call.earlier_turn or call.result)
+        ]
+        return min(waiting, key=lambda call: not _same_arguments(call.arguments, arguments), default=None)
+
+    def repeated_call(self, part: Part, claimed: set[ToolCall]) -> ToolCall | None:
+        """The call that a prompt repeats. `claimed` holds those that it has repeated already."""
+        known = self._by_id.get(part.call_id or "")
+        if known is not None and known not in claimed:
+            return known
+        if part.tool_name is None:
+            return next((call for call in self._recent if call.call_id and call.call_id in part.text), None)
+        unclaimed = (call for call in self._by_name[part.tool_name] if call not in claimed)
+        known = next(
+            (
+                call
+                for call in unclaimed
+                if not (call.arguments and part.text) or _same_arguments(call.arguments, part.text)
+                # A call with another id is the same call only if that id was a tool span's own.
+                if part.call_id is None or call.call_id in (None, part.call_id) or call.executed
+            ),
+            None,
+        )
+        if known is not None and part.call_id is not None:
+            self._by_id[part.call_id] = known
+        return known
+
+    def answered_call(self, part: Part, unanswered: list[ToolCall]) -> ToolCall | None:
+        """The call whose result a prompt repeats. `unanswered` holds the prompt's calls that await one."""
+        for call in unanswered:
+            if part.call_id is not None and call.call_id == part.call_id:
+                return call
+        if (known := self._by_id.get(part.call_id or "")) is not None:
+            return known
+        named = (call for call in unanswered if part.tool_name in (None, call.name))
+        quoted = (call for call in reversed(self._recent) if call.result and call.result in part.text)
+        return next(named, None) or next(quoted, None)
+
+
+def is_tool_result(part: Part) -> bool:
+    return part.role in (Role.TOOL_RESULT, Role.TOOL_ERROR)
+
+
+def better_arguments(recorded: str, requested: str) -> str:
+    """What the tool received, unless its span lost the arguments' names and the model's request has them."""
+    return recorded if mapping(recorded) or not requested else requested
+
+
+def _same_arguments(one: str, other: str) -> bool:
+    return one == other or parsed(one) == parsed(other)

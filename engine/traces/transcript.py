@@ -1,0 +1,252 @@
+"""One transcript from a run's steps, without the history that each prompt repeats.
+
+A prompt may hold the whole conversation, a window of it, or only what is new. So a message is new when a
+prompt holds it more often than the transcript does, which needs no two prompts to line up.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engine.policy import ContentKind
+from engine.text import storable
+from engine.traces import recorded
+from engine.traces.activity import Activity
+from engine.traces.content import Passage, Role, RunContent
+from engine.traces.conventions import catalog
+from engine.traces.conventions.convention import Kind
+from engine.traces.messages import Part
+from engine.traces.quotes import Quotes
+from engine.traces.runs import StepOutcome
+from engine.traces.tool_ledger import ToolCall, ToolLedger, better_arguments, is_tool_result
+from engine.traces.tree import Node
+
+_TRANSCRIPT = (ContentKind.MODEL_TRANSCRIPT,)
+_TOOL = (ContentKind.TOOL_ARGUMENTS,)
+_BOTH = _TRANSCRIPT + _TOOL
+
+
+@dataclass(frozen=True, slots=True)
+class _Result:
+    """Where a call's result goes. The text may only turn up later, in a prompt."""
+
+    call: ToolCall
+
+
+def transcribe(nodes: Sequence[Node], steps: Sequence[Activity]) -> RunContent:
+    if not steps:
+        return RunContent()
+    frames = _frames(nodes, steps)
+    tasks = [part for part in map(recorded.task, frames) if part]
+    writer = _Writer(min(tasks, key=lambda part: part.opaque, default=None))
+    for step in steps:
+        writer.add(step)
+    answers = [part for part in map(recorded.answer, sorted(frames, key=lambda n: -n.end_ns)) if part]
+    writer.finish(steps[0], min(answers, key=lambda part: part.opaque, default=None))
+    failures = (step for step in steps if step.began_failure and step.kind is Kind.AGENT)
+    for agent in failures:
+        writer.error(agent, recorded.error_text(agent.nodes))
+    return RunContent(writer.passages())
+
+
+def _frames(nodes: Sequence[Node], steps: Sequence[Activity]) -> list[Node]:
+    """The spans whose input and output are the run's: its outermost agents and workflows."""
+    frames, covered = [], -1
+    for node in nodes:
+        if node.kind is not Kind.OTHER and node.first > covered:
+            covered = node.last
+            frames += [node] if node.kind is Kind.CHAIN else []
+    agents = [step for step in steps if step.parent is None and step.kind is Kind.AGENT]
+    return sorted(frames + [node for agent in agents for node in agent.nodes], key=lambda node: node.order)
+
+
+class _Writer:
+    def __init__(self, task: Part | None) -> None:
+        self._task = task
+        self._slots: list[Passage | ToolCall | _Result] = []
+        self._said: Counter[tuple[Role, str]] = Counter()
+        self._ledger = ToolLedger()
+        self._quotes = Quotes()
+        self._running: list[tuple[Node, ToolCall]] = []
+        self._asides: set[Activity] = set()
+        self._agents_that_spoke: set[Activity | None] = set()
+        self._asked = False
+        self._tool_failed = False
+
+    def add(self, step: Activity) -> None:
+        parent = step.parent
+        # An agent under one that only delegates takes over the conversation; under any other it is an aside.
+        is_sub_agent = step.kind is Kind.AGENT and parent is not None and parent in self._agents_that_spoke
+        if parent and (parent in self._asides or parent.kind is not Kind.AGENT or is_sub_agent):
+            self._asides.add(step)
+        self._end_tools_outside(step.head)
+        if step.kind is Kind.MODEL:
+            self._model_call(step)
+        elif step.kind is Kind.TOOL:
+            self._tool_call(step)
+        elif step.kind is Kind.RETRIEVAL:
+            for text in recorded.documents(step):
+                self._write(step, Part(Role.RETRIEVED, text))
+        elif step.kind is Kind.AGENT and parent and not step.children:
+            for part in filter(None, (recorded.task(step.head), recorded.answer(step.head))):
+                self._write(step, part)
+        if step.began_failure and step.kind not in (Kind.TOOL, Kind.AGENT):
+            self.error(step, recorded.error_text(step.nodes))
+
+    def _model_call(self, step: Activity) -> None:
+        exchange = catalog.exchange_of(node.span for node in step.nodes + step.wrappers)
+        self._agents_that_spoke.add(step.parent)
+        self._prompt(step, exchange.prompt)
+        requested: list[ToolCall] = []
+        for part in exchange.reply:
+            if part.role is Role.TOOL_CALL:
+                requested.append(self._begin_call(step, part))
+            elif is_tool_result(part):
+                self._result(step, part, requested, earlier_turn=False)
+            else:
+                self._write(step, part)
+
+    def _prompt(self, step: Activity, prompt: list[Part]) -> None:
+        history = 0
+        if not self._asked and any(part.role is Role.USER for part in prompt):
+            history = _history_length(prompt)
+            self._asked = step not in self._asides
+        seen: Counter[tuple[Role, str]] = Counter()
+        claimed: set[ToolCall] = set()
+        unanswered: list[ToolCall] = []
+        for index, part in enumerate(prompt):
+            earlier_turn = index < history and part.role is not Role.SYSTEM
+            key = _key(part)
+            seen[key] += 1
+            is_new = seen[key] > self._said[key]
+            if part.role is Role.TOOL_CALL:
+                call = self._ledger.repeated_call(part, claimed)
+                if call is None and (is_new or part.tool_name):
+                    call = self._begin_call(step, part, earlier_turn=earlier_turn)
+                if call is not None:
+                    call.arguments = better_arguments(call.arguments, part.text if part.tool_name else "")
+                    claimed.add(call)
+                    unanswered.append(call)
+                self._said[key] = max(self._said[key], seen[key])
+            elif is_tool_result(part):
+                self._result(step, part, unanswered, earlier_turn=earlier_turn, is_new=is_new)
+                self._said[key] = max(self._said[key], seen[key])
+            elif is_new:
+                self._write(step, part, earlier_turn=earlier_turn)
+
+    def _begin_call(self, step: Activity, part: Part, *, earlier_turn: bool = False) -> ToolCall:
+        call = ToolCall(step.head.span.span_id, part.tool_name, part.call_id, part.text)
+        call.earlier_turn, call.aside = earlier_turn, step in self._asides
+        self._slots.append(self._ledger.add(call))
+        return call
+
+    def _result(
+        self,
+        step: Activity,
+        part: Part,
+        unanswered: list[ToolCall],
+        *,
+        earlier_turn: bool,
+        is_new: bool = True,
+    ) -> None:
+        call = self._ledger.answered_call(part, unanswered)
+        if call is None:
+            if not is_new:
+                return
+            call = self._begin_call(step, replace(part, text=""), earlier_turn=earlier_turn)
+        if call in unanswered:
+            unanswered.remove(call)
+        if part.text and not call.result:
+            call.result, call.failed = part.text, call.failed or part.role is Role.TOOL_ERROR
+            self._remember(part.text)
+            if not call.executed:
+                self._slots.append(_Result(call))
+
+    def _tool_call(self, step: Activity) -> None:
+        arguments = recorded.tool_arguments(step)
+        call = self._ledger.request_for(step.name, step.call_id, arguments)
+        call = call or self._begin_call(step, Part(Role.TOOL_CALL, "", step.name, step.call_id))
+        call.span_id, call.name, call.executed = step.head.span.span_id, step.name, True
+        call.arguments = better_arguments(arguments, call.arguments)
+        call.failed = step.outcome is StepOutcome.ERROR
+        call.result = recorded.tool_result(step)
+        if call.failed:
+            self._tool_failed = True
+            call.result = (
+                recorded.exception_text(step.nodes) or call.result or recorded.error_text(step.nodes)
+            )
+        self._running.append((step.head, call))
+
+    def _end_tools_outside(self, node: Node | None) -> None:
+        """A tool's result follows whatever happened inside the tool."""
+        while self._running and not (node and self._running[-1][0].contains(node)):
+            _, call = self._running.pop()
+            self._slots.append(_Result(call))
+            self._remember(call.result)
+
+    def _remember(self, tool_content: str) -> None:
+        # A tool that echoes the question does not make the question tool content.
+        if self._task is None or tool_content.strip() not in self._task.text:
+            self._quotes.remember(tool_content)
+
+    def _write(self, step: Activity, part: Part, *, earlier_turn: bool = False) -> None:
+        self._said[_key(part)] += 1
+        text, kinds = part.text, _BOTH if part.opaque else _TRANSCRIPT
+        if part.role is Role.RETRIEVED:
+            kinds = _TOOL
+            self._remember(text)
+        elif part.role is not Role.ASSISTANT:
+            text = self._quotes.remove(text)
+            kinds = _BOTH if self._quotes.found_in(text) else kinds
+        span_id = step.head.span.span_id
+        self._slots.append(Passage(span_id, part.role, kinds, text, None, earlier_turn, step in self._asides))
+
+    def error(self, step: Activity, text: str) -> None:
+        if not text:
+            return
+        if step.kind is Kind.RETRIEVAL:
+            self._slots.append(Passage(step.head.span.span_id, Role.TOOL_ERROR, _TOOL, text))
+        else:
+            # A framework's error often restates a failed tool's arguments or error in words of its own.
+            self._write(step, Part(Role.ERROR, text, opaque=step.kind is Kind.AGENT and self._tool_failed))
+
+    def finish(self, first_step: Activity, answer: Part | None) -> None:
+        """Adds the run's own input and output, where the model calls have not shown them."""
+        self._end_tools_outside(None)
+        span_id = first_step.head.span.span_id
+        said = RunContent(tuple(slot for slot in self._slots if isinstance(slot, Passage) and not slot.aside))
+        task = self._task
+        if task and not (task.opaque and said.question):
+            asked = (passage for passage in said.transcript if passage.role is Role.USER)
+            if not any(task.text.strip() in passage.text for passage in asked):
+                self._slots.insert(
+                    0, Passage(span_id, Role.USER, _BOTH if task.opaque else _TRANSCRIPT, task.text)
+                )
+        if answer and not (said.answer and (answer.opaque or said.answer.text.strip() in answer.text)):
+            self._write(first_step, answer)
+
+    def passages(self) -> tuple[Passage, ...]:
+        found = (_passage(slot) for slot in self._slots)
+        return tuple(replace(passage, text=storable(passage.text)) for passage in found if passage.text)
+
+
+def _passage(slot: Passage | ToolCall | _Result) -> Passage:
+    match slot:
+        case ToolCall() as call:
+            role, text = Role.TOOL_CALL, call.arguments
+        case _Result(call):
+            role, text = Role.TOOL_ERROR if call.failed else Role.TOOL_RESULT, call.result
+        case _:
+            return slot
+    return Passage(call.span_id, role, _TOOL, text, call.name, call.earlier_turn, call.aside)
+
+
+def _key(part: Part) -> tuple[Role, str]:
+    return part.role, part.text.strip()
+
+
+def _history_length(prompt: list[Part]) -> int:
+    """How much of a run's first prompt is earlier turns: all up to the last reply before the question."""
+    question = max(index for index, part in enumerate(prompt) if part.role is Role.USER)
+    replies = (Role.ASSISTANT, Role.TOOL_CALL, Role.TOOL_RESULT, Role.TOOL_ERROR)
+    return max((index + 1 for index in range(question) if prompt[index].role in replies), default=0)

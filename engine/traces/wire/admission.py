@@ -1,0 +1,50 @@
+"""Which spans and log records are kept, whatever encoding they came in."""
+
+import hashlib
+
+from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
+
+from engine.traces import limits
+from engine.traces.records import Record, Signal, TooLarge
+
+TOO_DEEP = f"an attribute value may nest {limits.NESTING} lists or maps at most"
+
+
+class BadRecord(ValueError):
+    pass
+
+
+def admit(message: Span | LogRecord, payload: bytes, resource: bytes, scope: bytes) -> Record | None:
+    """None for a log record that is not a GenAI event of some span: an application's logs are not kept."""
+    if isinstance(message, LogRecord):
+        if not (any(message.trace_id) and any(message.span_id) and _is_genai_event(message)):
+            return None
+        signal, record_id = Signal.LOGS, hashlib.sha256(payload).hexdigest()[:32]
+    else:
+        signal, record_id = Signal.TRACES, message.span_id.hex()
+        if len(message.parent_span_id) not in (0, 8):
+            raise BadRecord("a parent span id must be empty or 8 bytes (16 hex digits)")
+    trace_id, span_id = message.trace_id, message.span_id
+    if len(trace_id) != 16 or not any(trace_id):
+        raise BadRecord("a trace id must be 16 bytes (32 hex digits), not all zero")
+    if len(span_id) != 8 or not any(span_id):
+        raise BadRecord("a span id must be 8 bytes (16 hex digits), not all zero")
+    if len(payload) > limits.RECORD_BYTES:
+        raise BadRecord(
+            f"a span or log record may be {limits.RECORD_BYTES // limits.MIB} MiB at most; "
+            "shorten attributes with OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+        )
+    return Record(trace_id.hex(), record_id, signal, resource, scope, payload)
+
+
+def check_count(count: int, max_records: int | None) -> None:
+    if max_records is not None and count > max_records:
+        raise TooLarge(f"it holds more than {max_records:,} spans or log records")
+
+
+def _is_genai_event(log: LogRecord) -> bool:
+    return log.event_name.startswith("gen_ai.") or any(
+        attribute.key == "event.name" and attribute.value.string_value.startswith("gen_ai.")
+        for attribute in log.attributes
+    )

@@ -1,0 +1,82 @@
+import sqlalchemy as sa
+
+from engine.traces.runs import Run
+from store.columns import Document, Moment, Serial, metadata
+from store.tables.tenancy import projects
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), nullable=False),
+    sa.Column("run_id", sa.Text, nullable=False),
+    # `revision` rises whenever a new record arrives. Until `derived_revision` equals it, the facts lag.
+    sa.Column("revision", sa.Integer, nullable=False, default=0),
+    sa.Column("derived_revision", sa.Integer, nullable=False, default=0),
+    sa.Column("record_count", sa.Integer, nullable=False, default=0),
+    sa.Column("record_bytes", sa.BigInteger, nullable=False, default=0),
+    sa.Column("received_at", Moment, nullable=False),
+    # `settles_at` is `rooted_settles_at` once a root is known, and later until then.
+    sa.Column("settles_at", Moment, nullable=False),
+    sa.Column("rooted_settles_at", Moment, nullable=False),
+    sa.Column("experiment_run", sa.Boolean, nullable=False, default=False),
+    sa.Column("content_erased", sa.Boolean, nullable=False, default=False),
+    sa.Column("awaiting_sampling", sa.Boolean, nullable=False, default=True),
+    # The columns from here on repeat the parts of `facts` that queries filter or sum by.
+    sa.Column("has_root", sa.Boolean, nullable=False, default=False),
+    sa.Column("status", sa.Text),
+    sa.Column("session_key", sa.Text),
+    sa.Column("service", sa.Text),
+    sa.Column("environment", sa.Text),
+    sa.Column("agent_name", sa.Text),
+    sa.Column("step_count", sa.Integer, nullable=False, default=0),
+    sa.Column("evaluation_call", sa.Boolean, nullable=False, default=False),
+    sa.Column("provider_span_only", sa.Boolean, nullable=False, default=False),
+    sa.Column("duration_ms", sa.Double),
+    sa.Column("cost_nanos", sa.BigInteger),
+    sa.Column("facts", Document(Run)),
+    sa.UniqueConstraint("project_id", "run_id"),
+    sa.Index(None, "project_id", "id"),
+    sa.Index(None, "project_id", "received_at"),
+    sa.Index(None, "project_id", "session_key"),
+)
+
+# SQLite uses a partial index only for a query that spells its condition the same way, so use these two.
+AWAITING_SAMPLING = runs.c.awaiting_sampling == sa.true()
+LAGGING = runs.c.derived_revision < runs.c.revision
+sa.Index(
+    "ix_runs_awaiting_sampling",
+    runs.c.settles_at,
+    sqlite_where=AWAITING_SAMPLING,
+    postgresql_where=AWAITING_SAMPLING,
+)
+sa.Index("ix_runs_lagging", runs.c.id, sqlite_where=LAGGING, postgresql_where=LAGGING)
+
+run_metadata = sa.Table(
+    "run_metadata",
+    metadata,
+    sa.Column("run", Serial, sa.ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
+    sa.Index(None, "name", "value", "run"),
+)
+
+run_records = sa.Table(
+    "run_records",
+    metadata,
+    sa.Column("run", Serial, sa.ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("record_id", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, nullable=False),
+    sa.Column("signal", sa.Text, nullable=False),
+    sa.Column("resource", sa.LargeBinary, nullable=False),
+    sa.Column("scope", sa.LargeBinary, nullable=False),
+    sa.Column("payload", sa.LargeBinary, nullable=False),
+)
+
+expected_runs = sa.Table(
+    "expected_runs",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("parent_span_id", sa.Text, nullable=False),
+)
