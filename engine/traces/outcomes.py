@@ -1,5 +1,6 @@
 """Which steps failed, where each failure began, and whether the run did."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from engine.traces.activity import Activity
@@ -7,15 +8,15 @@ from engine.traces.conventions.catalog import NAMES
 from engine.traces.conventions.convention import Kind
 from engine.traces.runs import RunStatus, StepOutcome
 from engine.traces.tree import CLOCK_SLACK_NS, Node
-from engine.traces.values import first, mapping
+from engine.traces.values import Attributes, first, mapping
 
-_SAFETY_OUTCOMES = {
-    **dict.fromkeys(("pass", "passed", "allow", "allowed", "success", "true"), StepOutcome.SUCCESS),
-    **dict.fromkeys(("fail", "failed", "deny", "block", "blocked", "error", "false"), StepOutcome.ERROR),
+_PASSED = {
+    **dict.fromkeys(("pass", "passed", "allow", "allowed", "success", "true"), True),
+    **dict.fromkeys(("fail", "failed", "deny", "block", "blocked", "error", "false"), False),
 }
 _PASSES_IF = {"passed": True, "tripwire_triggered": False, "flagged": False, "blocked": False}
 """Fields of a check's return value, each with the literal that means it passed."""
-_TRIPWIRE = "Guardrail tripwire triggered"
+_TRIPWIRE = re.compile(r"Guardrail tripwire triggered\W+guardrail\W+(?P<name>[^'\"]+)")
 
 
 def decide(nodes: Sequence[Node], steps: Sequence[Activity], roots: Sequence[Node]) -> RunStatus | None:
@@ -48,20 +49,30 @@ def _own_outcome(step: Activity) -> StepOutcome:
     return StepOutcome.SUCCESS if step.head.span.end_ns else StepOutcome.UNKNOWN
 
 
-def _verdict(check: Node) -> StepOutcome | None:
+def passed(check: Attributes) -> bool | None:
     """A check that ended without an error may still have said no, so only a stated verdict counts."""
-    stated = first(check.facts, NAMES.safety_outcome)
+    stated = first(check, NAMES.safety_outcome)
     if stated is not None:
-        return _SAFETY_OUTCOMES.get(str(stated).lower())
-    returned = mapping(first(check.facts, NAMES.output))
+        return _PASSED.get(str(stated).lower())
+    returned = mapping(first(check, NAMES.output))
     passes = [
         returned[name] is good for name, good in _PASSES_IF.items() if isinstance(returned.get(name), bool)
     ]
-    if passes:
-        return StepOutcome.SUCCESS if all(passes) else StepOutcome.ERROR
+    return all(passes) if passes else None
+
+
+def tripwire_only(error: str) -> str:
+    """The part of an error that says which guardrail tripped. It holds no content."""
+    tripped = _TRIPWIRE.match(error)
+    return tripped[0] if tripped else ""
+
+
+def _verdict(check: Node) -> StepOutcome | None:
+    if (verdict := passed(check.facts)) is not None:
+        return StepOutcome.SUCCESS if verdict else StepOutcome.ERROR
     # OpenAI Agents reports a tripped guardrail only in the error of the span around it.
-    error = check.parent.span.status_message if check.parent else ""
-    return StepOutcome.ERROR if error.startswith(_TRIPWIRE) and f"'{check.span.name}'" in error else None
+    tripped = _TRIPWIRE.match(check.parent.span.status_message) if check.parent else None
+    return StepOutcome.ERROR if tripped and tripped["name"] == check.span.name else None
 
 
 def _latest_success(steps: Iterable[Activity]) -> Node | None:

@@ -1,6 +1,6 @@
 """What went into a function and what came out, without the wrapping that each library adds."""
 
-from engine.traces.values import Value, as_text, first, items, parsed
+from engine.traces.values import Value, as_text, first, items, mapping, parsed
 
 _DOCUMENT_TEXT = ("page_content", "pageContent", "document.content", "content", "text")
 
@@ -13,8 +13,8 @@ def arguments(value: Value) -> Value:
             if named:
                 return {"args": positional, **named}
             return positional[0] if len(positional) == 1 else positional
-        case {"input_str": text, **rest}:
-            return rest.get("inputs") or text
+        case {"input_str": _} as fields:
+            return first(mapping(fields), ("inputs", "input_str")) or None
         case other:
             return other
 

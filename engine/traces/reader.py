@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from engine.marker import MARKER, is_own_trace_id
 from engine.pricing import Prices
-from engine.traces import grouping, outcomes, totals, tree, twins
+from engine.traces import erasure, grouping, outcomes, totals, tree, twins
 from engine.traces.activity import CALLS, Activity
 from engine.traces.content import RunContent
 from engine.traces.conventions import jurat
@@ -55,6 +55,10 @@ class RunReader:
     def read_content(self, records: Iterable[Record]) -> RunContent:
         trace = _analyse(records, None)
         return transcribe(trace.nodes, trace.steps)
+
+    def without_content(self, records: Iterable[Record]) -> list[Record]:
+        declared = {*self._stated_session, *self.metadata_attributes.values()}
+        return [erased for record in records if (erased := erasure.without_content(record, declared))]
 
     def _facts(self, run_id: str, trace: _Trace) -> Run:
         nodes, activities = trace.nodes, trace.steps
@@ -142,7 +146,7 @@ def _duration_ms(spans: Sequence[Span]) -> float | None:
 def _surely_no_calls(trace: _Trace) -> bool:
     """An agent span that reports usage with no model span under it shows that calls went unrecorded."""
     return bool(trace.roots and trace.steps) and not any(
-        first(node.facts, (*NAMES.input_tokens, "gen_ai.aggregated_usage.input_tokens"))
+        first(node.facts, NAMES.input_tokens + NAMES.total_input_tokens)
         for node in trace.nodes
         if node.kind is not Kind.EMBEDDINGS
     )

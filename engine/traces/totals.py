@@ -52,7 +52,7 @@ def billed_calls(steps: Sequence[Step]) -> list[Step]:
 
 
 def add_up(steps: Sequence[Step]) -> Totals:
-    """One unknown makes its sum unknown. A run with no billed call used no tokens, but has no cost to show."""
+    """One unknown makes its sum unknown. A run with no billed call used no tokens, but shows no cost."""
     calls = billed_calls(steps)
     cost = _sum([call.cost_nanos for call in calls]) if calls else None
     return Totals(

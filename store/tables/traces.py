@@ -66,6 +66,7 @@ run_records = sa.Table(
     metadata,
     sa.Column("run", Serial, sa.ForeignKey(runs.c.id, ondelete="CASCADE"), primary_key=True),
     sa.Column("record_id", sa.Text, primary_key=True),
+    sa.Column("revision", sa.Integer, nullable=False),
     sa.Column("position", sa.Integer, nullable=False),
     sa.Column("signal", sa.Text, nullable=False),
     sa.Column("resource", sa.LargeBinary, nullable=False),

@@ -51,6 +51,8 @@ class Vocabulary:
     response_id: Names = ()
     input_tokens: Names = ()
     output_tokens: Names = ()
+    total_input_tokens: Names = ()
+    """Where an agent reports its calls' sum under a name of its own."""
     cache_read_tokens: Names = ()
     cache_write_tokens: Names = ()
     cost_usd: Names = ()
@@ -67,6 +69,13 @@ class Vocabulary:
     output: Names = ()
     """With `input`, the arguments and return value of whatever function the span wraps."""
     error_text: Names = ()
+
+    def metadata(self) -> Names:
+        """The attributes that hold no content."""
+        return tuple(name for fact, names in vars(self).items() if fact not in _CONTENT for name in names)
+
+
+_CONTENT = ("tool_arguments", "tool_result", "documents", "answer", "input", "output", "error_text")
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,7 @@ _EVENT_ROLES = {
 }
 _INPUT = ("gen_ai.input.messages", "gen_ai.prompt", "gen_ai.request.messages")
 _OUTPUT = ("gen_ai.output.messages", "gen_ai.completion")
+_MESSAGE_FIELDS = {"role", "parts", "content", "tool_calls"}
 _SIGNS_OF_A_CALL = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "gen_ai.response.id", *_INPUT)
 
 
@@ -59,7 +60,7 @@ def _failed(span: Span) -> bool:
 
 
 def _exchange(span: Span) -> Exchange:
-    """Content may be in the span's attributes, in events with those same attributes, or an event a message."""
+    """Content may be in the span's attributes, in events with the same attributes, or an event a message."""
     events = _events(span)
     system: list[Part] = []
     prompt: list[Part] = []
@@ -109,9 +110,8 @@ def _event_fields(event: Event) -> Attributes:
 def _event_parts(event: Event, role: Role) -> list[Part]:
     fields = _event_fields(event)
     inner = fields.get("message", fields.get("content"))
-    if isinstance(inner, dict) and inner.keys() & {"role", "parts", "content", "tool_calls"}:
-        if role is not Role.TOOL_RESULT:
-            return messages.message(inner, role)
+    if role is not Role.TOOL_RESULT and isinstance(inner, dict) and inner.keys() & _MESSAGE_FIELDS:
+        return messages.message(inner, role)
     return messages.message(fields | {"content": inner}, role)
 
 
@@ -150,6 +150,7 @@ GENAI = Convention(
         response_id=("gen_ai.response.id",),
         input_tokens=_usage("input_tokens", "prompt_tokens"),
         output_tokens=_usage("output_tokens", "completion_tokens"),
+        total_input_tokens=("gen_ai.aggregated_usage.input_tokens",),
         cache_read_tokens=_usage(
             "cache_read.input_tokens",
             "cache_read_input_tokens",

@@ -3,6 +3,8 @@
 from engine.traces.conventions.convention import Convention, Kind, Vocabulary
 from engine.traces.spans import Span
 
+OPERATION = "jurat.operation"
+SAFETY_OUTCOME = "jurat.safety_outcome"
 SESSION_KEY = "jurat.session_key"
 TURN_ID = "jurat.turn_id"
 
@@ -13,8 +15,13 @@ _KINDS = {
     "retrieval": Kind.RETRIEVAL,
     "embeddings": Kind.EMBEDDINGS,
     "safety_check": Kind.SAFETY_CHECK,
+    "chain": Kind.CHAIN,
     "none": Kind.OTHER,
 }
+
+
+def operation_of(kind: Kind) -> str:
+    return next(operation for operation, known in _KINDS.items() if known is kind)
 
 
 def _kind(span: Span) -> Kind | None:
@@ -22,9 +29,9 @@ def _kind(span: Span) -> Kind | None:
     # Logfire can announce a span that has begun with a copy of it under another id.
     if attributes.get("logfire.span_type") == "pending_span":
         return Kind.OTHER
-    if "jurat.operation" in attributes:
-        return _KINDS.get(str(attributes["jurat.operation"]).lower())
-    return Kind.SAFETY_CHECK if "jurat.safety_outcome" in attributes else None
+    if OPERATION in attributes:
+        return _KINDS.get(str(attributes[OPERATION]).lower())
+    return Kind.SAFETY_CHECK if SAFETY_OUTCOME in attributes else None
 
 
 JURAT = Convention(
@@ -34,7 +41,7 @@ JURAT = Convention(
         cost_usd=("jurat.cost_usd",),
         session_key=(SESSION_KEY,),
         turn_id=(TURN_ID,),
-        safety_outcome=("jurat.safety_outcome",),
+        safety_outcome=(SAFETY_OUTCOME,),
     ),
     kind=_kind,
 )

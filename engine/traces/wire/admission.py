@@ -6,7 +6,7 @@ from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from engine.traces import limits
-from engine.traces.records import Record, Signal, TooLarge
+from engine.traces.records import Batch, Record, Signal, TooLarge
 
 TOO_DEEP = f"an attribute value may nest {limits.NESTING} lists or maps at most"
 
@@ -41,6 +41,15 @@ def admit(message: Span | LogRecord, payload: bytes, resource: bytes, scope: byt
 def check_count(count: int, max_records: int | None) -> None:
     if max_records is not None and count > max_records:
         raise TooLarge(f"it holds more than {max_records:,} spans or log records")
+
+
+def check_request(batch: Batch) -> None:
+    check_count(len(batch.records), limits.REQUEST_RECORDS)
+    if sum(record.size for record in batch.records) > limits.STORED_REQUEST_BYTES:
+        raise TooLarge(
+            f"it comes to more than {limits.STORED_REQUEST_BYTES // limits.MIB} MiB "
+            "with the resource counted once for each span"
+        )
 
 
 def _is_genai_event(log: LogRecord) -> bool:

@@ -3,27 +3,29 @@
 import gzip
 import io
 import zlib
+from contextlib import suppress
+from itertools import islice
 
 from engine.traces import limits
 from engine.traces.records import Batch, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire import otlp_json, protobuf
+from engine.traces.wire.admission import check_request
 
 
-def decode_body(body: bytes, signal: Signal, *, is_json: bool, gzipped: bool = False) -> Batch:
-    if gzipped:
+def decode_body(body: bytes, signal: Signal, is_json: bool, encoding: str = "") -> Batch:
+    if encoding == "gzip":
         body = gunzip(body, limits.REQUEST_BYTES)
+    elif encoding == "deflate":
+        body = _inflate(body, limits.REQUEST_BYTES)
     if is_json:
-        requests = [request for _, request in otlp_json.documents(body.decode("utf-8-sig", "replace"))]
+        documents = otlp_json.documents(body.decode("utf-8-sig", "replace"))
+        requests = [request for _, request in islice(documents, 2)]
         if len(requests) > 1:
             raise UnreadableTraces("it holds several JSON documents; `jurat traces import` reads such files")
         batch = otlp_json.decode(requests[0] if requests else {}, signal, limits.REQUEST_RECORDS)
     else:
         batch = protobuf.decode(body, signal, limits.REQUEST_RECORDS)
-    if sum(record.size for record in batch.records) > limits.STORED_REQUEST_BYTES:
-        raise TooLarge(
-            f"it comes to more than {limits.STORED_REQUEST_BYTES // limits.MIB} MiB "
-            "with the resource counted once for each span"
-        )
+    check_request(batch)
     return batch
 
 
@@ -33,6 +35,19 @@ def gunzip(data: bytes, limit: int) -> bytes:
         inflated = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
     except (OSError, EOFError, zlib.error):
         raise UnreadableTraces("it is not valid gzip, or it is cut short") from None
+    return _within(limit, inflated)
+
+
+def _inflate(data: bytes, limit: int) -> bytes:
+    stream = zlib.decompressobj()
+    with suppress(zlib.error):
+        inflated = _within(limit, stream.decompress(data, limit + 1))
+        if stream.eof:
+            return inflated
+    raise UnreadableTraces("it is not valid deflate, or it is cut short")
+
+
+def _within(limit: int, inflated: bytes) -> bytes:
     if len(inflated) > limit:
         raise TooLarge(f"it is larger than {limit // limits.MIB} MiB after decompression")
     return inflated

@@ -14,10 +14,10 @@ _WRAPPERS = ("data", "trace", "traces", "result")
 """Where the query APIs of Jaeger and Tempo put the traces in their answers."""
 
 
-def decode_file(data: bytes) -> Batch:
+def decode_file(data: bytes, max_bytes: int = limits.FILE_BYTES) -> Batch:
     """What can be read. A fault after the first readable record is a rejection, so the rest is not lost."""
     if data.startswith(b"\x1f\x8b"):
-        data = gunzip(data, limits.FILE_BYTES)
+        data = gunzip(data, max_bytes)
     # Protobuf comes first, because it starts with a line feed and its next byte may well be a brace.
     for batch in _protobuf_readings(data):
         if batch.records:

@@ -30,8 +30,8 @@ def decode(body: bytes, signal: Signal, max_records: int | None = None) -> Batch
     received = ((resource, scope, payload) for resource, scope, payloads in scopes for payload in payloads)
     for number, (resource, scope, payload) in enumerate(received, 1):
         try:
-            parsed = parse(Span, payload) if signal is Signal.TRACES else parse(LogRecord, payload)
-            if record := admit(*parsed, resource, scope):
+            message, mended = parse(Span, payload) if signal is Signal.TRACES else parse(LogRecord, payload)
+            if record := admit(message, mended, resource, scope):
                 batch.records.append(record)
         except DecodeError:
             batch.rejections.append(Rejection(f"{noun} {number}", f"it is malformed or too deep: {TOO_DEEP}"))

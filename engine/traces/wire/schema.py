@@ -31,9 +31,21 @@ def envelope_class() -> Any:
     group.field.add(name="scopes", number=2, type_name=".Scope", label=_Field.LABEL_REPEATED)
     envelope = file.message_type.add(name="Envelope")
     envelope.field.add(name="groups", number=1, type_name=".Group", label=_Field.LABEL_REPEATED)
+    return _message_class(file, "Envelope")
+
+
+@cache
+def status_class() -> Any:
+    """The one field of `google.rpc.Status` that OTLP's error replies use."""
+    file = descriptor_pb2.FileDescriptorProto(name="status.proto", syntax="proto3")
+    file.message_type.add(name="Status").field.add(name="message", number=2, type=_Field.TYPE_STRING)
+    return _message_class(file, "Status")
+
+
+def _message_class(file: descriptor_pb2.FileDescriptorProto, name: str) -> Any:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Envelope"))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
 
 
 def parse(message_class: type[M], payload: bytes) -> tuple[M, bytes]:

@@ -89,6 +89,7 @@ def upgrade() -> None:
         "run_records",
         sa.Column("run", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), nullable=False),
         sa.Column("record_id", sa.Text(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
         sa.Column("position", sa.Integer(), nullable=False),
         sa.Column("signal", sa.Text(), nullable=False),
         sa.Column("resource", sa.LargeBinary(), nullable=False),

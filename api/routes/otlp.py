@@ -1,0 +1,106 @@
+"""OTLP/HTTP. Replies are OTLP's own messages, in the request's encoding."""
+
+import asyncio
+
+from fastapi import APIRouter, Request, Response
+from google.protobuf.json_format import MessageToJson
+from google.protobuf.message import Message
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
+    ExportLogsPartialSuccess,
+    ExportLogsServiceResponse,
+)
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
+    ExportTracePartialSuccess,
+    ExportTraceServiceResponse,
+)
+from starlette.requests import ClientDisconnect
+
+from api.auth import authenticate, require
+from api.context import AppContext, Context
+from api.problems import Problem, as_problem
+from api.services import traces
+from engine.access import Scope
+from engine.traces import limits
+from engine.traces.records import Rejection, Signal, TooLarge, UnreadableTraces, summarise
+from engine.traces.wire.bodies import decode_body
+from engine.traces.wire.schema import status_class
+
+# The routes enforce the limit themselves, so as to refuse in OTLP's form.
+router = APIRouter(include_in_schema=False, max_body_size=2 * limits.REQUEST_BYTES)
+
+_JSON = "application/json"
+_PROTOBUF = "application/x-protobuf"
+
+
+@router.post("/v1/traces")
+async def export_traces(ctx: AppContext, request: Request) -> Response:
+    return await _export(ctx, request, Signal.TRACES)
+
+
+@router.post("/api/public/otel/v1/traces")
+async def export_langfuse_traces(ctx: AppContext, request: Request) -> Response:
+    return await _export(ctx, request, Signal.TRACES, allow_basic=True)
+
+
+@router.post("/v1/logs")
+async def export_logs(ctx: AppContext, request: Request) -> Response:
+    return await _export(ctx, request, Signal.LOGS)
+
+
+async def _export(ctx: Context, request: Request, signal: Signal, allow_basic: bool = False) -> Response:
+    is_json = _media_type(request) == _JSON
+    try:
+        caller = await authenticate(ctx.db, request.headers.get("authorization", ""), allow_basic)
+        require(caller, Scope.INGEST)
+        encoding = _encoding(request)
+        batch = await asyncio.to_thread(decode_body, await _body(request), signal, is_json, encoding)
+        return _reply(_accepted(signal, await traces.receive(ctx, caller, batch)), is_json)
+    except ClientDisconnect:
+        return Response(status_code=400)
+    except UnreadableTraces as error:
+        problem = traces.unreadable("request", error)
+    except Exception as error:
+        problem = as_problem(error)
+    return _reply(status_class()(message=problem.detail), is_json, problem.status, problem.headers)
+
+
+def _media_type(request: Request) -> str:
+    return request.headers.get("content-type", "").partition(";")[0].strip().lower()
+
+
+def _encoding(request: Request) -> str:
+    if _media_type(request) not in (_JSON, _PROTOBUF, "application/protobuf"):
+        raise Problem(415, "unsupported_media_type", f"Send Content-Type: {_PROTOBUF} or {_JSON}.")
+    encoding = request.headers.get("content-encoding", "").strip().lower()
+    if encoding not in ("", "identity", "none", "gzip", "deflate"):
+        raise Problem(415, "unsupported_media_type", "Compress the body with gzip or deflate, or not at all.")
+    return encoding
+
+
+async def _body(request: Request) -> bytes:
+    too_large = TooLarge(f"it is larger than {limits.REQUEST_BYTES // limits.MIB} MiB")
+    declared = request.headers.get("content-length", "")
+    if declared.isdecimal() and int(declared) > limits.REQUEST_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.REQUEST_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+def _accepted(signal: Signal, rejections: list[Rejection]) -> Message:
+    if signal is Signal.TRACES:
+        spans = ExportTracePartialSuccess(rejected_spans=len(rejections), error_message=summarise(rejections))
+        return ExportTraceServiceResponse(partial_success=spans if rejections else None)
+    logs = ExportLogsPartialSuccess(rejected_log_records=len(rejections), error_message=summarise(rejections))
+    return ExportLogsServiceResponse(partial_success=logs if rejections else None)
+
+
+def _reply(
+    message: Message, is_json: bool, status: int = 200, headers: dict[str, str] | None = None
+) -> Response:
+    if is_json:
+        return Response(MessageToJson(message, indent=None), status, headers, _JSON)
+    return Response(message.SerializeToString(), status, headers, _PROTOBUF)

@@ -1,0 +1,33 @@
+from fastapi import APIRouter
+
+from api.auth import ContentReader, Reader
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.run_filters import FilteredRuns
+from api.services import runs
+from store.runs import Group
+
+router = APIRouter(prefix="/api/v1", tags=["runs"])
+
+
+@router.get("/runs")
+async def list_runs(
+    ctx: AppContext, caller: Reader, wanted: FilteredRuns, paging: Paged
+) -> Page[runs.RunSummary]:
+    return await runs.page(ctx, caller, wanted, paging)
+
+
+@router.get("/run-groups")
+async def group_runs(ctx: AppContext, caller: Reader, wanted: FilteredRuns, group_by: str) -> Page[Group]:
+    """Counts, duration and cost for each value of `group_by`. Only the 1,000 largest groups are given."""
+    return await runs.groups(ctx, caller, wanted, group_by)
+
+
+@router.get("/runs/{run_id}")
+async def get_run(ctx: AppContext, caller: Reader, run_id: str) -> runs.RunDetail:
+    return await runs.detail(ctx, caller, run_id)
+
+
+@router.get("/runs/{run_id}/content")
+async def get_run_content(ctx: AppContext, caller: ContentReader, run_id: str) -> runs.ReadableContent:
+    return await runs.content(ctx, caller, run_id)

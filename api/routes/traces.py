@@ -1,0 +1,26 @@
+from fastapi import APIRouter, Request
+
+from api.auth import Configurer, Ingester
+from api.context import AppContext
+from api.services import traces
+from engine.traces import limits
+
+router = APIRouter(prefix="/api/v1/traces", tags=["traces"], max_body_size=limits.REQUEST_BYTES)
+
+_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+@router.post("/import", openapi_extra=_FILE)
+async def import_traces(
+    ctx: AppContext, caller: Ingester, request: Request, settle: bool = True
+) -> traces.Imported:
+    """The body is one trace file, in any format that `jurat traces import` reads."""
+    return await traces.import_file(ctx, caller, await request.body(), settle)
+
+
+@router.post("/reprocess")
+async def reprocess_traces(
+    ctx: AppContext, caller: Configurer, cursor: str | None = None
+) -> traces.Reprocessed:
+    """Derives one page of runs afresh from their spans. Repeat with `next_cursor` until it is null."""
+    return await traces.reprocess(ctx, caller, cursor)

@@ -1,0 +1,30 @@
+"""The query parameters that choose runs, for any route that lists or sums over them."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query
+
+from api.context import AppContext
+from api.moments import MomentParameter
+from api.services.runs import parse_where
+from engine.traces.runs import RunStatus
+from store.runs import RunFilter
+
+
+async def _run_filter(
+    ctx: AppContext,
+    where: Annotated[list[str], Query(default_factory=list, description="name=value; may be repeated")],
+    service: str | None = None,
+    environment: str | None = None,
+    agent_name: str | None = None,
+    status: RunStatus | None = None,
+    session_key: str | None = None,
+    since: MomentParameter | None = None,
+    until: MomentParameter | None = None,
+) -> RunFilter:
+    return RunFilter(
+        service, environment, agent_name, status, session_key, since, until, parse_where(ctx, where)
+    )
+
+
+FilteredRuns = Annotated[RunFilter, Depends(_run_filter)]

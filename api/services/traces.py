@@ -1,0 +1,86 @@
+"""Taking traces in, from an exporter or a file, and deriving their runs afresh."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+
+from api.context import Context
+from api.paging import Paging, Serial, cursor_at
+from api.problems import Problem
+from engine.access import Caller
+from engine.traces import limits
+from engine.traces.records import Batch, Rejection, Signal, TooLarge, UnreadableTraces
+from engine.traces.wire.admission import check_request
+from engine.traces.wire.files import decode_file
+from store import derivation, runs, spans
+
+_REJECTIONS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Imported:
+    run_ids: list[str]
+    spans: int
+    log_records: int
+    new_records: int
+    rejected: int
+    rejections: list[Rejection]
+    """The first few."""
+
+
+@dataclass(frozen=True)
+class Reprocessed:
+    runs: int
+    next_cursor: str | None
+
+
+async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]:
+    """Returns what was left out. All the rest is committed by then."""
+    options = ctx.options
+    settling = spans.Settling(
+        timedelta(seconds=options.settle_seconds), timedelta(seconds=options.rootless_settle_seconds)
+    )
+    arrival = await _store(ctx, caller, batch, settling)
+    await derivation.derive(ctx.db, ctx.reader, [run for run in arrival.grown if not run.is_slight])
+    return batch.rejections + arrival.rejections
+
+
+async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = True) -> Imported:
+    """The file's runs are settled at once, unless `settle` is off because more of them is to come."""
+    try:
+        batch = await asyncio.to_thread(decode_file, data, limits.REQUEST_BYTES)
+        check_request(batch)
+    except UnreadableTraces as error:
+        raise unreadable("file", error) from None
+    wait = timedelta(seconds=0 if settle else ctx.options.rootless_settle_seconds)
+    arrival = await _store(ctx, caller, batch, spans.Settling(wait, wait))
+    await derivation.derive(ctx.db, ctx.reader, arrival.grown)
+    rejections = batch.rejections + arrival.rejections
+    span_count = sum(record.signal is Signal.TRACES for record in batch.records)
+    return Imported(
+        run_ids=list(dict.fromkeys(record.run_id for record in batch.records)),
+        spans=span_count,
+        log_records=len(batch.records) - span_count,
+        new_records=sum(len(run.added) for run in arrival.grown),
+        rejected=len(rejections),
+        rejections=rejections[:_REJECTIONS_SHOWN],
+    )
+
+
+async def reprocess(ctx: Context, caller: Caller, cursor: str | None) -> Reprocessed:
+    """One page of runs. Results are left alone."""
+    keys = await runs.reprocess(
+        ctx.db, ctx.reader, caller.project_id, Paging(cursor=cursor).after(Serial) or 0
+    )
+    return Reprocessed(len(keys), cursor_at(keys[-1]) if keys else None)
+
+
+def unreadable(noun: str, error: UnreadableTraces) -> Problem:
+    if isinstance(error, TooLarge):
+        return Problem(413, "request_too_large", f"The {noun} is too large: {error}. Send it in parts.")
+    return Problem(400, "unreadable_traces", f"The {noun} cannot be read: {error}.")
+
+
+async def _store(ctx: Context, caller: Caller, batch: Batch, settling: spans.Settling) -> spans.Arrival:
+    async with ctx.db.write() as conn:
+        return await spans.add(conn, ctx.reader, caller.project_id, batch.records, settling)

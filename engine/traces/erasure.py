@@ -1,0 +1,67 @@
+"""A span without its content. It keeps only attributes known to be metadata, and yields the same facts."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
+from opentelemetry.proto.trace.v1 import trace_pb2
+
+from engine.marker import MARKER
+from engine.text import storable
+from engine.traces import outcomes
+from engine.traces.conventions import catalog, jurat
+from engine.traces.conventions.convention import Kind
+from engine.traces.records import Record, Signal
+from engine.traces.spans import read_spans
+from engine.traces.values import Attributes
+
+_KEPT = frozenset((*catalog.NAMES.metadata(), MARKER, "service.name"))
+
+
+def without_content(record: Record, declared: Collection[str]) -> Record | None:
+    """None for a log record, which is all content. `declared` names the operator's metadata attributes."""
+    if record.signal is Signal.LOGS:
+        return None
+    [span] = read_spans([record])
+    kind, facts = catalog.kind_of(span), catalog.facts_of(span)
+    # What was concluded from attributes that are about to go is written down in Jurat's own.
+    concluded: Attributes = {jurat.OPERATION: jurat.operation_of(kind)}
+    if kind is Kind.SAFETY_CHECK and (passed := outcomes.passed(facts)) is not None:
+        concluded[jurat.SAFETY_OUTCOME] = "pass" if passed else "fail"
+    original = trace_pb2.Span.FromString(record.payload)
+    erased = trace_pb2.Span(
+        trace_id=original.trace_id,
+        span_id=original.span_id,
+        parent_span_id=original.parent_span_id,
+        flags=original.flags,
+        name=original.name,
+        start_time_unix_nano=original.start_time_unix_nano,
+        end_time_unix_nano=original.end_time_unix_nano,
+        attributes=_metadata(facts | concluded, (*declared, *concluded)),
+        dropped_attributes_count=original.dropped_attributes_count,
+        status=trace_pb2.Status(
+            code=trace_pb2.Status.STATUS_CODE_ERROR if catalog.failed(span) else original.status.code,
+            message=outcomes.tripwire_only(span.status_message),
+        ),
+    )
+    return replace(
+        record,
+        resource=Resource(attributes=_metadata(span.resource, declared)).SerializeToString(),
+        scope=InstrumentationScope(name=span.scope).SerializeToString(),
+        payload=erased.SerializeToString(),
+    )
+
+
+def _metadata(attributes: Attributes, declared: Collection[str]) -> Iterable[KeyValue]:
+    for name, value in attributes.items():
+        if name in _KEPT or name in declared:
+            match value:
+                case bool():
+                    yield KeyValue(key=name, value=AnyValue(bool_value=value))
+                case int() if abs(value) < 2**63:
+                    yield KeyValue(key=name, value=AnyValue(int_value=value))
+                case float():
+                    yield KeyValue(key=name, value=AnyValue(double_value=value))
+                case str() | int():
+                    yield KeyValue(key=name, value=AnyValue(string_value=storable(str(value))))

@@ -1,0 +1,143 @@
+"""Keeping each run's facts in step with its records.
+
+Facts are derived after the records commit and outside any transaction, so a long run holds up no writer.
+They are written only if no further record arrived meanwhile; whoever stored that one derives again.
+"""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+import structlog
+
+from engine.traces import limits
+from engine.traces.reader import RunReader
+from engine.traces.records import Record
+from engine.traces.runs import Run
+from store import spans
+from store.database import Database, Row
+from store.tables.traces import expected_runs, run_metadata, runs
+
+log = structlog.get_logger(__name__)
+
+_RUNS_A_PAGE = 500
+_COPIED = (
+    *("has_root", "status", "session_key", "service", "environment", "agent_name", "step_count"),
+    *("evaluation_call", "provider_span_only", "duration_ms", "cost_nanos"),
+)
+_PENDING = sa.select(
+    runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_bytes, expected_runs.c.parent_span_id
+).outerjoin(
+    expected_runs,
+    (expected_runs.c.project_id == runs.c.project_id) & (expected_runs.c.run_id == runs.c.run_id),
+)
+_WRITE = (
+    runs.update()
+    .where(runs.c.id == sa.bindparam("key"))
+    .values(
+        derived_revision=runs.c.revision,
+        settles_at=sa.case(
+            (sa.bindparam("rooted", type_=sa.Boolean), runs.c.rooted_settles_at), else_=runs.c.settles_at
+        ),
+    )
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Derived:
+    key: int
+    revision: int
+    run: Run
+    expected: bool
+
+
+async def derive(db: Database, reader: RunReader, grown: Sequence[spans.Growth]) -> None:
+    for start in range(0, len(grown), _RUNS_A_PAGE):
+        page = grown[start : start + _RUNS_A_PAGE]
+        whole = {(g.key, g.revision): g.added for g in page if len(g.added) == g.record_count}
+        await _derive(db, reader, [runs.c.id.in_([g.key for g in page])], whole)
+
+
+async def derive_where(db: Database, reader: RunReader, *conditions: sa.ColumnElement[bool]) -> list[int]:
+    """Derives the first page of matching runs, by key, and returns their keys."""
+    return await _derive(db, reader, conditions, {})
+
+
+async def _derive(
+    db: Database,
+    reader: RunReader,
+    conditions: Sequence[sa.ColumnElement[bool]],
+    in_hand: dict[tuple[int, int], list[Record]],
+) -> list[int]:
+    async with db.read() as conn:
+        rows = (await conn.execute(_PENDING.where(*conditions).order_by(runs.c.id).limit(_RUNS_A_PAGE))).all()
+    for some in _by_size(rows):
+        records = {row.id: in_hand[row.id, row.revision] for row in some if (row.id, row.revision) in in_hand}
+        if missing := {row.id: row.run_id for row in some if row.id not in records}:
+            async with db.read() as conn:
+                records |= await spans.of_runs(conn, missing)
+        await _write(db, await asyncio.to_thread(_read_all, reader, some, records))
+    return [row.id for row in rows]
+
+
+def _by_size(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    """Groups of runs whose records fit in memory together."""
+    group: list[Row] = []
+    size = 0
+    for row in rows:
+        if group and size + row.record_bytes > limits.REQUEST_BYTES:
+            yield group
+            group, size = [], 0
+        group.append(row)
+        size += row.record_bytes
+    if group:
+        yield group
+
+
+def _read_all(reader: RunReader, rows: Sequence[Row], records: dict[int, list[Record]]) -> list[Derived]:
+    derived = []
+    for key, run_id, revision, _, announced_parent in rows:
+        try:
+            run = reader.read(run_id, records[key], announced_parent)
+        except Exception as error:
+            # One trace must not hold up the others for ever. Its spans stay, for `jurat traces reprocess`.
+            log.error("run unreadable", run_id=run_id, exc_info=error)
+            run = Run(run_id)
+        derived.append(Derived(key, revision, run, announced_parent is not None))
+    return derived
+
+
+async def _write(db: Database, derived: list[Derived]) -> None:
+    revisions = sa.select(runs.c.id, runs.c.revision).where(runs.c.id.in_([each.key for each in derived]))
+    async with db.write() as conn:
+        # Locking in order of run id, as `spans.add` does, rules out a deadlock.
+        latest = dict(
+            (await conn.execute(revisions.order_by(runs.c.run_id).with_for_update(key_share=True))).all()
+        )
+        current = [each for each in derived if latest.get(each.key) == each.revision]
+        if not current:
+            return
+        await conn.execute(_WRITE, [_columns(each) for each in current])
+        await conn.execute(
+            run_metadata.delete().where(run_metadata.c.run.in_([each.key for each in current]))
+        )
+        pairs = [
+            {"run": each.key, "name": name, "value": value}
+            for each in current
+            for name, value in each.run.metadata.items()
+        ]
+        if pairs:
+            await conn.execute(run_metadata.insert(), pairs)
+
+
+def _columns(derived: Derived) -> dict[str, object]:
+    run = derived.run
+    copied = {name: getattr(run, name) for name in _COPIED}
+    return {
+        "key": derived.key,
+        "rooted": run.has_root,
+        "facts": run,
+        "experiment_run": derived.expected,
+        **copied,
+    }
