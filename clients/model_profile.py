@@ -1,12 +1,8 @@
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, HttpUrl, SecretStr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-
-def _checked_url(url: str) -> str:
-    HttpUrl(url)
-    return url
-
+from clients.urls import Url
 
 _FIELDS_OF = {
     "anthropic": {"api_key"},
@@ -24,7 +20,7 @@ class ModelProfile(BaseModel):
     model: str = Field(min_length=1)
     priced_as: str | None = None
     """The name to look the price up under, where the provider's own name for the model has none."""
-    base_url: Annotated[str, AfterValidator(_checked_url)] | None = None
+    base_url: Url | None = None
     api_key: SecretStr | None = None
     region: str | None = None
     project: str | None = None

@@ -1,0 +1,61 @@
+"""The operator's `[tool_servers.*]` tables."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, SecretStr, model_validator
+
+from clients.urls import Url
+from engine.judge.tools import SERVER_SEPARATOR
+from engine.validation import Invalid, Strict
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[a-zA-Z0-9-]+(_[a-zA-Z0-9-]+)*", name) or len(name) > 32:
+        raise ValueError(
+            f"{name!r} cannot name a tool server. Use up to 32 letters, digits, hyphens and single inner "
+            f"underscores, since its tools are named <server>{SERVER_SEPARATOR}<tool>."
+        )
+    return name
+
+
+ServerName = Annotated[str, AfterValidator(_checked_name)]
+
+
+def judge_name(server: str, own_name: str) -> str:
+    """The name under which a judge knows a tool. MCP allows characters in it that a model's API does not."""
+    return server + SERVER_SEPARATOR + re.sub(r"[^a-zA-Z0-9_-]", "_", own_name)
+
+
+class ToolSettings(Strict):
+    requires_approval: bool = False
+    metadata: dict[str, JsonValue] = Field(default_factory=dict)
+
+
+class ToolServerConfig(Strict):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    command: tuple[str, ...] | None = Field(None, min_length=1)
+    cwd: Path | None = None
+    env: dict[str, SecretStr] = Field(default_factory=dict)
+    url: Url | None = None
+    headers: dict[str, SecretStr] = Field(default_factory=dict)
+    projects: tuple[str, ...] | None = None
+    """None is every project."""
+    timeout_seconds: float = Field(30, gt=0)
+    """For one listing or call, with the server's start if it needs one."""
+    tools: dict[str, ToolSettings] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("Give either a command or a url.")
+        transport, foreign = ("url", ("cwd", "env")) if self.url else ("command", ("headers",))
+        for name in foreign:
+            if getattr(self, name):
+                raise Invalid(name, f"It does not apply to a server with a {transport}. Remove it.")
+        return self
+
+    def serves(self, project: str) -> bool:
+        return self.projects is None or project in self.projects
