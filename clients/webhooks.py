@@ -1,0 +1,115 @@
+"""The operator's webhooks, and one signed attempt to deliver a message (https://www.standardwebhooks.com)."""
+
+import asyncio
+import base64
+import hmac
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+import httpx2
+from pydantic import ConfigDict, Field, SecretStr, field_validator
+
+from clients.urls import Url
+from engine.validation import Strict
+
+_SECRET_PREFIX = "whsec_"
+_MIN_KEY_BYTES = 24
+
+
+class WebhookConfig(Strict):
+    model_config = ConfigDict(hide_input_in_errors=True)
+
+    url: Url = Field(repr=False)
+    secret: SecretStr
+    events: tuple[str, ...] | None = None
+    """None is every type of event."""
+    projects: tuple[str, ...] | None = None
+    """None is every project."""
+    timeout_seconds: float = Field(10, gt=0, le=60)
+
+    @field_validator("secret")
+    @classmethod
+    def _holds_a_key(cls, secret: SecretStr) -> SecretStr:
+        if len(_key_of(secret)) < _MIN_KEY_BYTES:
+            raise ValueError(
+                f"It must be {_SECRET_PREFIX} and at least {_MIN_KEY_BYTES} random bytes in base64. "
+                f'Make one with: echo "{_SECRET_PREFIX}$(openssl rand -base64 32)"'
+            )
+        return secret
+
+    def wants(self, project: str, event_type: str) -> bool:
+        return (self.projects is None or project in self.projects) and (
+            self.events is None or event_type in self.events
+        )
+
+
+class WebhookError(StrEnum):
+    NOT_CONFIGURED = "not_configured"
+    UNREACHABLE = "unreachable"
+    TIMEOUT = "timeout"
+    REFUSED = "refused"
+    """Any status but 2xx. A redirect counts, since it leads to a host that the operator never named."""
+
+
+@dataclass(frozen=True)
+class WebhookFault:
+    """It holds neither the receiver's text nor its URL, which may be a secret."""
+
+    kind: WebhookError
+    status: int | None = None
+
+
+class Webhooks:
+    def __init__(self, configs: Mapping[str, WebhookConfig]) -> None:
+        self._configs = dict(configs)
+        self._http = httpx2.AsyncClient(follow_redirects=False, timeout=None) if configs else None
+
+    def names_for(self, project: str, event_type: str) -> list[str]:
+        """`project` is a project's name."""
+        return sorted(name for name, config in self._configs.items() if config.wants(project, event_type))
+
+    async def deliver(self, name: str, message_id: str, body: str | bytes) -> WebhookFault | None:
+        """None means delivered. Keep `message_id` across attempts, so that a receiver can drop repeats."""
+        if not self._http or not (config := self._configs.get(name)):
+            return WebhookFault(WebhookError.NOT_CONFIGURED)
+        content = body.encode() if isinstance(body, str) else body
+        headers = _signed_headers(config.secret, message_id, content)
+        try:
+            async with (
+                asyncio.timeout(config.timeout_seconds),
+                self._http.stream("POST", config.url, content=content, headers=headers) as response,
+            ):
+                # The body stays unread, so its size cannot matter.
+                return (
+                    None if response.is_success else WebhookFault(WebhookError.REFUSED, response.status_code)
+                )
+        except TimeoutError:
+            return WebhookFault(WebhookError.TIMEOUT)
+        except (httpx2.HTTPError, httpx2.InvalidURL):
+            return WebhookFault(WebhookError.UNREACHABLE)
+
+    async def aclose(self) -> None:
+        if self._http:
+            await self._http.aclose()
+
+
+def _signed_headers(secret: SecretStr, message_id: str, content: bytes) -> dict[str, str]:
+    timestamp = str(int(time.time()))
+    signature = hmac.digest(_key_of(secret), f"{message_id}.{timestamp}.".encode() + content, "sha256")
+    return {
+        "content-type": "application/json",
+        "webhook-id": message_id,
+        "webhook-timestamp": timestamp,
+        "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+    }
+
+
+def _key_of(secret: SecretStr) -> bytes:
+    """Empty if the secret is malformed."""
+    before, _, encoded = secret.get_secret_value().strip().rstrip("=").partition(_SECRET_PREFIX)
+    try:
+        return b"" if before else base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True)
+    except ValueError:
+        return b""
