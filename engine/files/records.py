@@ -30,7 +30,7 @@ class Format(StrEnum):
 
 def read_records(data: bytes, file_format: Format, layout: Layout) -> list[Record]:
     """At least one record, each with its required fields and only values that can be stored."""
-    text = _text(data)
+    text = file_text(data)
     read = {Format.JSONL: read_json_lines, Format.JSON: read_json, Format.CSV: read_csv}[file_format]
     records = read(text, layout) if text.strip() else []
     if not records:
@@ -47,7 +47,7 @@ def read_records(data: bytes, file_format: Format, layout: Layout) -> list[Recor
     return records
 
 
-def _text(data: bytes) -> str:
+def file_text(data: bytes) -> str:
     """Line ends are unified inside cells too, so that a checkout on Windows keeps a dataset's digest."""
     if len(data) > MAX_FILE_BYTES:
         raise FileError(

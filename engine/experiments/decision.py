@@ -1,0 +1,182 @@
+"""A gate's verdict on an experiment.
+
+Each limit in the gate gives one *finding*. The gate fails if any finding does, passes if all do, and is
+inconclusive otherwise. docs/statistics.md has the reasons and the measured error rates.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+from engine.datasets.items import MAX_ITEMS
+from engine.experiments.comparison import counterparts
+from engine.experiments.gate import Gate, Requirement
+from engine.experiments.questions import (
+    Question,
+    average_question,
+    percentile_question,
+    regression_question,
+)
+from engine.experiments.scorecard import EvaluatorScores, Scorecard
+from engine.experiments.values import Average, Coverage, coverage_of
+from engine.experiments.wording import counted, coverage_text, interval_text, number, printable
+from engine.files.problems import shown
+from engine.statistics.claims import Side, Verdict
+from engine.statistics.intervals import TAIL, Interval, Scale
+from engine.validation import Invalid
+
+# 2 is left for a command that could not ask the question.
+EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 1, Verdict.INCONCLUSIVE: 3}
+FALSE_ALARM_RATE = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """`limit` reads like "pass_rate floor 0.8". Neither it nor `reason` holds users' text.
+
+    `interval` is the one that decided; for a percentile, it is of the share of values within the limit.
+    `more_items` is set if the verdict is inconclusive and a larger dataset is the remedy.
+    """
+
+    evaluator: str
+    limit: str
+    verdict: Verdict
+    reason: str
+    coverage: Coverage
+    interval: Interval | None = None
+    more_items: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """`reason` has a line for each finding behind the verdict. `more_items` would decide all of them."""
+
+    verdict: Verdict
+    exit_code: int
+    reason: str
+    more_items: int | None
+    findings: tuple[Finding, ...]
+
+
+def decide(gate: Gate, candidate: Scorecard, baseline: Scorecard | None = None) -> Decision:
+    """Raises Invalid if the gate does not fit the candidate, and NotComparable if the baseline does not."""
+    evaluators = {each.name: each for each in candidate.evaluators}
+    check_gate(gate, {name: each.is_measurement for name, each in evaluators.items()})
+    before = counterparts(baseline, candidate) if baseline else {}
+    # Every limit is one more chance to fail on noise. It is no further chance to pass, since all must.
+    failing_tail = min(TAIL, FALSE_ALARM_RATE / sum(len(each.limits) for each in gate.requirements))
+
+    findings = []
+    for requirement in gate.requirements:
+        scores = evaluators[requirement.evaluator]
+        coverage = coverage_of(candidate, scores)
+        for kind, limit in requirement.limits.items():
+            name = f"{requirement.statistic} {kind} {limit:.12g}"
+            finding = Finding(scores.name, name, Verdict.INCONCLUSIVE, _NO_BASELINE, coverage)
+            if question := _question(requirement, kind, scores, before.get(scores.name)):
+                question = replace(question, claim=replace(question.claim, failing_tail=failing_tail))
+                finding = _answered(finding, question, requirement.min_coverage or gate.min_coverage)
+            findings.append(finding)
+    return _decision(tuple(findings))
+
+
+def check_gate(gate: Gate, is_measurement: dict[str, bool]) -> None:
+    """Raises Invalid if evaluators of these names and kinds cannot answer the gate. Ask before a long run."""
+    for index, requirement in enumerate(gate.requirements):
+        place, name = f"requirements[{index}]", shown(requirement.evaluator)
+        if requirement.evaluator not in is_measurement:
+            known = ", ".join(map(shown, is_measurement))
+            raise Invalid(f"{place}.evaluator", f"The experiment does not use {name}. It uses {known}.")
+        if is_measurement[requirement.evaluator]:
+            if requirement.statistic == "pass_rate":
+                raise Invalid(f"{place}.statistic", f"{name} is a measurement. Use mean or a percentile.")
+            continue
+        for kind, limit in requirement.limits.items():
+            if kind == "max_relative_regression":
+                raise Invalid(f"{place}.{kind}", f"{name} is not a measurement. Use max_regression.")
+            if limit > 1:
+                raise Invalid(f"{place}.{kind}", f"{name} scores from 0 to 1. Write 80% as 0.8.")
+
+
+_NO_BASELINE = "No baseline has scores from this evaluator. Promote or export one that does."
+
+
+def _question(
+    requirement: Requirement, kind: str, scores: EvaluatorScores, before: EvaluatorScores | None
+) -> Question | None:
+    limit = requirement.limits[kind]
+    average: Average = "pass_rate" if requirement.statistic == "pass_rate" else "mean"
+    if kind not in ("floor", "ceiling"):
+        relative = kind == "max_relative_regression"
+        return regression_question(before, scores, average, limit, relative) if before else None
+    side: Side = "floor" if kind == "floor" else "ceiling"
+    if requirement.percent is not None:
+        return percentile_question(scores, requirement.percent, side, limit)
+    return average_question(scores, average, side, limit)
+
+
+def _answered(finding: Finding, question: Question, min_coverage: float) -> Finding:
+    claim = question.claim
+    obstacle = _obstacle(finding.coverage, question, min_coverage)
+    if claim.sample.count == 0:
+        return replace(finding, reason=obstacle or "No item has a value to decide on.")
+
+    verdict = claim.verdict()
+    finding = replace(finding, interval=claim.interval())
+    found = _found(question, verdict)
+    if obstacle and verdict is not Verdict.FAIL:
+        return replace(finding, reason=obstacle)
+    if verdict is not Verdict.INCONCLUSIVE:
+        return replace(finding, verdict=verdict, reason=found)
+    more = claim.more_values_needed(MAX_ITEMS)
+    if more is None:
+        return replace(finding, reason=f"{found} It is too close for more items to decide. Move the limit.")
+    step = 10 ** max(len(str(more)) - 2, 0)
+    more = math.ceil(more / step) * step
+    return replace(
+        finding, reason=f"{found} About {counted(more, 'more item')} would decide.", more_items=more
+    )
+
+
+def _obstacle(coverage: Coverage, question: Question, min_coverage: float) -> str | None:
+    """Why the question cannot pass, whatever the values that it has."""
+    if coverage.share < min_coverage:
+        return (
+            f"Only {coverage_text(coverage)}, and the gate needs {min_coverage * 100:g}% coverage. "
+            "Score the rest, or lower min_coverage."
+        )
+    if question.unweighed_crashes:
+        return (
+            f"The target crashed on {counted(question.unweighed_crashes, 'item')}, so the mean is unknown. "
+            "Repair the target, or limit a percentile, which ranks a crash last."
+        )
+    if (pairs := question.claim.sample.count) / coverage.items < min_coverage:
+        return (
+            f"Only {pairs:,} of {coverage.items:,} items have a value in both experiments, and the gate "
+            f"needs {min_coverage * 100:g}%. Complete the baseline, or lower min_coverage."
+        )
+    return None
+
+
+def _found(question: Question, verdict: Verdict) -> str:
+    claim = question.claim
+    signed = claim.scale in (Scale.SCORE_DIFFERENCE, Scale.MEASUREMENT_DIFFERENCE)
+    items = counted(claim.sample.count, "item")
+    limit = number(claim.limit, percent=question.percent, signed=signed)
+    if claim.is_absolute:
+        value = number(claim.sample.mean, percent=question.percent)
+        exceptions = "none" if verdict is Verdict.PASS else "at least one"
+        rule = f"{limit} allows no exception, and there is {exceptions}."
+        return f"{question.subject} is {value} over {items}. {rule}"
+    good, bad = ("at least", "below") if claim.side == "floor" else ("at most", "above")
+    shows = {Verdict.PASS: f"is {good}", Verdict.FAIL: f"is {bad}", Verdict.INCONCLUSIVE: f"may be {bad}"}
+    value = interval_text(claim.interval(), percent=question.percent, signed=signed)
+    return f"{question.subject} is {value} over {items}, so it {shows[verdict]} {limit}."
+
+
+def _decision(findings: tuple[Finding, ...]) -> Decision:
+    for verdict in (Verdict.FAIL, Verdict.INCONCLUSIVE):
+        if behind := [each for each in findings if each.verdict is verdict]:
+            reason = "\n".join(f"{printable(each.evaluator)}, {each.limit}: {each.reason}" for each in behind)
+            more = [each.more_items or 0 for each in behind]
+            return Decision(verdict, EXIT_CODES[verdict], reason, max(more) if all(more) else None, findings)
+    return Decision(Verdict.PASS, EXIT_CODES[Verdict.PASS], "Every requirement is met.", None, findings)

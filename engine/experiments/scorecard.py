@@ -1,0 +1,120 @@
+"""An experiment's scores and digests, without content: all that summaries, comparisons and gates read.
+
+A *trial* is one repetition of one item under one evaluator. It has a score, or a *gap* that says why not.
+Written to a file, a scorecard is a baseline that a CI runner can keep beside the code.
+"""
+
+import json
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from engine.datasets.items import MAX_ITEMS
+from engine.files.json_records import parse_json
+from engine.files.problems import FileError, first_problem, shown
+from engine.files.records import file_text
+from engine.text import Text
+from engine.validation import Invalid, Strict
+
+
+class Score(NamedTuple):
+    value: Annotated[float, Field(ge=0, le=1e18)]
+    label: Literal["pass", "fail", "measured"]
+
+
+class Gap(StrEnum):
+    """CRASHED is the target's fault, a timeout included. All but it and NOT_RUN are an evaluation's state."""
+
+    CRASHED = "crashed"
+    NOT_RUN = "not_run"
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+    UNMEASURED = "unmeasured"
+    WITHHELD = "withheld"
+    OVER_BUDGET = "over_budget"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+Trial = Score | Gap
+
+
+class EvaluatorScores(Strict):
+    """One evaluator version's trials by item id. A trial that is left out has not been run.
+
+    `digest` identifies the version; `version` is only shown. Only a measurement has a `unit`.
+    """
+
+    name: Text
+    digest: Text
+    version: int | None = None
+    unit: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_ ]{1,40}$")
+    trials: Mapping[Text, tuple[Trial, ...]]
+
+    @property
+    def is_measurement(self) -> bool:
+        """Less of a measurement (time, cost, errors) is better, and more of a score."""
+        return self.unit is not None
+
+    @model_validator(mode="after")
+    def _scores_fit_their_kind(self) -> Self:
+        for item_id, trials in self.trials.items():
+            for trial in trials:
+                if isinstance(trial, Score) and (
+                    (trial.label == "measured") != self.is_measurement
+                    or (trial.value > 1 and not self.is_measurement)
+                ):
+                    raise Invalid(
+                        "trials",
+                        f"{shown(item_id)} has {trial.value}, {trial.label}. An evaluator with a unit gives "
+                        "the label measured; any other gives pass or fail, and a score from 0 to 1.",
+                    )
+        return self
+
+
+class Scorecard(Strict):
+    """`name` is the experiment's, and `item_count` the size of its dataset version."""
+
+    format: Literal["jurat.scorecard/1"] = "jurat.scorecard/1"
+    name: Text
+    dataset_digest: Text
+    item_count: int = Field(ge=1, le=MAX_ITEMS)
+    repetitions: int = Field(default=1, ge=1)
+    evaluators: tuple[EvaluatorScores, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _trials_fit_the_experiment(self) -> Self:
+        if len({each.name for each in self.evaluators}) < len(self.evaluators):
+            raise Invalid("evaluators", "Two have the same name. Keep one version of each evaluator.")
+        if len({item_id for each in self.evaluators for item_id in each.trials}) > self.item_count:
+            raise Invalid("item_count", f"More than {self.item_count} items have trials.")
+        if any(len(trials) > self.repetitions for each in self.evaluators for trials in each.trials.values()):
+            raise Invalid("repetitions", f"An item has more than {self.repetitions} trials.")
+        return self
+
+
+def write_scorecard(card: Scorecard) -> bytes:
+    """JSON with a line for each item, in the order of their ids, so that a diff shows which ones moved."""
+
+    def opened(fields: Mapping[str, object], last: str) -> str:
+        return f'{json.dumps(fields, ensure_ascii=False)[:-1]}, "{last}": '
+
+    evaluators = []
+    for each in card.evaluators:
+        lines = (f"    {json.dumps(key)}: {json.dumps(each.trials[key])}" for key in sorted(each.trials))
+        head = opened(each.model_dump(exclude={"trials"}), "trials")
+        evaluators.append(f"  {head}{{\n" + ",\n".join(lines) + "\n  }}")
+    head = opened(card.model_dump(exclude={"evaluators"}), "evaluators")
+    return (f"{head}[\n" + ",\n".join(evaluators) + "\n]}\n").encode()
+
+
+def read_scorecard(data: bytes) -> Scorecard:
+    """The scorecard in a baseline file, or a FileError."""
+    try:
+        return Scorecard.model_validate(parse_json(file_text(data)))
+    except ValidationError as error:
+        raise FileError(
+            f"The file is not a baseline ({first_problem(error)}). Export the baseline again."
+        ) from None

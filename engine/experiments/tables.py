@@ -1,0 +1,93 @@
+"""A report as tables of plain text, for the terminal and for Markdown."""
+
+from dataclasses import dataclass
+
+from engine.experiments.comparison import Comparison, Difference, WorseItem
+from engine.experiments.decision import Decision
+from engine.experiments.report import Report
+from engine.experiments.summary import Summary
+from engine.experiments.wording import coverage_text, interval_text, number, printable
+
+MAX_WORSE_ITEMS = 10
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """The first `name_columns` cells of a row are users' text: printable, but not escaped for any markup."""
+
+    title: str
+    header: tuple[str, ...]
+    rows: list[tuple[str, ...]]
+    name_columns: int = 1
+
+
+def report_tables(report: Report) -> list[Table]:
+    tables = [_findings(report.decision)] if report.decision else []
+    header = ("Evaluator", "Coverage", "Pass rate", "Mean", "p95")
+    tables.append(Table("Scores, with 95% intervals", header, [_summary(each) for each in report.summaries]))
+    if report.comparison:
+        tables += [_differences(report.comparison), _worse_items(report.comparison)]
+    return [table for table in tables if table.rows]
+
+
+def _findings(decision: Decision) -> Table:
+    return Table(
+        f"Gate: {decision.verdict}",
+        ("Evaluator", "Limit", "Verdict", "Reason"),
+        [
+            (printable(each.evaluator), each.limit, each.verdict.value, each.reason)
+            for each in decision.findings
+        ],
+    )
+
+
+def _summary(summary: Summary) -> tuple[str, ...]:
+    return (
+        _name(summary.evaluator, summary.unit),
+        coverage_text(summary.coverage),
+        interval_text(summary.pass_rate, percent=True),
+        interval_text(summary.mean),
+        _number(summary.p95),
+    )
+
+
+def _differences(comparison: Comparison) -> Table:
+    header = ("Evaluator", "Pairs", "Baseline", "Candidate", "Change in mean", "In pass rate", "Reading")
+    rows = [_difference(each) for each in comparison.differences]
+    rows += [(printable(name), *"-----", "in one experiment only") for name in comparison.unmatched]
+    return Table("Against the baseline", header, rows)
+
+
+def _difference(difference: Difference) -> tuple[str, ...]:
+    return (
+        _name(difference.evaluator, difference.unit),
+        f"{difference.pairs:,} of {difference.candidate_coverage.items:,}",
+        _number(difference.baseline_mean),
+        _number(difference.candidate_mean),
+        interval_text(difference.mean, signed=True),
+        interval_text(difference.pass_rate, percent=True, signed=True),
+        difference.change,
+    )
+
+
+def _worse_items(comparison: Comparison) -> Table:
+    def row(evaluator: str, item: WorseItem) -> tuple[str, ...]:
+        candidate = "crashed" if item.crashed else _number(item.candidate)
+        return printable(evaluator), printable(item.item_id), number(item.baseline), candidate
+
+    rows = [
+        row(each.evaluator, item)
+        for each in comparison.differences
+        for item in each.worse_items[:MAX_WORSE_ITEMS]
+    ]
+    total = sum(len(each.worse_items) for each in comparison.differences)
+    title = "Items that got worse" + (f" (the worst {len(rows)} of {total:,})" if total > len(rows) else "")
+    return Table(title, ("Evaluator", "Item", "Baseline", "Candidate"), rows, name_columns=2)
+
+
+def _name(evaluator: str, unit: str | None) -> str:
+    return printable(evaluator) + (f" ({unit})" if unit else "")
+
+
+def _number(value: float | None) -> str:
+    return "-" if value is None else number(value)

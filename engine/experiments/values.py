@@ -1,0 +1,77 @@
+"""From trials to one value for each item.
+
+Repetitions of an item resemble each other, so they are averaged first and the item counts once. A gap gives
+no value, except that a crash is never the target's gain: it takes the worst value that the question allows.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from engine.experiments.scorecard import EvaluatorScores, Gap, Score, Scorecard
+
+Average = Literal["mean", "pass_rate"]
+
+
+@dataclass(frozen=True, slots=True)
+class Coverage:
+    """`measured` items have a score. `gaps` counts the trials without one, by reason.
+
+    `share` is the part of all trials whose outcome is known: a score, or a crash of the target.
+    """
+
+    items: int
+    measured: int
+    share: float
+    gaps: dict[Gap, int]
+
+
+def coverage_of(card: Scorecard, scores: EvaluatorScores) -> Coverage:
+    expected = card.item_count * card.repetitions
+    gaps = Counter(trial for trials in scores.trials.values() for trial in trials if isinstance(trial, Gap))
+    gaps[Gap.NOT_RUN] += expected - sum(map(len, scores.trials.values()))
+    measured = sum(any(isinstance(trial, Score) for trial in trials) for trials in scores.trials.values())
+    share = (expected - gaps.total() + gaps[Gap.CRASHED]) / expected
+    return Coverage(card.item_count, measured, share, {gap: gaps[gap] for gap in Gap if gaps[gap]})
+
+
+def item_values(
+    scores: EvaluatorScores, read: Callable[[Score], float], crash: float | None
+) -> dict[str, float]:
+    """Each item's mean of `read`. A crashed trial counts as `crash`, or is left out if that is None."""
+    values = {}
+    for item_id, trials in scores.trials.items():
+        known = [read(trial) for trial in trials if isinstance(trial, Score)]
+        if crash is not None:
+            known += [crash] * trials.count(Gap.CRASHED)
+        if known:
+            values[item_id] = fmean(known)
+    return values
+
+
+def item_averages(scores: EvaluatorScores, average: Average, worst_score: float = 0.0) -> dict[str, float]:
+    """A measurement has no worst value, so its crashes are left out here and the caller must weigh them."""
+    if average == "pass_rate":
+        return item_values(scores, lambda score: score.label == "pass", worst_score)
+    return item_values(scores, lambda score: score.value, None if scores.is_measurement else worst_score)
+
+
+def crashed_items(scores: EvaluatorScores) -> set[str]:
+    return {item_id for item_id, trials in scores.trials.items() if Gap.CRASHED in trials}
+
+
+def percentile(scores: EvaluatorScores, percent: float, crash: float) -> float | None:
+    """The nearest-rank percentile of all trials. None if there are none, or it falls on an infinite crash."""
+    values = sorted(
+        trial.value if isinstance(trial, Score) else crash
+        for trials in scores.trials.values()
+        for trial in trials
+        if isinstance(trial, Score) or trial is Gap.CRASHED
+    )
+    if not values:
+        return None
+    value = values[max(math.ceil(round(percent * len(values) / 100, 9)), 1) - 1]
+    return value if math.isfinite(value) else None

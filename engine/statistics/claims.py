@@ -1,0 +1,64 @@
+"""Whether a sample shows a mean to be on the right side of a limit, on the wrong side, or neither."""
+
+from bisect import bisect_left
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal
+
+from engine.statistics.intervals import TAIL, Interval, Scale, bounded, lower_bound, upper_bound
+from engine.statistics.sample import Sample
+
+Side = Literal["floor", "ceiling"]
+
+
+class Verdict(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    INCONCLUSIVE = "inconclusive"
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """That the mean behind a sample, which is not empty, keeps to `limit`.
+
+    A false claim passes with a chance of at most TAIL, and a true one fails with at most `failing_tail`.
+    """
+
+    sample: Sample
+    scale: Scale
+    side: Side
+    limit: float
+    failing_tail: float = TAIL
+
+    @property
+    def is_absolute(self) -> bool:
+        """A limit at the scale's end allows no exception. One value refutes it and no sample proves it, so
+        it is read as a claim about these values only."""
+        return self.limit == self.scale.value[self.side == "floor"]
+
+    def interval(self) -> Interval:
+        return bounded(self.sample.mean, *self._bounds())
+
+    def verdict(self) -> Verdict:
+        if self.is_absolute:
+            return Verdict.PASS if self.sample.smallest == self.sample.largest == self.limit else Verdict.FAIL
+        low, high = self._bounds()
+        if low >= self.limit if self.side == "floor" else high <= self.limit:
+            return Verdict.PASS
+        if high < self.limit if self.side == "floor" else low > self.limit:
+            return Verdict.FAIL
+        return Verdict.INCONCLUSIVE
+
+    def more_values_needed(self, most: int) -> int | None:
+        """How many more values like these would give a verdict. None if `most` in all would not."""
+
+        def decides(count: int) -> bool:
+            return replace(self, sample=self.sample.grown_to(count)).verdict() is not Verdict.INCONCLUSIVE
+
+        counts = range(self.sample.count, most + 1)
+        more = bisect_left(counts, True, key=decides)
+        return more if more < len(counts) else None
+
+    def _bounds(self) -> tuple[float, float]:
+        below, above = (TAIL, self.failing_tail) if self.side == "floor" else (self.failing_tail, TAIL)
+        return lower_bound(self.sample, self.scale, below), upper_bound(self.sample, self.scale, above)
