@@ -183,6 +183,8 @@ def _listed(project_id: str, wanted: RunFilter) -> list[sa.ColumnElement[bool]]:
 
 
 def _has(name: str, value: str) -> sa.ColumnElement[bool]:
+    if name == "status" and value.upper() in RunStatus.__members__:
+        value = RunStatus[value.upper()]
     if name in SLICES:
         return runs.c[name] == value
     holders = sa.select(run_metadata.c.run).where(run_metadata.c.name == name, run_metadata.c.value == value)

@@ -1,11 +1,11 @@
 """Trace files as people get them. The content tells the format, since names and endings do not."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from engine.traces import limits
-from engine.traces.records import Batch, Rejection, Signal, UnreadableTraces
+from engine.traces.records import Batch, Record, Rejection, Signal, UnreadableTraces
 from engine.traces.wire import jaeger, otlp_json, protobuf
 from engine.traces.wire.bodies import gunzip
 
@@ -28,6 +28,12 @@ def decode_file(data: bytes, max_bytes: int = limits.FILE_BYTES) -> Batch:
     if not text.lstrip().startswith(("{", "[")):
         raise UnreadableTraces(f"it is cut short, holds no spans, or is not {FORMATS}")
     return _decode_json(text)
+
+
+def encode_file(records: Sequence[Record]) -> bytes:
+    """A file that `decode_file` reads back: one length-prefixed export request for each signal."""
+    by_signal = ([record for record in records if record.signal is signal] for signal in Signal)
+    return b"".join(len(body).to_bytes(4) + body for body in map(protobuf.encode, by_signal) if body)
 
 
 def _protobuf_readings(data: bytes) -> Iterator[Batch]:

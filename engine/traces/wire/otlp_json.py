@@ -127,8 +127,10 @@ def _add_attributes(message: M, attributes: list[Any]) -> None:
                 message.attributes.add(key=key).value.double_value = number
             case {"key": str(key), "value": {"intValue": int(number)}}:
                 message.attributes.add(key=key).value.int_value = number
+            case dict():
+                json_format.ParseDict(attribute, message.attributes.add(), ignore_unknown_fields=True)
             case _:
-                json_format.ParseDict({"attributes": [attribute]}, message, ignore_unknown_fields=True)
+                raise TypeError
 
 
 def _with_base64_ids(fields: object) -> dict[str, Any]:

@@ -1,0 +1,123 @@
+"""Importing trace files. All are read before any is sent, so a run spread over several settles whole."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rich.progress import Progress
+
+from cli.client import Api
+from cli.output import console
+from engine.traces import limits
+from engine.traces.records import Record, Signal, TooLarge, UnreadableTraces, summarise
+from engine.traces.wire.files import decode_file, encode_file
+
+_REQUEST_BYTES = 8 * limits.MIB
+_REQUEST_RECORDS = 10_000
+_TIMEOUT_SECONDS = 600
+_ENDINGS = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".proto", ".otlp", ".gz"}
+_RUNS_NAMED = 5
+
+
+@dataclass
+class Report:
+    files: int = 0
+    run_ids: list[str] = field(default_factory=list)
+    spans: int = 0
+    log_records: int = 0
+    new_records: int = 0
+    problems: list[str] = field(default_factory=list)
+
+    def summary(self) -> str:
+        logs = f" and {_count(self.log_records, 'log record')}" if self.log_records else ""
+        found = f"{_count(len(self.run_ids), 'run')} ({_count(self.spans, 'span')}{logs})"
+        lines = [f"Imported {found} from {_count(self.files, 'file')}."]
+        if repeated := self.spans + self.log_records - self.new_records:
+            lines.append(f"{repeated:,} of them added nothing new.")
+        if len(self.run_ids) > _RUNS_NAMED:
+            return "\n".join([*lines, "See them with `jurat runs list`."])
+        return "\n".join([*lines, *(f"  jurat runs show {run_id}" for run_id in self.run_ids)])
+
+
+def import_all(api: Api, paths: Sequence[Path]) -> Report:
+    report = Report()
+    runs: defaultdict[str, dict[str, Record]] = defaultdict(dict)
+    screen = console(stderr=True)
+    with Progress(console=screen, transient=True, disable=not screen.is_terminal) as progress:
+        for path in progress.track(list(_files(paths, report)), description="Reading"):
+            for record in _read(path, report):
+                runs[record.run_id].setdefault(record.record_id, record)
+        requests = list(_requests(list(records.values()) for records in runs.values()))
+        for records, whole in progress.track(requests, description="Sending"):
+            answer = api.request(
+                "POST", "/traces/import", {"settle": whole}, _TIMEOUT_SECONDS, content=encode_file(records)
+            )
+            report.new_records += answer["new_records"]
+            report.problems += {f"{each['place']}: {each['reason']}." for each in answer["rejections"]}
+    report.run_ids = list(runs)
+    signals = [record.signal for records in runs.values() for record in records.values()]
+    report.spans, report.log_records = signals.count(Signal.TRACES), signals.count(Signal.LOGS)
+    return report
+
+
+def _files(paths: Iterable[Path], report: Report) -> Iterator[Path]:
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        elif inside := [each for each in sorted(path.rglob("[!.]*")) if each.suffix.lower() in _ENDINGS]:
+            yield from filter(Path.is_file, inside)
+        else:
+            report.problems.append(f"{path}: no file in it ends in {', '.join(sorted(_ENDINGS))}.")
+
+
+def _read(path: Path, report: Report) -> list[Record]:
+    try:
+        batch = decode_file(_contents(path))
+    except OSError as error:
+        report.problems.append(f"{path}: {error.strerror}.")
+        return []
+    except UnreadableTraces as error:
+        report.problems.append(f"{path}: {error}.")
+        return []
+    if batch.rejections:
+        report.problems.append(f"{path}: {summarise(batch.rejections)}.")
+    elif not batch.records:
+        report.problems.append(f"{path}: it holds no spans and no GenAI log records.")
+    report.files += bool(batch.records)
+    return batch.records
+
+
+def _contents(path: Path) -> bytes:
+    if str(path) == "-":
+        return sys.stdin.buffer.read()
+    if path.stat().st_size > limits.FILE_BYTES:
+        raise TooLarge(f"it is larger than {limits.FILE_BYTES // limits.MIB} MiB; split it")
+    return path.read_bytes()
+
+
+def _requests(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:
+    """Each request's records, and whether they end their runs. Only a run too large for one is split."""
+    request: list[Record] = []
+    size = 0
+    for run in runs:
+        if request and _is_over(size + sum(record.size for record in run), len(request) + len(run)):
+            yield request, True
+            request, size = [], 0
+        for record in run:
+            if request and _is_over(size + record.size, len(request) + 1):
+                yield request, False
+                request, size = [], 0
+            request.append(record)
+            size += record.size
+    if request:
+        yield request, True
+
+
+def _is_over(size: int, count: int) -> bool:
+    return size > _REQUEST_BYTES or count > _REQUEST_RECORDS
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
