@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from engine.files.layout import Layout, Record
+from engine.files.layout import Contents, Layout, Record
 from engine.files.problems import shown
 from engine.files.records import Format, read_records
 
@@ -40,10 +40,11 @@ class LabelRow:
     note: str | None
 
 
-def read_labels(data: bytes, file_format: Format = Format.CSV) -> list[LabelRow]:
+def read_labels(data: bytes, file_format: Format = Format.CSV) -> Contents[LabelRow]:
     """Every row, or a FileError. A subject may be labelled once for each metric."""
     rows: dict[tuple[str, str], LabelRow] = {}
-    for record in read_records(data, file_format, LAYOUT):
+    file = read_records(data, file_format, LAYOUT)
+    for record in file.rows:
         row = _row(record)
         if earlier := rows.get((row.subject, row.metric)):
             raise record.problem(
@@ -51,7 +52,7 @@ def read_labels(data: bytes, file_format: Format = Format.CSV) -> list[LabelRow]
                 "Keep one of them."
             )
         rows[row.subject, row.metric] = row
-    return list(rows.values())
+    return Contents(list(rows.values()), file.ignored)
 
 
 def _row(record: Record) -> LabelRow:

@@ -6,7 +6,7 @@ from pydantic import JsonValue, ValidationError
 
 from engine.datasets.items import MAX_ITEMS, Item
 from engine.files.json_records import parse_json
-from engine.files.layout import Layout, Record
+from engine.files.layout import Contents, Layout, Record
 from engine.files.problems import first_problem, shown
 from engine.files.records import Format, read_records
 
@@ -30,13 +30,13 @@ LAYOUT = Layout(
 _STARTS_AS_ARRAY = re.compile(r"""\s*\[\s*(?:["']|\]\s*$)""")
 
 
-def read_items(data: bytes, file_format: Format) -> list[Item]:
+def read_items(data: bytes, file_format: Format) -> Contents[Item]:
     """The items in the file's order, or a FileError. If none has an id, they are numbered from 1."""
-    records = read_records(data, file_format, LAYOUT)
-    has_ids = any(record.word("id") for record in records)
+    file = read_records(data, file_format, LAYOUT)
+    has_ids = any(record.word("id") for record in file.rows)
     items: list[Item] = []
     places: dict[str, str] = {}
-    for number, record in enumerate(records, 1):
+    for number, record in enumerate(file.rows, 1):
         item_id = record.word("id") if has_ids else str(number)
         if not item_id:
             raise record.problem("id is missing. Give every item an id, or none of them.")
@@ -46,7 +46,7 @@ def read_items(data: bytes, file_format: Format) -> list[Item]:
             )
         places[item_id] = record.place
         items.append(_item(item_id, record))
-    return items
+    return Contents(items, file.ignored)
 
 
 def _item(item_id: str, record: Record) -> Item:

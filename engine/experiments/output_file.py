@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from engine.datasets.items import MAX_ITEM_BYTES, MAX_ITEMS
-from engine.files.layout import Layout, Record
+from engine.files.layout import Contents, Layout, Record
 from engine.files.problems import shown
 from engine.files.records import Format, read_records
 
@@ -32,10 +32,11 @@ class RecordedOutput:
     crashed: bool
 
 
-def read_outputs(data: bytes, file_format: Format) -> list[RecordedOutput]:
+def read_outputs(data: bytes, file_format: Format) -> Contents[RecordedOutput]:
     """Every record, or a FileError. Matching the ids to a dataset's is left to the caller."""
     outputs: dict[tuple[str, int], RecordedOutput] = {}
-    for record in read_records(data, file_format, LAYOUT):
+    file = read_records(data, file_format, LAYOUT)
+    for record in file.rows:
         output = _output(record)
         if earlier := outputs.get((output.item_id, output.repetition)):
             raise record.problem(
@@ -43,12 +44,12 @@ def read_outputs(data: bytes, file_format: Format) -> list[RecordedOutput]:
                 "Keep one of them, or number them in a repetition field."
             )
         outputs[output.item_id, output.repetition] = output
-    return list(outputs.values())
+    return Contents(list(outputs.values()), file.ignored)
 
 
 def _output(record: Record) -> RecordedOutput:
     output = record.fields.get("output")
-    repetition = record.word("repetition") or "1"
+    repetition = record.word("repetition").removesuffix(".0") or "1"
     run_id = record.word("run_id").lower()
     # A column of booleans says "false" for an item that did not crash.
     crashed = str(record.fields.get("error") or "").strip().casefold() not in ("", "false", "0")

@@ -1,7 +1,8 @@
 """Records from CSV, as people and spreadsheets save it.
 
-The *header* is the first line that names the layout's required columns, and the separator is whichever one
-makes it do so. Lines above it (a title, Excel's `sep=`), empty rows and empty columns carry no record.
+The *header* is the line near the top that names the most of the layout's columns, the required ones among
+them, and the separator is whichever one makes it do so. Lines above it (a title, Excel's `sep=`), empty rows
+and empty columns carry no record.
 """
 
 import csv
@@ -14,7 +15,7 @@ from pydantic import JsonValue
 
 from engine.files.csv_cells import unescaped
 from engine.files.json_records import parse_json
-from engine.files.layout import Layout, Record
+from engine.files.layout import MAX_NAMES, Layout, Names, Record
 from engine.files.problems import FileError, shown
 
 SEPARATORS = ",;\t|"
@@ -29,14 +30,15 @@ class _Header:
     cells: list[str]
 
 
-def read_csv(text: str, layout: Layout) -> list[Record]:
+def read_csv(text: str, names: Names) -> list[Record]:
+    layout = names.layout
     # The module's own limit is 128 KiB a cell, and can only be raised for the whole process.
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = io.StringIO(text)
     header = _find_header(lines, layout)
     named = [index for index, cell in enumerate(header.cells) if cell.strip()]
-    names = layout.fields_named((header.cells[index] for index in named), f"Line {header.line}")
-    columns = dict(zip(named, names, strict=True))
+    fields = names.fields((header.cells[index] for index in named), f"Line {header.line}")
+    columns = dict(zip(named, fields, strict=True))
 
     rows: list[tuple[str, list[str]]] = []
     for place, cells in _rows(lines, header):
@@ -49,14 +51,21 @@ def read_csv(text: str, layout: Layout) -> list[Record]:
 
 def _find_header(lines: io.StringIO, layout: Layout) -> _Header:
     def known(cells: list[str]) -> set[str]:
-        return {name.removesuffix("_json") for cell in cells if cell and (name := layout.field_named(cell))}
+        named = (layout.field_named(cell) for cell in cells[:MAX_NAMES] if cell)
+        return {name.removesuffix("_json") for name in named if name}
 
-    for number, line in enumerate(islice(lines, MAX_HEADER_LINE), 1):
-        splits = {each: next(csv.reader([line[:MAX_HEADER_CHARS]], delimiter=each)) for each in SEPARATORS}
-        separator = max(splits, key=lambda each: len(known(splits[each])))
-        if known(splits[separator]) >= set(layout.required):
-            return _Header(number, separator, splits[separator])
+    readings = (
+        _Header(number, separator, next(csv.reader([line[:MAX_HEADER_CHARS]], delimiter=separator)))
+        for number, line in enumerate(islice(lines, MAX_HEADER_LINE), 1)
+        for separator in SEPARATORS
+    )
+    headers = [each for each in readings if known(each.cells) >= set(layout.required)]
     lines.seek(0)
+    if headers:
+        header = max(headers, key=lambda each: len(known(each.cells)))
+        for _ in range(header.line):
+            lines.readline()
+        return header
     raise FileError(
         f"Line 1 is {shown(lines.readline().strip())}, and none of the first {MAX_HEADER_LINE} lines is a "
         f"header. Start the file with a line that names its columns, among them {', '.join(layout.required)}."
@@ -78,7 +87,7 @@ def _rows(lines: io.StringIO, header: _Header) -> Iterator[tuple[str, list[str]]
         ) from None
 
 
-def _record(place: str, cells: list[str], columns: dict[int, str], layout: Layout) -> Record:
+def _record(place: str, cells: list[str], columns: dict[int, str | None], layout: Layout) -> Record:
     fields: dict[str, JsonValue] = {}
     for index, cell in enumerate(cells):
         if not cell.strip():
@@ -89,6 +98,8 @@ def _record(place: str, cells: list[str], columns: dict[int, str], layout: Layou
                 "Name or remove the column, or put quotes around a cell that holds the separator."
             )
         column, text = columns[index], unescaped(cell)
+        if column is None:
+            continue
         name = column.removesuffix("_json")
         if name in fields:
             raise FileError(f"{place}: both {name} and {name}_json are filled. Empty one of them.")

@@ -5,7 +5,7 @@ import json
 
 from pydantic import JsonValue
 
-from engine.files.layout import Layout, Record
+from engine.files.layout import Names, Record
 from engine.files.problems import FileError, shown
 
 
@@ -27,34 +27,38 @@ def parse_json(text: str, place: str | None = None) -> JsonValue:
     return value
 
 
-def read_json_lines(text: str, layout: Layout) -> list[Record]:
+def read_json_lines(text: str, names: Names) -> list[Record]:
+    if text.lstrip().startswith("["):
+        raise FileError("The file starts a JSON array. Name it .json, or write one object on each line.")
     lines: list[tuple[str, str]] = []
     # Not splitlines(), which also splits at characters that JSON allows inside a string.
     for number, line in enumerate(io.StringIO(text), 1):
         if line.strip():
             lines.append((f"Line {number}", line))
-            layout.require_room_for(len(lines))
-    return [_record(parse_json(line, place), place, layout) for place, line in lines]
+            names.layout.require_room_for(len(lines))
+    return [_record(parse_json(line, place), place, names) for place, line in lines]
 
 
-def read_json(text: str, layout: Layout) -> list[Record]:
+def read_json(text: str, names: Names) -> list[Record]:
     """Reads an array of objects, bare or as the only member, `items`, of an object."""
     document = parse_json(text)
     if isinstance(document, dict) and list(document) == ["items"]:
         document = document["items"]
     if not isinstance(document, list):
         raise FileError("The file is not a JSON array. Write it as [{...}, {...}], one object to a record.")
-    layout.require_room_for(len(document))
-    return [_record(value, f"Record {number}", layout) for number, value in enumerate(document, 1)]
+    names.layout.require_room_for(len(document))
+    return [_record(value, f"Record {number}", names) for number, value in enumerate(document, 1)]
 
 
-def _record(value: JsonValue, place: str, layout: Layout) -> Record:
+def _record(value: JsonValue, place: str, names: Names) -> Record:
     if not isinstance(value, dict):
-        raise FileError(f"{place}: not a JSON object. Write one object with {' and '.join(layout.required)}.")
-    names = layout.fields_named(value, place)
-    if twin := next((name for name in names if name not in layout.fields), None):
+        raise FileError(f"{place}: not a JSON object. Write one object for each record.")
+    fields = {
+        name: each for name, each in zip(names.fields(value, place), value.values(), strict=True) if name
+    }
+    if twin := next((name for name in fields if name not in names.layout.fields), None):
         raise FileError(f"{place}: {twin} is for CSV files. Rename it to {twin.removesuffix('_json')}.")
-    return Record(place, dict(zip(names, value.values(), strict=True)))
+    return Record(place, fields)
 
 
 def _without_repeats(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:

@@ -7,10 +7,24 @@ may have, and the other names that people give them.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from difflib import get_close_matches
+from typing import Generic, TypeVar
 
 from pydantic import JsonValue
 
 from engine.files.problems import FileError, shown
+
+MAX_NAMES = 200
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Contents(Generic[Row]):
+    """`ignored` names the columns or keys that mean nothing here. Tell the user, who may expect them kept."""
+
+    rows: list[Row]
+    ignored: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,21 +64,38 @@ class Layout:
         known = {each: each for each in (*self.fields, *twins)} | dict(self.aliases)
         return next((meant for spelt, meant in known.items() if spelt.replace("_", "") == plain), None)
 
-    def fields_named(self, names: Iterable[str], place: str) -> list[str]:
-        """Refuses a name that is unknown or repeated, since its values would be lost."""
-        found: list[str] = []
+    def require_room_for(self, count: int) -> None:
+        if count > self.max_records:
+            raise FileError(f"The file has more than {self.max_records:,} records. Split it.")
+
+
+class Names:
+    """The field that each of one file's column names or keys means."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._meant: dict[str, str | None] = {}
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        return tuple(name for name, meant in self._meant.items() if meant is None)
+
+    def fields(self, names: Iterable[str], place: str) -> list[str | None]:
+        """None for a name to ignore. Refuses a repeated or misspelt one, whose values were meant to count."""
+        found: list[str | None] = []
         for name in names:
-            meant = self.field_named(name)
-            if meant is None:
-                raise FileError(
-                    f"{place}: {shown(name)} is not a known field. "
-                    f"Remove it, or rename it to one of: {', '.join(self.fields)}."
-                )
-            if meant in found:
+            if name not in self._meant:
+                self._meant[name] = self._look_up(name, place)
+            meant = self._meant[name]
+            if meant and meant in found:
                 raise FileError(f"{place}: {shown(name)} gives {meant} a second time. Keep one of them.")
             found.append(meant)
         return found
 
-    def require_room_for(self, count: int) -> None:
-        if count > self.max_records:
-            raise FileError(f"The file has more than {self.max_records:,} records. Split it.")
+    def _look_up(self, name: str, place: str) -> str | None:
+        if len(self._meant) >= MAX_NAMES:
+            raise FileError(f"{place}: the file has more than {MAX_NAMES} fields. Remove the unused ones.")
+        meant = self.layout.field_named(name)
+        if not meant and (alike := get_close_matches(name.strip().casefold(), self.layout.fields, 1, 0.85)):
+            raise FileError(f"{place}: {shown(name)} looks like a misspelling of {alike[0]}. Rename it.")
+        return meant

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from engine.files.csv_records import read_csv
 from engine.files.json_records import read_json, read_json_lines
-from engine.files.layout import Layout, Record
+from engine.files.layout import Contents, Layout, Names, Record
 from engine.files.problems import FileError, shown
 from engine.text import require_storable
 
@@ -28,13 +28,14 @@ class Format(StrEnum):
             ) from None
 
 
-def read_records(data: bytes, file_format: Format, layout: Layout) -> list[Record]:
+def read_records(data: bytes, file_format: Format, layout: Layout) -> Contents[Record]:
     """At least one record, each with its required fields and only values that can be stored."""
     text = file_text(data)
     read = {Format.JSONL: read_json_lines, Format.JSON: read_json, Format.CSV: read_csv}[file_format]
-    records = read(text, layout) if text.strip() else []
+    names = Names(layout)
+    records = read(text, names) if text.strip() else []
     if not records:
-        raise FileError(f"The file has no records. Add at least one, with {' and '.join(layout.required)}.")
+        raise FileError(f"The file has no records. Add at least one, with {', '.join(layout.required)}.")
     for record in records:
         for name in layout.required:
             if record.fields.get(name) is None:
@@ -44,7 +45,7 @@ def read_records(data: bytes, file_format: Format, layout: Layout) -> list[Recor
                 require_storable(value, name)
         except ValueError as error:
             raise record.problem(str(error)) from None
-    return records
+    return Contents(records, names.ignored)
 
 
 def file_text(data: bytes) -> str:

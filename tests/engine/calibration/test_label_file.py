@@ -6,7 +6,7 @@ from engine.files.problems import FileError
 
 def test_synthetic_labels_are_read_from_a_spreadsheets_file():
     data = "\ufeffWeek 3\r\nRun ID;Metric;Pass/Fail;Notes\r\nr1 ;tone;PASS;\r\nr2;tone; no;curt, rude\r\n"
-    assert read_labels(data.encode()) == [
+    assert read_labels(data.encode()).rows == [
         LabelRow("Line 3", "r1", "tone", True, None),
         LabelRow("Line 4", "r2", "tone", False, "curt, rude"),
     ]

@@ -3,6 +3,7 @@ import pytest
 from engine.datasets.items import MAX_ITEM_BYTES, MAX_ITEMS, Item
 from engine.datasets.reading import read_items
 from engine.files import records
+from engine.files.layout import Contents
 from engine.files.problems import FileError
 from engine.files.records import Format
 
@@ -23,6 +24,7 @@ SAVED = {
     "header case and spaces": "ID, Input ,Expected Output,TAGS\n" + BODY,
     "other names": "item-id,question,ground_truth,tags\n" + BODY,
     "title": '"Support cases, "v2\n,,,\n' + CLEAN,
+    "title that names a column": "Input, revised\n" + CLEAN,
     "empty rows": CLEAN + "\n,,,\n  \n",
     "empty columns": ',id,input,,expected_output,tags,\n,007,"Où, et\nquand?",,1.50,fr|when,\n,b,Say "hi"\n',
     "typed": 'id, input, expected, tags\n007, "Où, et\nquand?", 1.50, "fr, when"\nb, Say "hi"',
@@ -32,29 +34,41 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_a_csv_file_as_people_save_it_reads_like_a_clean_one(form):
-    assert read_items(SAVED[form].encode(), Format.CSV) == ITEMS
+    assert read_items(SAVED[form].encode(), Format.CSV).rows == ITEMS
 
 
 def test_json_lines_allow_a_mark_blank_lines_whole_number_ids_and_unicode_line_separators():
     data = '\ufeff{"id": 1, "input": "a\u2028b"}\r\n\r\n{"ID": 2, "input": {"q": 1}, "tags": null}'.encode()
-    assert read_items(data, Format.JSONL) == [Item(id="1", input="a\u2028b"), Item(id="2", input={"q": 1})]
+    assert read_items(data, Format.JSONL).rows == [
+        Item(id="1", input="a\u2028b"),
+        Item(id="2", input={"q": 1}),
+    ]
 
 
 def test_items_without_ids_are_numbered():
-    items = read_items(b'{"items": [{"input": "a"}, {"input": "b"}]}', Format.JSON)
+    items = read_items(b'{"items": [{"input": "a"}, {"input": "b"}]}', Format.JSON).rows
     assert [item.id for item in items] == ["1", "2"]
 
 
 def test_a_cell_is_text_unless_its_column_says_json():
-    items = read_items(b'input,input_json,context\n[1],,"[1] See a, b"\n,[1],"[""a"", ""b""]"', Format.CSV)
+    items = read_items(
+        b'input,input_json,context\n[1],,"[1] See a, b"\n,[1],"[""a"", ""b""]"', Format.CSV
+    ).rows
     assert [(item.input, item.reference_context) for item in items] == [
         ("[1]", ("[1] See a, b",)),
         ([1], ("a", "b")),
     ]
 
 
+@pytest.mark.parametrize(
+    ("file_format", "data"), [("csv", b"Owner,input\nme,a"), ("jsonl", b'{"Owner": "me", "input": "a"}')]
+)
+def test_a_field_of_the_users_own_is_passed_over_and_named(file_format, data):
+    assert read_items(data, Format(file_format)) == Contents([Item(id="1", input="a")], ignored=("Owner",))
+
+
 def test_a_big_cell_is_read_whole():
-    assert len(read_items(b"input\n" + b"x" * 900_000, Format.CSV)[0].input) == 900_000
+    assert len(read_items(b"input\n" + b"x" * 900_000, Format.CSV).rows[0].input) == 900_000
 
 
 @pytest.mark.parametrize(
@@ -63,7 +77,9 @@ def test_a_big_cell_is_read_whole():
         ("csv", b"", "no records"),
         ("csv", b"id,input\n", "no records"),
         ("csv", b"id,text\n1,a", "Line 1 is 'id,text'.*among them input"),
-        ("csv", b"id,input,owner\n1,a,b", "Line 1: 'owner' is not a known field"),
+        ("csv", b"input,Expectd Output\na,b", "Line 1: 'Expectd Output' looks like .* expected_output"),
+        ("jsonl", b'[\n{"input": 1}]', "Name it .json"),
+        pytest.param("csv", b"input" + b"".join(b",c%d" % n for n in range(200)), "200 fields", id="wide"),
         ("csv", b"input,Input\na,b", "'Input' gives input a second time"),
         ("csv", b'id,input\n1,"a\nb"\n2,c, d', "Line 4: ' d' is in column 3"),
         ("csv", b'id,input\n1,"a\n2,b\n', "Line 2: a quoted cell does not end"),

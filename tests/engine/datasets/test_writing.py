@@ -33,7 +33,7 @@ items = st.builds(
 @given(st.lists(items, min_size=1, max_size=3, unique_by=lambda item: item.id))
 @example([Item(id="id", input="input")])
 def test_export_then_import_gives_the_same_dataset(file_format, dataset):
-    read = read_items(write_items(dataset, file_format), file_format)
+    read = read_items(write_items(dataset, file_format), file_format).rows
     assert (read, dataset_digest(read)) == (dataset, dataset_digest(dataset))
 
 

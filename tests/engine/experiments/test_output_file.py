@@ -8,8 +8,8 @@ RUN = "ab" * 16
 
 
 def test_a_record_gives_an_output_a_run_or_a_crash():
-    data = f"Item ID,repetition,output,trace id,error\na,,yes,,FALSE\na,2,,{RUN.upper()},\nb,,,,timed out"
-    assert read_outputs(data.encode(), Format.CSV) == [
+    data = f"Item ID,repetition,output,trace id,error\na,,yes,,FALSE\na,2.0,,{RUN.upper()},\nb,,,,timed out"
+    assert read_outputs(data.encode(), Format.CSV).rows == [
         RecordedOutput("Line 2", "a", 1, "yes", None, crashed=False),
         RecordedOutput("Line 3", "a", 2, None, RUN, crashed=False),
         RecordedOutput("Line 4", "b", 1, None, None, crashed=True),
@@ -18,7 +18,7 @@ def test_a_record_gives_an_output_a_run_or_a_crash():
 
 def test_an_empty_or_structured_output_is_kept_as_it_is():
     data = b'{"id": 1, "output": ""}\n{"id": 2, "output": {"ok": false}, "error": null}'
-    assert [each.output for each in read_outputs(data, Format.JSONL)] == ["", {"ok": False}]
+    assert [each.output for each in read_outputs(data, Format.JSONL).rows] == ["", {"ok": False}]
 
 
 @pytest.mark.parametrize(

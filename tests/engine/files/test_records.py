@@ -31,7 +31,7 @@ def test_a_damaged_file_gives_records_or_a_printable_reason(read, file_format, e
     for start, cut, piece in edits:
         data = data[:start] + piece + data[start + cut :]
     try:
-        assert read(data, file_format)
+        assert read(data, file_format).rows
     except FileError as error:
         assert edits
         assert str(error).isprintable()
