@@ -10,7 +10,6 @@ import httpx2
 
 from engine.judge.exchange import FaultKind, ModelFault
 
-_SPEND_LIMITS = {"enforced_spend_limit_reached", "contract_spend_limit_reached"}
 _NEVER_SENT = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.PoolTimeout, httpx2.ProxyError)
 
 
@@ -34,7 +33,8 @@ def fault_of(error: Exception) -> ModelFault:
 
 def _kind_of(error: anthropic.APIStatusError) -> FaultKind:
     status = error.status_code
-    if status < 400 or status in (401, 402, 403, 404) or error.error_code in _SPEND_LIMITS:
+    is_spend_limit = (error.error_code or "").endswith("spend_limit_reached")
+    if status < 400 or status in (401, 402, 403, 404) or is_spend_limit:
         return FaultKind.NEEDS_REPAIR
     if status in (408, 409, 429, 499) or (status >= 500 and status != 501):
         return FaultKind.TRANSIENT

@@ -30,8 +30,10 @@ _DYNAMIC_CONFIG = (
     # Without these two, every activity waits 100 ms on the transfer queue.
     "history.transferProcessorMaxPollRPS=1000",
     "system.enableActivityEagerExecution=true",
-    # The matcher that honours task priorities.
+    # This matcher honours task priorities, but only among the tasks of one partition.
     "matching.useNewMatcher=true",
+    "matching.numTaskqueueReadPartitions=1",
+    "matching.numTaskqueueWritePartitions=1",
     "frontend.enableServerVersionCheck=false",
 )
 
