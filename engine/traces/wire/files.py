@@ -12,6 +12,8 @@ from engine.traces.wire.bodies import gunzip
 FORMATS = "OTLP in protobuf, JSON or JSON Lines, or a JSON export of Tempo or Jaeger, gzipped or not"
 _WRAPPERS = ("data", "trace", "traces", "result")
 """Where the query APIs of Jaeger and Tempo put the traces in their answers."""
+_HOPELESS = 100
+"""After this many bad lines and no good one, a file is not JSON Lines."""
 
 
 def decode_file(data: bytes, max_bytes: int = limits.FILE_BYTES) -> Batch:
@@ -71,9 +73,25 @@ def _decode_json(text: str) -> Batch:
         for line, document in otlp_json.documents(text):
             _read(document, f"line {line}", batch)
     except UnreadableTraces as error:
+        # In JSON Lines, a process killed in mid-write spoils one line and no other.
+        if (by_line := _decode_lines(text)).records and len(by_line.records) >= len(batch.records):
+            return by_line
         if not batch.records:
             raise
         batch.rejections.append(Rejection("the rest of the file", str(error)))
+    return batch
+
+
+def _decode_lines(text: str) -> Batch:
+    batch = Batch()
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            for _, document in otlp_json.documents(line):
+                _read(document, f"line {number}", batch)
+        except UnreadableTraces:
+            batch.rejections.append(Rejection(f"line {number}", "it is cut short, or is not valid JSON"))
+        if len(batch.rejections) > _HOPELESS and not batch.records:
+            break
     return batch
 
 
@@ -85,9 +103,11 @@ def _read(document: object, place: str, batch: Batch) -> None:
             pending += reversed([(item, f"{place}[{index}]") for index, item in enumerate(value)])
         elif isinstance(value, dict) and (key := next((key for key in _WRAPPERS if key in value), None)):
             pending.append((value[key], f"{place} {key}"))
+        elif jaeger.is_trace(value):
+            _extend(batch, jaeger.decode(value), place)
         else:
             try:
-                _read_request(jaeger.to_otlp(value) if jaeger.is_trace(value) else value, place, batch)
+                _read_request(value, place, batch)
             except UnreadableTraces as error:
                 batch.rejections.append(Rejection(place, str(error)))
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from engine.traces.records import UnreadableTraces
+from engine.traces.records import Batch, Rejection, Signal
+from engine.traces.wire import otlp_json
 
 _VALUE_FIELDS = {"bool": "boolValue", "int64": "intValue", "float64": "doubleValue", "binary": "bytesValue"}
 _STATUS_CODES = {"OK": 1, "ERROR": 2}
@@ -12,16 +13,19 @@ def is_trace(document: object) -> bool:
     return isinstance(document, dict) and "traceID" in document and isinstance(document.get("spans"), list)
 
 
-def to_otlp(trace: Any) -> object:
-    groups = []
+def decode(trace: Any) -> Batch:
+    batch = Batch()
     for index, span in enumerate(trace["spans"]):
         try:
-            groups.append(_group(span, span.get("process") or trace["processes"][span["processID"]]))
-        except (KeyError, TypeError, AttributeError, ValueError, OverflowError):
-            raise UnreadableTraces(
-                f"spans[{index}] is not a Jaeger span: it needs ids, a start, a duration and a process"
-            ) from None
-    return {"resourceSpans": groups}
+            group = _group(span, span.get("process") or trace["processes"][span["processID"]])
+            one = otlp_json.decode({"resourceSpans": [group]}, Signal.TRACES)
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError):
+            one = Batch(
+                rejections=[Rejection("", "a Jaeger span needs ids, a start, a duration and a process")]
+            )
+        batch.records += one.records
+        batch.rejections += [Rejection(f"spans[{index}]", each.reason) for each in one.rejections]
+    return batch
 
 
 def _group(span: Any, process: Any) -> object:

@@ -1,0 +1,89 @@
+import json
+
+import pytest
+
+from engine.policy import ContentKind
+from engine.traces.content import Role
+from engine.traces.quotes import MARK
+from tests.support.spans import agent, chat, message, span, tool, trace
+
+SECRET = "Card 4242 belongs to the customer in Lyon, who owes 310 euros."
+
+
+def prompted(*messages, **more):
+    return chat(gen_ai__input__messages=json.dumps(messages), **more)
+
+
+def said(sent):
+    return [(passage.role, passage.text) for passage in sent.content().transcript]
+
+
+def without_tool_content(sent):
+    return " ".join(p.text for p in sent.content().transcript if ContentKind.TOOL_ARGUMENTS not in p.kinds)
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        message("tool", {"type": "tool_call_response", "id": "c1", "response": SECRET}),
+        {"role": "tool", "tool_call_id": "c1", "content": SECRET},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "c1", "content": SECRET}]},
+        {"role": "user", "content": json.dumps([{"type": "tool_result", "content": SECRET}])},
+        {"role": "user", "content": [{"toolResult": {"toolUseId": "c1", "content": [{"text": SECRET}]}}]},
+        {"role": "user", "parts": [{"function_response": {"name": "bill", "response": {"result": SECRET}}}]},
+        {"type": "function_call_output", "call_id": "c1", "output": SECRET},
+        {"role": "observer", "content": SECRET},
+    ],
+)
+def test_a_tool_result_inside_a_prompt_is_tool_content_in_any_providers_shape(result):
+    sent = trace(agent(prompted(message("user", "Who owes?"), result)))
+    assert SECRET in [text for _, text in said(sent)]
+    assert without_tool_content(sent) == "Who owes?"
+
+
+def test_a_tool_result_pasted_into_a_prompt_is_cut_out_of_it():
+    sent = trace(agent(tool("bill", result=SECRET), chat(question=f"Given {SECRET} Who owes?")))
+    assert without_tool_content(sent) == f"Given {MARK} Who owes?"
+
+
+def test_a_prompt_with_part_of_a_tool_result_counts_as_both_kinds():
+    sent = trace(agent(tool("bill", result=SECRET), chat(question=f"Given {SECRET[:40]}... Who owes?")))
+    assert sent.content().question.kinds == tuple(ContentKind)
+
+
+def test_messages_cut_short_by_a_length_limit_keep_their_kinds():
+    whole = json.dumps([message("user", "Who owes?"), {"role": "tool", "content": SECRET}])
+    sent = trace(agent(chat(gen_ai__input__messages=whole[:-20])))
+    assert without_tool_content(sent) == "Who owes?"
+    assert said(sent)[-1][1].startswith("Card 4242")
+
+
+@pytest.mark.parametrize("mark", ["__REDACTED__", "<elided>", "[REDACTED]", " "])
+def test_redacted_or_empty_content_is_absent(mark):
+    assert said(trace(agent(chat(question=mark, answer=mark), tool("bill", result=mark)))) == []
+
+
+def test_content_in_span_events_is_found():
+    events = [("gen_ai.user.message", {"content": "Who owes?"}), ("gen_ai.choice", {"message": "Nobody."})]
+    assert said(trace(agent(chat(events=events)))) == [(Role.USER, "Who owes?"), (Role.ASSISTANT, "Nobody.")]
+
+
+def test_the_question_is_the_last_user_message_even_if_it_repeats_an_earlier_one():
+    history = [message("user", "Again?"), message("assistant", "No."), message("user", "Again?")]
+    content = trace(agent(prompted(*history, answer="Still no."))).content()
+    assert [passage.earlier_turn for passage in content.transcript] == [True, True, False, False]
+    assert (content.question.text, content.answer.text) == ("Again?", "Still no.")
+
+
+def test_a_model_call_inside_a_tool_is_neither_the_question_nor_the_answer():
+    inner = tool("summarise", chat(question="Shorten this.", answer="Short."))
+    content = trace(agent(chat(question="Who owes?", answer="Nobody."), inner)).content()
+    assert (content.question.text, content.answer.text) == ("Who owes?", "Nobody.")
+
+
+def test_an_agents_own_input_and_output_stand_in_for_unrecorded_messages():
+    recorded = {"openinference.span.kind": "AGENT", "input.value": "Who owes?", "output.value": "Nobody."}
+    assert said(trace(span("ask", chat(), **recorded))) == [
+        (Role.USER, "Who owes?"),
+        (Role.ASSISTANT, "Nobody."),
+    ]

@@ -1,0 +1,98 @@
+import gzip
+import json
+
+import pytest
+from google.protobuf.json_format import MessageToDict
+
+from engine.traces.records import TooLarge, UnreadableTraces, summarise
+from engine.traces.runs import RunStatus
+from engine.traces.wire.files import decode_file, encode_file
+from tests.support.captures import READER, capture
+from tests.support.spans import support_run
+from tests.support.wire import jaeger_json, otlp_json
+
+SENT = support_run()
+OTLP = otlp_json(SENT)
+PARTS = [otlp_json(SENT, [each]) for each in SENT.spans]
+TEMPO = json.dumps(MessageToDict(SENT.request())).replace("resourceSpans", "batches")
+FORMS = {
+    "protobuf": SENT.body(),
+    "length-prefixed protobuf": b"".join(
+        len(b).to_bytes(4) + b for b in (SENT.body([s]) for s in SENT.spans)
+    ),
+    "json": json.dumps(OTLP).encode(),
+    "indented, from Windows": json.dumps(OTLP, indent=2).replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": json.dumps(OTLP).encode("utf-16"),
+    "json lines": "\n\n".join(map(json.dumps, [*PARTS, {"resourceMetrics": []}])).encode(),
+    "array of requests": json.dumps(PARTS).encode(),
+    "base64 ids": json.dumps(MessageToDict(SENT.request())).encode(),
+    "snake case": json.dumps(MessageToDict(SENT.request(), preserving_proto_field_name=True)).encode(),
+    "tempo": TEMPO.replace("scopeSpans", "instrumentationLibrarySpans").encode(),
+    "tempo's second api": json.dumps({"trace": OTLP}).encode(),
+    "jaeger": json.dumps(jaeger_json(SENT)).encode(),
+}
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_a_file_gives_the_same_run(form, compress):
+    batch = decode_file(compress(FORMS[form]))
+    assert batch.rejections == []
+    assert READER.read(batch.records[0].run_id, batch.records) == SENT.run()
+    assert READER.read_content(batch.records) == SENT.content()
+
+
+def test_a_failure_survives_jaegers_format():
+    failed = support_run(error="boom")
+    records = decode_file(json.dumps(jaeger_json(failed)).encode()).records
+    assert READER.read(failed.run_id, records).status is RunStatus.FAILED
+
+
+def test_spans_and_log_records_survive_the_encoding_that_import_sends():
+    [records] = capture("otel-openai-v2/ok").records.values()
+    assert set(decode_file(encode_file(records)).records) == set(records)
+
+
+def test_a_damaged_line_is_named_and_the_others_are_kept():
+    lines = [json.dumps(part) for part in PARTS]
+    lines[1] = lines[1][:100]
+    batch = decode_file("\n".join(lines).encode())
+    assert len(batch.records) == 3
+    assert "line 2" in summarise(batch.rejections)
+
+
+def test_a_bad_span_is_named_by_its_place():
+    request = otlp_json(SENT)
+    request["resourceSpans"][0]["scopeSpans"][2]["spans"][0]["spanId"] = "abc"
+    batch = decode_file(json.dumps(request).encode())
+    assert len(batch.records) == 3
+    assert "resourceSpans[0].scopeSpans[2].spans[0]: a span id must be 8 bytes" in summarise(batch.rejections)
+
+
+def test_a_bad_jaeger_span_is_named_and_the_others_are_kept():
+    export = jaeger_json(SENT)
+    del export["data"][0]["spans"][2]["startTime"]
+    batch = decode_file(json.dumps(export).encode())
+    assert len(batch.records) == 3
+    assert "data[0] spans[2]" in summarise(batch.rejections)
+
+
+@pytest.mark.parametrize(
+    ("data", "reason"),
+    [
+        (b"", "empty"),
+        (b"trace_id,span_id\n", "is not OTLP"),
+        (SENT.body()[:-9], "cut short"),
+        (gzip.compress(SENT.body())[:-9], "cut short"),
+        (b'{\n"resourceSpans": [,', "line 2, column 19"),
+        (b"[" * 100_000, "nested too deeply"),
+    ],
+)
+def test_an_unreadable_file_is_refused_with_the_cause(data, reason):
+    with pytest.raises(UnreadableTraces, match=reason):
+        decode_file(data)
+
+
+def test_a_file_is_not_inflated_past_the_limit():
+    with pytest.raises(TooLarge):
+        decode_file(gzip.compress(bytes(2 << 20)), max_bytes=1 << 20)
