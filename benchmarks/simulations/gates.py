@@ -21,7 +21,7 @@ Agent = Callable[[np.random.Generator, Values, int], Values]
 
 TOLERANCE = 0.05
 # A drop just past the tolerance is the hardest to keep from passing.
-DROPS = (0.0, 0.051, 0.2)
+DROPS = (0.0, 0.051, 0.2, 0.5)
 SIZES = (20, 100, 500)
 GATE = Gate(requirements=(Requirement(evaluator="quality", max_regression=TOLERANCE),))
 
@@ -71,12 +71,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=1000)
     rounds = parser.parse_args().rounds
-    print("| Scores | Items | Equal: fails | Drop of 0.051: passes | Equal: passes | Drop of 0.2: fails |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Scores | Items | Equal fails | -0.051 passes | Equal passes | -0.2 fails | -0.5 fails |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     for scenario in SCENARIOS:
         for items in SIZES:
-            equal, marginal, worse = (verdict_rates(scenario, items, drop, rounds) for drop in DROPS)
-            rates = (equal[Verdict.FAIL], marginal[Verdict.PASS], equal[Verdict.PASS], worse[Verdict.FAIL])
+            equal, marginal, *worse = (verdict_rates(scenario, items, drop, rounds) for drop in DROPS)
+            rates = [equal[Verdict.FAIL], marginal[Verdict.PASS], equal[Verdict.PASS]]
+            rates += [each[Verdict.FAIL] for each in worse]
             print(f"| {scenario} | {items} |", *(f"{rate:.1%} |" for rate in rates), flush=True)
 
 

@@ -16,7 +16,7 @@ from engine.experiments.questions import (
     percentile_question,
     regression_question,
 )
-from engine.experiments.scorecard import EvaluatorScores, Scorecard
+from engine.experiments.scorecard import EvaluatorScores, Gap, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of
 from engine.experiments.wording import counted, coverage_text, interval_text, number, printable
 from engine.files.problems import shown
@@ -115,14 +115,18 @@ def _question(
 
 
 def _answered(finding: Finding, question: Question, min_coverage: float) -> Finding:
-    claim = question.claim
+    claim, crashes = question.claim, finding.coverage.gaps.get(Gap.CRASHED, 0)
+    if finding.coverage.gaps.keys() == {Gap.CRASHED} and not finding.coverage.measured:
+        return replace(finding, verdict=Verdict.FAIL, reason="The target crashed on every item. Repair it.")
     obstacle = _obstacle(finding.coverage, question, min_coverage)
     if claim.sample.count == 0:
         return replace(finding, reason=obstacle or "No item has a value to decide on.")
 
     verdict = claim.verdict()
     finding = replace(finding, interval=claim.interval())
-    found = _found(question, verdict)
+    found = _found(question, verdict) + (
+        f" The target crashed {counted(crashes, 'time')}." if crashes else ""
+    )
     if obstacle and verdict is not Verdict.FAIL:
         return replace(finding, reason=obstacle)
     if verdict is not Verdict.INCONCLUSIVE:
@@ -165,7 +169,7 @@ def _found(question: Question, verdict: Verdict) -> str:
     if claim.is_absolute:
         value = number(claim.sample.mean, percent=question.percent)
         exceptions = "none" if verdict is Verdict.PASS else "at least one"
-        rule = f"{limit} allows no exception, and there is {exceptions}."
+        rule = f"A limit of {limit} allows no exception, and there is {exceptions}."
         return f"{question.subject} is {value} over {items}. {rule}"
     good, bad = ("at least", "below") if claim.side == "floor" else ("at most", "above")
     shows = {Verdict.PASS: f"is {good}", Verdict.FAIL: f"is {bad}", Verdict.INCONCLUSIVE: f"may be {bad}"}

@@ -8,7 +8,8 @@ def number(value: float, *, percent: bool = False, signed: bool = False) -> str:
     sign = "+" if signed else ""
     if percent:
         return f"{value:{sign}z.1%}"
-    return f"{value:{sign}z,.{0 if abs(value) >= 100 else 3}f}"
+    decimals = 0 if abs(value) >= 1000 else 1 if abs(value) >= 10 else 3
+    return f"{value:{sign}z,.{decimals}f}"
 
 
 def interval_text(interval: Interval | None, *, percent: bool = False, signed: bool = False) -> str:

@@ -104,6 +104,12 @@ def test_a_candidate_that_crashes_on_the_hard_items_does_not_pass():
     assert "crashed on 1 item," in fast.reason
 
 
+@pytest.mark.parametrize("unit", [None, "ms"])
+def test_a_target_that_always_crashes_fails_however_few_the_items(unit):
+    assert decision_on([CRASH] * 2, unit=unit, floor=0.1).verdict == "fail"
+    assert decision_on([CRASH, 1], unit=unit, floor=0.1).verdict == "inconclusive"
+
+
 def test_a_regression_needs_a_baseline_that_covers_the_items():
     assert "No baseline" in decision_on([1] * 99, max_regression=0.1).reason
     assert "98 of 99 items" in decision_on([1] * 99, [1] * 98 + [Gap.FAILED], max_regression=0.1).reason
