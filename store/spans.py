@@ -17,7 +17,7 @@ _RUN_FULL = (
     f"a run may hold {limits.RUN_RECORDS:,} spans and log records, "
     f"of {limits.RUN_BYTES // limits.MIB} MiB together"
 )
-_SHORT_RUN = 1000
+_SHORT_RUN = 200
 _IDS_A_QUERY = 5000
 _STATE = (runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_count, runs.c.record_bytes)
 _ADVANCE = runs.update().where(runs.c.id == sa.bindparam("key"))

@@ -50,12 +50,14 @@ def transcribe(nodes: Sequence[Node], steps: Sequence[Activity]) -> RunContent:
 
 
 def _frames(nodes: Sequence[Node], steps: Sequence[Activity]) -> list[Node]:
-    """The spans whose input and output are the run's: its outermost agents and workflows."""
-    frames, covered = [], -1
+    """The spans whose input and output are the run's: its outermost agents, and a workflow around it all."""
+    outermost, covered = [], -1
     for node in nodes:
         if node.kind is not Kind.OTHER and node.first > covered:
             covered = node.last
-            frames += [node] if node.kind is Kind.CHAIN else []
+            outermost.append(node)
+    # One stage of several may return anything, a tool's result included.
+    frames = outermost if [node.kind for node in outermost] == [Kind.CHAIN] else []
     agents = [step for step in steps if step.parent is None and step.kind is Kind.AGENT]
     return sorted(frames + [node for agent in agents for node in agent.nodes], key=lambda node: node.order)
 

@@ -32,39 +32,40 @@ def kind_of(span: Span) -> Kind:
     """One convention may know a span only as some stage, where another knows which step it is."""
     vague = None
     for convention in CONVENTIONS:
-        kind = convention.kind(span)
-        if kind is Kind.OTHER and convention in (JURAT, ADK):
+        if (kind := convention.kind(span)) is None:
+            continue
+        if kind not in (Kind.OTHER, Kind.CHAIN) or convention is JURAT or convention is ADK:
             return kind
-        if kind in (Kind.OTHER, Kind.CHAIN):
-            vague = vague if vague is Kind.CHAIN else kind
-        elif kind is not None:
-            return kind
-    return vague or next(filter(None, (c.implied_kind(span) for c in CONVENTIONS)), Kind.OTHER)
+        vague = vague if vague is Kind.CHAIN else kind
+    return vague or next(
+        filter(None, (c.implied_kind(span) for c in CONVENTIONS if c.implied_kind)), Kind.OTHER
+    )
 
 
 def facts_of(span: Span) -> Attributes:
     """The span's attributes, with those that were packed inside others."""
     attributes = span.attributes
     for convention in CONVENTIONS:
-        if unpacked := convention.unpack(span):
+        if convention.unpack and (unpacked := convention.unpack(span)):
             attributes = unpacked | attributes
     return attributes
 
 
 def failed(span: Span) -> bool:
-    return span.status_error or any(convention.failed(span) for convention in CONVENTIONS)
+    return span.status_error or any(c.failed(span) for c in CONVENTIONS if c.failed)
 
 
 def content_of(span: Span) -> Attributes:
     attributes = span.attributes
     for convention in CONVENTIONS:
-        attributes = attributes | convention.unpack_content(span)
+        if convention.unpack_content:
+            attributes = attributes | convention.unpack_content(span)
     return attributes
 
 
 def exchange_of(spans: Iterable[Span]) -> Exchange:
     """The fullest prompt and the fullest reply, among spans that show one call."""
-    found = [convention.exchange(span) for span in spans for convention in CONVENTIONS]
+    found = [c.exchange(span) for span in spans for c in CONVENTIONS if c.exchange]
     return Exchange(
         max((exchange.prompt for exchange in found), key=_fullness),
         max((exchange.reply for exchange in found), key=_fullness),

@@ -81,16 +81,16 @@ _CONTENT = ("tool_arguments", "tool_result", "documents", "answer", "input", "ou
 @dataclass(frozen=True)
 class Convention:
     names: Vocabulary
-    kind: Callable[[Span], Kind | None] = lambda span: None
+    kind: Callable[[Span], Kind | None]
     """The kind that the span declares."""
-    implied_kind: Callable[[Span], Kind | None] = lambda span: None
+    implied_kind: Callable[[Span], Kind | None] | None = None
     """Asked only if no convention finds a declared kind, as when an attribute limit dropped it."""
-    unpack: Callable[[Span], Attributes | None] = lambda span: None
+    unpack: Callable[[Span], Attributes | None] | None = None
     """Facts that the span packs inside other values, as further attributes for `names` to list."""
-    failed: Callable[[Span], bool] = lambda span: False
+    failed: Callable[[Span], bool] | None = None
     """Whether the span reports a failure other than by its status."""
-    exchange: Callable[[Span], Exchange] = lambda span: Exchange()
-    unpack_content: Callable[[Span], Attributes] = lambda span: {}
+    exchange: Callable[[Span], Exchange] | None = None
+    unpack_content: Callable[[Span], Attributes] | None = None
     """Like `unpack`, but asked only when content is wanted."""
 
 

@@ -21,46 +21,12 @@ seeded = settings(max_examples=150, derandomize=True, deadline=None, suppress_he
 SENT = trace(
     agent(chat(question="Why?", events=[("exception", {"n": 1})]), tool("a", error="x")), run_id="ab" * 16
 )
-WORDS = st.sampled_from(
-    [
-        "role",
-        "parts",
-        "content",
-        "type",
-        "text",
-        "tool",
-        "tool_call",
-        "tool_result",
-        "user",
-        "assistant",
-        "messages",
-        "id",
-        "name",
-        "function",
-        "arguments",
-        "tool_calls",
-        "result",
-        "kwargs",
-        "args",
-        "output",
-        "message",
-        "document",
-        "source",
-        "passed",
-        "total",
-        "input",
-        "data",
-        "key",
-        "value",
-        "stringValue",
-        "intValue",
-        "arrayValue",
-        "values",
-        "kvlistValue",
-        "bytesValue",
-        "doubleValue",
-    ]
+KEYS = (
+    "role parts content type text tool tool_call tool_result user assistant messages id name function "
+    "arguments tool_calls result kwargs args output message document source passed total input data "
+    "key value stringValue intValue arrayValue values kvlistValue bytesValue doubleValue"
 )
+WORDS = st.sampled_from(KEYS.split())
 SCALARS = (
     st.none()
     | st.booleans()

@@ -1,0 +1,109 @@
+from datetime import timedelta
+
+import pytest
+
+from engine.pricing import ModelPrice, Prices
+from engine.traces.reader import RunReader
+from store import derivation, projects, runs, spans
+from store.database import now
+from store.tables.traces import run_records
+from tests.support.captures import READER
+from tests.support.spans import agent, chat, support_run, trace
+
+SETTLING = spans.Settling(rooted=timedelta(minutes=1), rootless=timedelta(minutes=10))
+
+
+@pytest.fixture
+async def project(db):
+    async with db.write() as conn:
+        return (await projects.ensure_first(conn)).project_id
+
+
+async def add(db, project, sent, some=None):
+    async with db.write() as conn:
+        return (await spans.add(conn, READER, project, sent.records(some), SETTLING)).grown
+
+
+async def receive(db, project, sent, some=None):
+    await add(db, project, sent, some)
+    return await runs.load(db, READER, project, sent.run_id)
+
+
+async def get(db, project, sent):
+    async with db.read() as conn:
+        return await runs.get(conn, project, sent.run_id)
+
+
+@pytest.mark.parametrize("start_ns", [1, 4 * 10**18])
+async def test_a_run_settles_by_arrival_time_and_sooner_once_it_has_a_root(db, project, start_ns):
+    sent = trace(agent(chat()), start_ns=start_ns)
+    rootless = await receive(db, project, sent, sent.spans[1:])
+    assert rootless.settles_at - rootless.received_at == SETTLING.rootless
+    rooted = await receive(db, project, sent)
+    assert rooted.settles_at - rooted.received_at == SETTLING.rooted
+    assert (rooted.is_settled(now()), rooted.is_settled(now() + SETTLING.rooted)) == (False, True)
+
+
+async def test_only_a_new_span_raises_the_revision_and_puts_settling_off(db, project):
+    sent = support_run()
+    first = await receive(db, project, sent, sent.spans[:2])
+    assert await receive(db, project, sent, sent.spans[:2]) == first
+    grown = await receive(db, project, sent)
+    assert (grown.revision, grown.settles_at > first.settles_at) == (first.revision + 1, True)
+
+
+async def test_facts_that_a_crash_left_underived_are_derived_later(db, project):
+    sent = support_run()
+    await add(db, project, sent)
+    assert not (await get(db, project, sent)).is_settled(now() + timedelta(days=1))
+    assert [await runs.derive_lagging(db, READER) for _ in range(2)] == [1, 0]
+    assert (await get(db, project, sent)).run == sent.run()
+
+
+async def test_deriving_for_an_earlier_arrival_does_not_lose_a_later_one(db, project):
+    sent = support_run()
+    earlier = await add(db, project, sent, sent.spans[:1])
+    await receive(db, project, sent)
+    await derivation.derive(db, READER, earlier)
+    assert (await get(db, project, sent)).run == sent.run()
+
+
+async def test_a_long_run_is_not_reread_for_each_batch(db, project):
+    sent = trace(agent(*(chat() for _ in range(1999))))
+    batches = [await add(db, project, sent, sent.spans[start : start + 100]) for start in range(0, 2000, 100)]
+    assert sum(growth.record_count for [growth] in batches if not growth.is_slight) < 2000
+    assert (await runs.load(db, READER, project, sent.run_id)).run.step_count == 2000
+
+
+async def test_an_announced_parent_makes_a_root_and_an_experiment_run(db, project):
+    announced, other = (trace(chat(), parent_span_id="ab" * 8) for _ in range(2))
+    async with db.write() as conn:
+        await runs.expect(conn, project, announced.run_id, "ab" * 8)
+    assert await get(db, project, announced) is None
+    stored = [await receive(db, project, sent) for sent in (announced, other)]
+    assert [(each.run.has_root, each.experiment_run) for each in stored] == [(True, True), (False, False)]
+
+
+async def test_reprocessing_applies_new_settings_and_keeps_the_revision(db, project):
+    before = await receive(db, project, sent := trace(agent(chat(model="home-made"), app__release="2")))
+    reader = RunReader(Prices({"home-made": ModelPrice(input=1, output=2)}), (), {"release": "app.release"})
+    assert await runs.reprocess(db, reader, project, 0) == [before.key]
+    async with db.read() as conn:
+        [after] = await runs.newest(conn, project, runs.RunFilter(where={"release": "2"}), None, 10)
+    assert (after.run.run_id, before.run.cost_nanos, after.run.cost_nanos) == (sent.run_id, None, 140_000)
+    assert (after.revision, after.settles_at) == (before.revision, before.settles_at)
+
+
+async def test_erased_content_stays_gone_through_resending_late_spans_and_reprocessing(db, project):
+    sent = support_run(question="marker", answer="marker", result="marker", unknown="marker", error="marker")
+    await receive(db, project, sent, sent.spans[:2])
+    async with db.write() as conn:
+        assert await spans.erase_content(conn, READER, project, sent.run_id)
+        assert not await spans.erase_content(conn, READER, "another project", sent.run_id)
+    await receive(db, project, sent)
+    await runs.reprocess(db, READER, project, 0)
+    stored, content = await runs.load_with_content(db, READER, project, sent.run_id)
+    assert (stored.run, stored.content_erased, content.transcript) == (sent.run(), True, ())
+    async with db.read() as conn:
+        payloads = [row.payload for row in await conn.execute(run_records.select())]
+    assert (len(payloads), b"marker" in b"".join(payloads)) == (4, False)
