@@ -28,7 +28,10 @@ def decode_file(data: bytes, max_bytes: int = limits.FILE_BYTES) -> Batch:
     if not text.strip():
         raise UnreadableTraces("it is empty")
     if not text.lstrip().startswith(("{", "[")):
-        raise UnreadableTraces(f"it is cut short, holds no spans, or is not {FORMATS}")
+        raise UnreadableTraces(
+            f"it does not start as JSON does, and as protobuf it is cut short or holds no spans. "
+            f"Jurat reads {FORMATS}"
+        )
     return _decode_json(text)
 
 

@@ -81,7 +81,7 @@ def test_a_bad_jaeger_span_is_named_and_the_others_are_kept():
     ("data", "reason"),
     [
         (b"", "empty"),
-        (b"trace_id,span_id\n", "is not OTLP"),
+        (b"trace_id,span_id\n", "does not start as JSON"),
         (SENT.body()[:-9], "cut short"),
         (gzip.compress(SENT.body())[:-9], "cut short"),
         (b'{\n"resourceSpans": [,', "line 2, column 19"),
