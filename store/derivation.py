@@ -5,7 +5,7 @@ They are written only if no further record arrived meanwhile; whoever stored tha
 """
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -16,7 +16,7 @@ from engine.traces.reader import RunReader
 from engine.traces.records import Record
 from engine.traces.runs import Run
 from store import spans
-from store.database import Database, Row
+from store.database import Connection, Database, Row
 from store.tables.traces import expected_runs, run_metadata, runs
 
 log = structlog.get_logger(__name__)
@@ -52,33 +52,43 @@ class Derived:
     expected: bool
 
 
-async def derive(db: Database, reader: RunReader, grown: Sequence[spans.Growth]) -> None:
-    for start in range(0, len(grown), _RUNS_A_PAGE):
-        page = grown[start : start + _RUNS_A_PAGE]
-        whole = {(g.key, g.revision): g.added for g in page if len(g.added) == g.record_count}
-        await _derive(db, reader, [runs.c.id.in_([g.key for g in page])], whole)
+async def derive(db: Database, reader: RunReader, keys: Sequence[int]) -> None:
+    for start in range(0, len(keys), _RUNS_A_PAGE):
+        await derive_where(db, reader, runs.c.id.in_(keys[start : start + _RUNS_A_PAGE]))
 
 
 async def derive_where(db: Database, reader: RunReader, *conditions: sa.ColumnElement[bool]) -> list[int]:
     """Derives the first page of matching runs, by key, and returns their keys."""
-    return await _derive(db, reader, conditions, {})
-
-
-async def _derive(
-    db: Database,
-    reader: RunReader,
-    conditions: Sequence[sa.ColumnElement[bool]],
-    in_hand: dict[tuple[int, int], list[Record]],
-) -> list[int]:
     async with db.read() as conn:
         rows = (await conn.execute(_PENDING.where(*conditions).order_by(runs.c.id).limit(_RUNS_A_PAGE))).all()
     for some in _by_size(rows):
-        records = {row.id: in_hand[row.id, row.revision] for row in some if (row.id, row.revision) in in_hand}
-        if missing := {row.id: row.run_id for row in some if row.id not in records}:
-            async with db.read() as conn:
-                records |= await spans.of_runs(conn, missing)
+        async with db.read() as conn:
+            records = await spans.of_runs(conn, {row.id: row.run_id for row in some})
         await _write(db, await asyncio.to_thread(_read_all, reader, some, records))
     return [row.id for row in rows]
+
+
+def read(reader: RunReader, run_id: str, records: list[Record], announced_parent: str | None = None) -> Run:
+    try:
+        return reader.read(run_id, records, announced_parent)
+    except Exception as error:
+        # One trace must not hold up the others for ever. Its spans stay, for `jurat traces reprocess`.
+        log.error("run unreadable", run_id=run_id, exc_info=error)
+        return Run(run_id)
+
+
+def columns(run: Run) -> dict[str, object]:
+    return {"facts": run, **{name: getattr(run, name) for name in _COPIED}}
+
+
+async def index_metadata(conn: Connection, by_key: Mapping[int, Run]) -> None:
+    pairs = [
+        {"run": key, "name": name, "value": value}
+        for key, run in by_key.items()
+        for name, value in run.metadata.items()
+    ]
+    if pairs:
+        await conn.execute(run_metadata.insert(), pairs)
 
 
 def _by_size(rows: Sequence[Row]) -> Iterator[list[Row]]:
@@ -96,16 +106,10 @@ def _by_size(rows: Sequence[Row]) -> Iterator[list[Row]]:
 
 
 def _read_all(reader: RunReader, rows: Sequence[Row], records: dict[int, list[Record]]) -> list[Derived]:
-    derived = []
-    for key, run_id, revision, _, announced_parent in rows:
-        try:
-            run = reader.read(run_id, records[key], announced_parent)
-        except Exception as error:
-            # One trace must not hold up the others for ever. Its spans stay, for `jurat traces reprocess`.
-            log.error("run unreadable", run_id=run_id, exc_info=error)
-            run = Run(run_id)
-        derived.append(Derived(key, revision, run, announced_parent is not None))
-    return derived
+    return [
+        Derived(key, revision, read(reader, run_id, records[key], announced), announced is not None)
+        for key, run_id, revision, _, announced in rows
+    ]
 
 
 async def _write(db: Database, derived: list[Derived]) -> None:
@@ -118,26 +122,16 @@ async def _write(db: Database, derived: list[Derived]) -> None:
         current = [each for each in derived if latest.get(each.key) == each.revision]
         if not current:
             return
-        await conn.execute(_WRITE, [_columns(each) for each in current])
-        await conn.execute(
-            run_metadata.delete().where(run_metadata.c.run.in_([each.key for each in current]))
-        )
-        pairs = [
-            {"run": each.key, "name": name, "value": value}
+        changes = [
+            {
+                "key": each.key,
+                "rooted": each.run.has_root,
+                "experiment_run": each.expected,
+                **columns(each.run),
+            }
             for each in current
-            for name, value in each.run.metadata.items()
         ]
-        if pairs:
-            await conn.execute(run_metadata.insert(), pairs)
-
-
-def _columns(derived: Derived) -> dict[str, object]:
-    run = derived.run
-    copied = {name: getattr(run, name) for name in _COPIED}
-    return {
-        "key": derived.key,
-        "rooted": run.has_root,
-        "facts": run,
-        "experiment_run": derived.expected,
-        **copied,
-    }
+        await conn.execute(_WRITE, changes)
+        by_key = {each.key: each.run for each in current}
+        await conn.execute(run_metadata.delete().where(run_metadata.c.run.in_(by_key)))
+        await index_metadata(conn, by_key)

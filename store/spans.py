@@ -1,7 +1,6 @@
 """The spans and log records of runs, kept as they were received."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -18,9 +17,9 @@ _RUN_FULL = (
     f"of {limits.RUN_BYTES // limits.MIB} MiB together"
 )
 _SHORT_RUN = 200
-_IDS_A_QUERY = 5000
+_IDS_A_QUERY = 100
+"""The database tries each id with each run, so a larger query would do more work."""
 _STATE = (runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_count, runs.c.record_bytes)
-_ADVANCE = runs.update().where(runs.c.id == sa.bindparam("key"))
 
 
 @dataclass(frozen=True)
@@ -30,21 +29,28 @@ class Settling:
     rooted: timedelta = timedelta(0)
     rootless: timedelta = timedelta(0)
 
+    def from_now(self) -> dict[str, datetime]:
+        """The columns of `runs` that an arrival sets."""
+        received_at = now()
+        return {
+            "received_at": received_at,
+            "rooted_settles_at": received_at + self.rooted,
+            "settles_at": received_at + max(self.rooted, self.rootless),
+        }
+
 
 @dataclass(frozen=True, slots=True)
 class Growth:
-    """What one request added to one run."""
+    """How many records one request added to one run."""
 
     key: int
-    run_id: str
-    revision: int
-    added: list[Record]
+    added: int
     record_count: int
 
     @property
     def is_slight(self) -> bool:
         """A long run grew a little. Deriving it for every such batch would be quadratic, so a tick does."""
-        return self.record_count > max(_SHORT_RUN, 4 * len(self.added))
+        return self.record_count > max(_SHORT_RUN, 4 * self.added)
 
 
 @dataclass
@@ -54,38 +60,50 @@ class Arrival:
 
 
 async def add(
-    conn: Connection, reader: RunReader, project_id: str, records: Iterable[Record], settling: Settling
+    conn: Connection,
+    reader: RunReader,
+    project_id: str,
+    offered: Mapping[str, list[Record]],
+    settling: Settling,
 ) -> Arrival:
-    """Stores the records that are new. A repeated one changes nothing, not even when its run settles."""
-    offered: defaultdict[str, dict[str, Record]] = defaultdict(dict)
-    for record in records:
-        offered[record.run_id].setdefault(record.record_id, record)
-    arrival = Arrival()
-    if not offered:
-        return arrival
-    received_at = now()
-    times = {
-        "received_at": received_at,
-        "rooted_settles_at": received_at + settling.rooted,
-        "settles_at": received_at + max(settling.rooted, settling.rootless),
-    }
+    """Stores each run's new records. A repeated one changes nothing, not even when its run settles."""
+    times = settling.from_now()
     rows = await _lock_runs(conn, project_id, offered, times)
     stored = await _stored_ids(conn, {row.id: offered[row.run_id] for row in rows if row.record_count})
-    inserts, updates = [], []
+    arrival, additions, updates = Arrival(), [], []
     for row in rows:
-        new = [record for name, record in offered[row.run_id].items() if (row.id, name) not in stored]
+        new = [record for record in offered[row.run_id] if (row.id, record.record_id) not in stored]
         new = _within_limits(row, reader.without_content(new) if row.content_erased else new, arrival)
         if new:
-            growth = Growth(row.id, row.run_id, row.revision + 1, new, row.record_count + len(new))
-            arrival.grown.append(growth)
-            inserts += _rows(row.id, growth.revision, new)
+            revision, count = row.revision + 1, row.record_count + len(new)
             size = row.record_bytes + sum(record.size for record in new)
-            counts = {"revision": growth.revision, "record_count": growth.record_count, "record_bytes": size}
-            updates.append({"key": row.id, **counts, **times})
-    if inserts:
-        await conn.execute(run_records.insert(), inserts)
-        await conn.execute(_ADVANCE, updates)
+            arrival.grown.append(Growth(row.id, len(new), count))
+            additions.append((row.id, revision, new))
+            updates.append({"key": row.id, "revision": revision, "record_count": count, "record_bytes": size})
+    if updates:
+        await insert(conn, additions)
+        await conn.execute(runs.update().where(runs.c.id == sa.bindparam("key")).values(times), updates)
     return arrival
+
+
+async def insert(conn: Connection, additions: Iterable[tuple[int, int, list[Record]]]) -> None:
+    """Each addition is a run's key, the revision that brings the records, and the records."""
+    rows = [
+        {
+            "run": key,
+            "record_id": record.record_id,
+            "revision": revision,
+            "position": position,
+            "signal": record.signal.value,
+            "resource": record.resource,
+            "scope": record.scope,
+            "payload": record.payload,
+        }
+        for key, revision, records in additions
+        for position, record in enumerate(records)
+    ]
+    if rows:
+        await conn.execute(run_records.insert(), rows)
 
 
 async def of_runs(
@@ -109,8 +127,7 @@ async def erase_content(conn: Connection, reader: RunReader, project_id: str, ru
         return False
     erased = reader.without_content((await of_runs(conn, {key: run_id}))[key])
     await conn.execute(run_records.delete().where(run_records.c.run == key))
-    if erased:
-        await conn.execute(run_records.insert(), _rows(key, 0, erased))
+    await insert(conn, [(key, 0, erased)])
     size = sum(record.size for record in erased)
     await conn.execute(marked.values(record_count=len(erased), record_bytes=size))
     return True
@@ -120,22 +137,22 @@ async def _lock_runs(
     conn: Connection, project_id: str, run_ids: Iterable[str], times: dict[str, datetime]
 ) -> Sequence[Row]:
     """Makes the rows that are missing. Every writer locks runs in order of run id, so none deadlocks."""
-    insert = upsert(conn, runs).on_conflict_do_update(
+    locking = upsert(conn, runs).on_conflict_do_update(
         index_elements=["project_id", "run_id"], set_={"revision": runs.c.revision}
     )
     rows = [{"project_id": project_id, "run_id": run_id, **times} for run_id in sorted(run_ids)]
-    return (await conn.execute(insert.returning(*_STATE, runs.c.content_erased), rows)).all()
+    return (await conn.execute(locking.returning(*_STATE, runs.c.content_erased), rows)).all()
 
 
-async def _stored_ids(conn: Connection, offered: Mapping[int, Collection[str]]) -> set[tuple[int, str]]:
-    keys = list(offered)
+async def _stored_ids(conn: Connection, offered: Mapping[int, list[Record]]) -> set[tuple[int, str]]:
+    """At least those of the offered records that are stored, each as its run's key and its own id."""
+    wanted = [(key, record.record_id) for key, records in offered.items() for record in records]
     stored: set[tuple[int, str]] = set()
-    for start in range(0, len(keys), _IDS_A_QUERY):
-        some = keys[start : start + _IDS_A_QUERY]
-        query = sa.select(run_records.c.run, run_records.c.record_id).where(run_records.c.run.in_(some))
-        if len(some) == 1 and len(offered[some[0]]) <= _IDS_A_QUERY:
-            # One long run arrives in many requests, and reading all its ids for each would be quadratic.
-            query = query.where(run_records.c.record_id.in_(list(offered[some[0]])))
+    for start in range(0, len(wanted), _IDS_A_QUERY):
+        keys, record_ids = zip(*wanted[start : start + _IDS_A_QUERY], strict=True)
+        query = sa.select(run_records.c.run, run_records.c.record_id).where(
+            run_records.c.run.in_(set(keys)), run_records.c.record_id.in_(set(record_ids))
+        )
         stored.update((key, record_id) for key, record_id in await conn.execute(query))
     return stored
 
@@ -148,19 +165,3 @@ def _within_limits(run: Row, records: list[Record], arrival: Arrival) -> list[Re
             arrival.rejections += [Rejection(f"run {run.run_id}", _RUN_FULL)] * (len(records) - index)
             return records[:index]
     return records
-
-
-def _rows(key: int, revision: int, records: Iterable[Record]) -> list[dict[str, object]]:
-    return [
-        {
-            "run": key,
-            "record_id": record.record_id,
-            "revision": revision,
-            "position": position,
-            "signal": record.signal.value,
-            "resource": record.resource,
-            "scope": record.scope,
-            "payload": record.payload,
-        }
-        for position, record in enumerate(records)
-    ]

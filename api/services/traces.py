@@ -12,7 +12,9 @@ from engine.traces import limits
 from engine.traces.records import Batch, Rejection, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire.admission import check_request
 from engine.traces.wire.files import decode_file
-from store import derivation, runs, spans
+from store import runs
+from store.ingestion import ingest
+from store.spans import Settling
 
 _REJECTIONS_SHOWN = 20
 
@@ -37,12 +39,11 @@ class Reprocessed:
 async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]:
     """Returns what was left out. All the rest is committed by then."""
     options = ctx.options
-    settling = spans.Settling(
+    settling = Settling(
         timedelta(seconds=options.settle_seconds), timedelta(seconds=options.rootless_settle_seconds)
     )
-    arrival = await _store(ctx, caller, batch, settling)
-    await derivation.derive(ctx.db, ctx.reader, [run for run in arrival.grown if not run.is_slight])
-    return batch.rejections + arrival.rejections
+    ingested = await ingest(ctx.db, ctx.reader, caller.project_id, batch.records, settling)
+    return batch.rejections + ingested.rejections
 
 
 async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = True) -> Imported:
@@ -53,15 +54,14 @@ async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = 
     except UnreadableTraces as error:
         raise unreadable("file", error) from None
     wait = timedelta(seconds=0 if settle else ctx.options.rootless_settle_seconds)
-    arrival = await _store(ctx, caller, batch, spans.Settling(wait, wait))
-    await derivation.derive(ctx.db, ctx.reader, arrival.grown)
-    rejections = batch.rejections + arrival.rejections
+    ingested = await ingest(ctx.db, ctx.reader, caller.project_id, batch.records, Settling(wait, wait))
+    rejections = batch.rejections + ingested.rejections
     span_count = sum(record.signal is Signal.TRACES for record in batch.records)
     return Imported(
         run_ids=list(dict.fromkeys(record.run_id for record in batch.records)),
         spans=span_count,
         log_records=len(batch.records) - span_count,
-        new_records=sum(len(run.added) for run in arrival.grown),
+        new_records=ingested.new_records,
         rejected=len(rejections),
         rejections=rejections[:_REJECTIONS_SHOWN],
     )
@@ -79,8 +79,3 @@ def unreadable(noun: str, error: UnreadableTraces) -> Problem:
     if isinstance(error, TooLarge):
         return Problem(413, "request_too_large", f"The {noun} is too large: {error}. Send it in parts.")
     return Problem(400, "unreadable_traces", f"The {noun} cannot be read: {error}.")
-
-
-async def _store(ctx: Context, caller: Caller, batch: Batch, settling: spans.Settling) -> spans.Arrival:
-    async with ctx.db.write() as conn:
-        return await spans.add(conn, ctx.reader, caller.project_id, batch.records, settling)

@@ -4,8 +4,9 @@ import pytest
 
 from engine.pricing import ModelPrice, Prices
 from engine.traces.reader import RunReader
-from store import derivation, projects, runs, spans
+from store import projects, runs, spans
 from store.database import now
+from store.ingestion import ingest
 from store.tables.traces import run_records
 from tests.support.captures import READER
 from tests.support.spans import agent, chat, support_run, trace
@@ -21,12 +22,12 @@ async def project(db):
 
 async def add(db, project, sent, some=None):
     async with db.write() as conn:
-        return (await spans.add(conn, READER, project, sent.records(some), SETTLING)).grown
+        return (await spans.add(conn, READER, project, {sent.run_id: sent.records(some)}, SETTLING)).grown
 
 
 async def receive(db, project, sent, some=None):
-    await add(db, project, sent, some)
-    return await runs.load(db, READER, project, sent.run_id)
+    await ingest(db, READER, project, sent.records(some), SETTLING)
+    return await get(db, project, sent)
 
 
 async def get(db, project, sent):
@@ -39,8 +40,8 @@ async def test_a_run_settles_by_arrival_time_and_sooner_once_it_has_a_root(db, p
     sent = trace(agent(chat()), start_ns=start_ns)
     rootless = await receive(db, project, sent, sent.spans[1:])
     assert rootless.settles_at - rootless.received_at == SETTLING.rootless
-    rooted = await receive(db, project, sent)
-    assert rooted.settles_at - rooted.received_at == SETTLING.rooted
+    rooted, whole = await receive(db, project, sent), await receive(db, project, support_run())
+    assert rooted.settles_at - rooted.received_at == whole.settles_at - whole.received_at == SETTLING.rooted
     assert (rooted.is_settled(now()), rooted.is_settled(now() + SETTLING.rooted)) == (False, True)
 
 
@@ -60,11 +61,18 @@ async def test_facts_that_a_crash_left_underived_are_derived_later(db, project):
     assert (await get(db, project, sent)).run == sent.run()
 
 
-async def test_deriving_for_an_earlier_arrival_does_not_lose_a_later_one(db, project):
-    sent = support_run()
-    earlier = await add(db, project, sent, sent.spans[:1])
-    await receive(db, project, sent)
-    await derivation.derive(db, READER, earlier)
+async def test_facts_read_before_a_later_arrival_are_not_written_over_it(db, project, monkeypatch):
+    sent, of_runs = support_run(), spans.of_runs
+
+    async def overtaken(*arguments):
+        monkeypatch.undo()
+        records = await of_runs(*arguments)
+        await receive(db, project, sent)
+        return records
+
+    await add(db, project, sent, sent.spans[:1])
+    monkeypatch.setattr(spans, "of_runs", overtaken)
+    assert await runs.derive_lagging(db, READER) == 1
     assert (await get(db, project, sent)).run == sent.run()
 
 
