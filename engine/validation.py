@@ -1,9 +1,11 @@
 """Validation errors as sentences that name the field."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, StrictFloat
+
+Threshold = Annotated[StrictFloat, Field(ge=0, le=1)]
 
 
 class Strict(BaseModel):
@@ -19,6 +21,14 @@ class Invalid(ValueError):
         super().__init__(f"{field}: {reason}")
         self.field = field
         self.reason = reason
+
+
+class AllInvalid(ValueError):
+    """Several refusals at once, so that a person mends them in one go."""
+
+    def __init__(self, errors: Sequence[Invalid]) -> None:
+        super().__init__("\n".join(map(str, errors)))
+        self.errors = errors
 
 
 def field_errors(errors: Iterable[Mapping[str, Any]], under: Sequence[str] = ()) -> list[Invalid]:

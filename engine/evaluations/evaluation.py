@@ -1,0 +1,104 @@
+"""An evaluation as it is stored, and the request that makes one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from engine.evaluations.identity import Execution, Identity, Origin, Ticket
+from engine.evaluations.outcomes import UNFINISHED, Outcome, State
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.subjects import SubjectKind, SubjectName
+from engine.evaluators.versions import Version
+from engine.options import Options
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    version: Version
+    subject: SubjectName
+    origin: Origin
+    job_id: str | None = None
+    """The backfill or experiment that asks."""
+    narrowed: bool = False
+    """The caller's key lacks `content:read`, so the judge is shown no content."""
+    item_run_id: str | None = None
+    """For a dataset item, the run that answered it."""
+
+    def identity(self, generation: int = 1) -> Identity:
+        version = self.version
+        return Identity(version.project_id, version.evaluator_id, version.version, self.subject, generation)
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """What one execution came to."""
+
+    outcome: Outcome
+    provenance: Provenance
+    subject_revision: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Evaluation:
+    serial: int
+    evaluation_id: str
+    project_id: str
+    evaluator_id: str
+    version: int
+    subject_kind: SubjectKind
+    subject_ref: str
+    generation: int
+    run_id: str | None
+    origin: Origin
+    job_id: str | None
+    narrowed: bool
+    superseded: bool
+    """A later generation has a full result."""
+    executions: int
+    workflow_id: str
+    state: State
+    outcome: Outcome | None
+    provenance: Provenance | None
+    subject_revision: int | None
+    cancel_requested: bool
+    wake_wanted: bool
+    created_at: datetime
+    started_at: datetime
+    """Of the latest execution."""
+    finished_at: datetime | None
+    check_at: datetime | None
+    """When the reconciler next looks at it."""
+
+    @property
+    def subject(self) -> SubjectName:
+        return SubjectName(self.subject_kind, self.subject_ref)
+
+    @property
+    def execution(self) -> Execution:
+        return Execution(self.evaluation_id, self.executions)
+
+    @property
+    def unfinished(self) -> bool:
+        return self.state in UNFINISHED
+
+    def ticket(self, version: Version, project_name: str, options: Options) -> Ticket:
+        seconds = options.evaluation_timeout_seconds
+        own = version.judge.timeout_seconds if version.judged else seconds
+        return Ticket(
+            execution=self.execution,
+            project=project_name,
+            evaluator_id=self.evaluator_id,
+            version=self.version,
+            subject=self.subject.safe_ref,
+            judged=version.judged,
+            origin=self.origin,
+            seconds=min(own, seconds),
+            seconds_are_own_cap=own < seconds and "timeout_seconds" not in version.definition.from_server,
+            subject_seconds=options.subject_timeout_seconds,
+        )
+
+
+def standing_result(generations: Sequence[Evaluation], narrowed: bool = False) -> Evaluation | None:
+    """Of a subject's evaluations, newest first, the result that answers a request, narrowed or not."""
+    scored = [evaluation for evaluation in generations if evaluation.state is State.SCORED]
+    return next((e for e in scored if not e.superseded and (narrowed or not e.narrowed)), None)

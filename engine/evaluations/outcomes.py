@@ -1,0 +1,143 @@
+"""How an evaluation ends. Only `Scored` has a score, so no other outcome can be misread as zero.
+
+The unscored outcomes hold only fixed words, and may enter a workflow's history.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from engine.policy import Refusal
+
+
+class State(StrEnum):
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+    SCORED = "scored"
+    UNMEASURED = "unmeasured"
+    WITHHELD = "withheld"
+    OVER_BUDGET = "over_budget"
+    FAILED = "failed"
+    CANCELLED = "cancelled"
+
+
+UNFINISHED = (State.RUNNING, State.AWAITING_APPROVAL)
+
+
+class Label(StrEnum):
+    PASS = "pass"
+    FAIL = "fail"
+    MEASURED = "measured"
+
+
+def label_for(score: float, pass_threshold: float) -> Label:
+    """Rounded, so that criteria which all score the threshold do not fail by a float's error."""
+    return Label.PASS if round(score, 9) >= pass_threshold else Label.FAIL
+
+
+@dataclass(frozen=True, slots=True)
+class ContentReference:
+    """Names evidence without holding it."""
+
+    kind: str
+    span_id: str
+    sha256: str
+    size: int
+    run_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CriterionScore:
+    name: str
+    score: float
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    score: float
+    label: Label
+    explanation: str | None
+    """A judge's derives from content, and is None once that is erased."""
+    unit: str | None = None
+    criteria: tuple[CriterionScore, ...] = ()
+    evidence: tuple[ContentReference, ...] = ()
+    state: Literal["scored"] = "scored"
+
+
+CANNOT_JUDGE = "cannot_judge"
+"""What is missing, when the judge itself says that the evidence does not let it score."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unmeasured:
+    """The subject lacks what the evaluator reads."""
+
+    missing: tuple[str, ...]
+    state: Literal["unmeasured"] = "unmeasured"
+
+
+@dataclass(frozen=True, slots=True)
+class Withheld:
+    refusal: Refusal
+    state: Literal["withheld"] = "withheld"
+
+
+class BudgetLimit(StrEnum):
+    NO_BUDGET = "no_budget"
+    COUNT = "daily_paid_evaluation_cap"
+    MONEY = "daily_cost_cap_nanos"
+    RESERVED = "money_reserved"
+    """There would be room, but for what running evaluations have reserved."""
+
+
+@dataclass(frozen=True, slots=True)
+class OverBudget:
+    limit: BudgetLimit
+    state: Literal["over_budget"] = "over_budget"
+
+
+class ErrorType(StrEnum):
+    TIMEOUT = "timeout"
+    SUBJECT_TIMEOUT = "subject_timeout"
+    SUBJECT_NOT_FOUND = "subject_not_found"
+    JUDGE_NOT_CONFIGURED = "judge_not_configured"
+    CREDENTIALS_REFUSED = "credentials_refused"
+    PROVIDER_UNAVAILABLE = "provider_unavailable"
+    PROVIDER_REJECTED = "provider_rejected_request"
+    UNUSABLE_REPLY = "unusable_reply"
+    MODEL_REFUSAL = "model_refusal"
+    CONTEXT_WINDOW = "context_window_exceeded"
+    ROUNDS_CAP = "max_tool_rounds_exceeded"
+    INPUT_CAP = "max_input_tokens_exceeded"
+    OUTPUT_CAP = "max_output_tokens_exceeded"
+    COST_CAP = "max_cost_exceeded"
+    TIME_CAP = "judge_timeout_exceeded"
+    APPROVAL_REQUIRED = "approval_required"
+    APPROVAL_EXPIRED = "approval_expired"
+    STORE_UNAVAILABLE = "store_unavailable"
+    WORKFLOW_LOST = "workflow_lost"
+    INTERNAL = "internal_error"
+
+
+@dataclass(frozen=True, slots=True)
+class Failed:
+    error_type: ErrorType
+    state: Literal["failed"] = "failed"
+
+
+@dataclass(frozen=True, slots=True)
+class Cancelled:
+    state: Literal["cancelled"] = "cancelled"
+
+
+Unscored = Unmeasured | Withheld | OverBudget | Failed | Cancelled
+Outcome = Scored | Unscored
+
+
+class Halt(Exception):
+    """Ends an evaluation from any depth, with no score."""
+
+    def __init__(self, outcome: Unscored) -> None:
+        super().__init__(outcome.state)
+        self.outcome = outcome

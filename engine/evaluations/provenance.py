@@ -1,0 +1,44 @@
+"""The record of what produced an outcome. None of it is content."""
+
+from dataclasses import dataclass
+
+from engine.policy import Boundary, ContentKind
+from engine.usage import Usage
+
+
+@dataclass(frozen=True, slots=True)
+class PolicyDecision:
+    transferred: tuple[ContentKind, ...] = ()
+    """The kinds that the judge saw. Reading its explanation takes their `read` cells."""
+    placeholders: tuple[ContentKind, ...] = ()
+    """The kinds that the policy kept out of a transcript, which showed placeholders for them."""
+    narrowed: tuple[ContentKind, ...] = ()
+    """The kinds that were withheld because the caller's key lacks `content:read`."""
+    boundary: Boundary = Boundary.JUDGE_TRANSFER
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """A free evaluator fills the first three."""
+
+    evaluator_digest: str
+    subject_digest: str | None = None
+    workflow_id: str | None = None
+    prompt_digest: str | None = None
+    template_version: int | None = None
+    model_profile: str | None = None
+    model: str | None = None
+    """As the provider's last reply named it."""
+    usage: Usage | None = None
+    cost_nanos: int | None = None
+    attempts: int = 0
+    """Every call made to the model, whatever came back."""
+    lost_calls: int = 0
+    """Those whose answer never arrived. `cost_nanos` counts each at its worst case."""
+    tool_rounds: int = 0
+    tool_calls: int = 0
+    policy: PolicyDecision | None = None
+    evidence_cut: bool = False
+    not_recorded: tuple[str, ...] = ()
+    """The rubric's selectors for which the subject had nothing."""
+    dropped_references: int = 0

@@ -1,0 +1,71 @@
+"""Why an evaluation has no score, and what to do about it, in words that hold no content."""
+
+from typing import assert_never
+
+from engine.evaluations.outcomes import (
+    CANNOT_JUDGE,
+    BudgetLimit,
+    Cancelled,
+    ErrorType,
+    Failed,
+    OverBudget,
+    Unmeasured,
+    Unscored,
+    Withheld,
+)
+
+_LIMITS = {
+    BudgetLimit.NO_BUDGET: "The organisation has no budget for paid evaluations. "
+    "Set one with `jurat budget set --evaluations N`, or run `jurat init`.",
+    BudgetLimit.COUNT: "Today's budget of paid evaluations is spent. It resets at 00:00 UTC; "
+    "raise it with `jurat budget set --evaluations N`.",
+    BudgetLimit.MONEY: "Today's money cap has no room for this evaluator's max_cost_nanos. It resets at "
+    "00:00 UTC; raise it with `jurat budget set --dollars N`.",
+    BudgetLimit.RESERVED: "Running evaluations have reserved the rest of today's money cap. Retry when they "
+    "end, or raise it with `jurat budget set --dollars N`.",
+}
+
+_ERRORS = {
+    ErrorType.TIMEOUT: "The evaluation used up its working time (JURAT_EVALUATION_TIMEOUT_SECONDS). Retry.",
+    ErrorType.SUBJECT_TIMEOUT: "The subject could not be read in time. Retry with the same reference.",
+    ErrorType.SUBJECT_NOT_FOUND: "The subject was gone when the evaluation came to read it.",
+    ErrorType.JUDGE_NOT_CONFIGURED: "Judging is not configured. An operator must set ANTHROPIC_API_KEY, or "
+    "define and price this version's model profile, and restart the worker.",
+    ErrorType.CREDENTIALS_REFUSED: "The model's provider refused Jurat's credentials, account or model name. "
+    "An operator must repair ANTHROPIC_API_KEY or the model profile before a retry can work.",
+    ErrorType.PROVIDER_UNAVAILABLE: "The model's provider was throttling, down or unreachable. Retry.",
+    ErrorType.PROVIDER_REJECTED: "The model's provider rejected the request. Check that the version's model "
+    "takes structured output and its tools' schemas.",
+    ErrorType.UNUSABLE_REPLY: "The model gave no usable verdict within max_attempts.",
+    ErrorType.MODEL_REFUSAL: "The model refused to judge this subject.",
+    ErrorType.CONTEXT_WINDOW: "The conversation outgrew the model's context. Lower max_evidence_chars or "
+    "max_tool_rounds in a new version.",
+    ErrorType.ROUNDS_CAP: "The judge asked for more tools after its max_tool_rounds.",
+    ErrorType.INPUT_CAP: "The next model call would pass the judge's max_input_tokens.",
+    ErrorType.OUTPUT_CAP: "The judge used up its max_output_tokens.",
+    ErrorType.COST_CAP: "The next model call could pass the judge's max_cost_nanos.",
+    ErrorType.TIME_CAP: "The judge used up its timeout_seconds.",
+    ErrorType.APPROVAL_REQUIRED: "The judge asked for a tool that needs approval, and its hitl_mode is fail.",
+    ErrorType.APPROVAL_EXPIRED: "Nobody decided on the judge's tool call within approval_timeout_seconds.",
+    ErrorType.STORE_UNAVAILABLE: "The database stayed unreachable while the evaluation ran. Retry.",
+    ErrorType.WORKFLOW_LOST: "The evaluation's workflow was terminated, or Temporal lost it. Retry.",
+    ErrorType.INTERNAL: "Jurat failed on this evaluation. The worker's log says where.",
+}
+
+
+def reason_for(outcome: Unscored) -> str:
+    match outcome:
+        case Unmeasured(missing) if CANNOT_JUDGE in missing:
+            return "The subject carries nothing this evaluator can measure: the judge answered cannot_judge."
+        case Unmeasured(missing):
+            return f"The subject carries nothing this evaluator can measure. It lacks {', '.join(missing)}."
+        case Withheld(refusal):
+            return refusal.explain()
+        case OverBudget(limit):
+            return _LIMITS[limit]
+        case Failed(error_type):
+            return _ERRORS[error_type]
+        case Cancelled():
+            return "The evaluation was cancelled."
+        case _:
+            assert_never(outcome)

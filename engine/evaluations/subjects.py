@@ -1,0 +1,106 @@
+"""A *subject* is what one evaluation scores: a run, one step of it, a session or a dataset item."""
+
+import re
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from pydantic import JsonValue, TypeAdapter
+
+from engine.datasets.items import Item
+from engine.text import digest
+from engine.traces.content import RunContent
+from engine.traces.runs import Run, Step
+from engine.traces.sessions import Session
+from engine.validation import Invalid
+
+_RUN_REF = re.compile(r"[0-9a-f]{32}")
+_STEP_REF = re.compile(r"[0-9a-f]{32}/[0-9a-f]{16}")
+
+
+class SubjectKind(StrEnum):
+    RUN = "SUBJECT_KIND_AGENT_RUN"
+    STEP = "SUBJECT_KIND_AGENT_STEP"
+    SESSION = "SUBJECT_KIND_AGENT_SESSION"
+    TURN = "SUBJECT_KIND_AGENT_TURN"
+    DATASET_ITEM = "SUBJECT_KIND_DATASET_ITEM"
+
+    @property
+    def noun(self) -> str:
+        return self.name.lower().replace("_", " ")
+
+
+@dataclass(frozen=True, slots=True)
+class SubjectName:
+    kind: SubjectKind
+    ref: str
+
+    @property
+    def run_id(self) -> str | None:
+        return self.ref.partition("/")[0] if self.kind in (SubjectKind.RUN, SubjectKind.STEP) else None
+
+    @property
+    def span_id(self) -> str | None:
+        return self.ref.partition("/")[2] if self.kind is SubjectKind.STEP else None
+
+    @property
+    def safe_ref(self) -> str:
+        """For histories, logs and telemetry. Users choose session keys and item ids, which may be content."""
+        return self.ref if self.run_id else f"sha256:{digest(self.ref)}"
+
+
+def name_subject(kind: SubjectKind, ref: str) -> SubjectName:
+    """Check that `ref` could name a subject of this kind. Hex ids may come in either case."""
+    if kind is SubjectKind.RUN and not _RUN_REF.fullmatch(ref := ref.lower()):
+        raise Invalid("subject_ref", "A run is named by its trace id, which is 32 hex digits.")
+    if kind is SubjectKind.STEP and not _STEP_REF.fullmatch(ref := ref.lower()):
+        raise Invalid("subject_ref", 'A step is named "<run_id>/<span_id>", of 32 and 16 hex digits.')
+    return SubjectName(kind, ref)
+
+
+@dataclass(frozen=True, slots=True)
+class SessionTurn:
+    run_id: str
+    content: RunContent
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A dataset item, and what the target answered to it."""
+
+    item: Item
+    output: JsonValue
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """One frozen reading of a subject. `content` and `turns` are filled only for a judge that reads them."""
+
+    kind: SubjectKind
+    run: Run | None = None
+    """The run itself, the run that holds the step, or the run that answered the item."""
+    step: Step | None = None
+    session: Session | None = None
+    case: Case | None = None
+    content: RunContent = field(default_factory=RunContent)
+    turns: tuple[SessionTurn, ...] = ()
+
+    @property
+    def whole_run(self) -> Run | None:
+        """None for a step: its run's numbers are not its own."""
+        return None if self.step else self.run
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return (self.step,) if self.step else self.run.steps if self.run else ()
+
+    @property
+    def span_id(self) -> str | None:
+        """The span that telemetry about this subject links to."""
+        return self.steps[0].span_id if self.steps else None
+
+    @property
+    def digest(self) -> str:
+        return f"sha256:{digest(_SUBJECT.dump_json(self))}"
+
+
+_SUBJECT = TypeAdapter(Subject)

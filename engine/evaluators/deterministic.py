@@ -1,0 +1,142 @@
+"""Assertions over a subject's facts, or one measurement of it."""
+
+from typing import Annotated, Literal, Self, assert_never
+
+from pydantic import Field, StrictFloat, model_validator
+
+from engine.evaluations.outcomes import Label, Scored, Unmeasured, label_for
+from engine.evaluations.subjects import Subject, SubjectKind
+from engine.evaluators.fields import (
+    FIELDS,
+    MEASUREMENTS,
+    NumberField,
+    SetField,
+    ValueField,
+    is_of_session,
+    why_not_a_value,
+)
+from engine.text import Text
+from engine.validation import Invalid, Strict, Threshold
+
+MAX_ASSERTIONS = 100
+
+
+class Assertion(Strict):
+    field: Text
+    op: Text
+    value: Annotated[Text, Field(min_length=1, max_length=500)] | None = None
+    number: StrictFloat | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_field(self) -> Self:
+        field = FIELDS.get(self.field)
+        if field is None:
+            hint = f' Write {{"measurement": "{self.field}"}} instead.' if self.field in MEASUREMENTS else ""
+            reason = f"Nothing fills {self.field!r} for an assertion. Use one of {', '.join(FIELDS)}."
+            raise Invalid("field", reason + hint)
+        if self.op not in field.operators:
+            raise Invalid("op", f"{self.field} takes {' or '.join(field.operators)}, not {self.op!r}.")
+        wanted, other = ("number", "value") if isinstance(field, NumberField) else ("value", "number")
+        if getattr(self, other) is not None:
+            raise Invalid(other, f"{self.field} is compared with `{wanted}`. Remove `{other}`.")
+        if getattr(self, wanted) is None:
+            raise Invalid(wanted, f"{self.field} needs a `{wanted}` to be compared with.")
+        vocabulary = None if isinstance(field, NumberField) else field.vocabulary
+        if vocabulary and (refusal := why_not_a_value(str(self.value), vocabulary)):
+            raise Invalid("value", refusal)
+        return self
+
+    def check(self, subject: Subject) -> tuple[bool, str] | None:
+        """Whether it held and what was found, or None if the subject cannot tell."""
+        match field := FIELDS[self.field]:
+            case NumberField():
+                if (number := field.read(subject)) is None or self.number is None:
+                    return None
+                return number <= self.number if self.op == "lte" else number >= self.number, _shown(number)
+            case ValueField():
+                if (value := field.read(subject)) is None:
+                    return None
+                return (value == self.value) == (self.op == "equals"), value
+            case SetField():
+                members = field.read(subject)
+                if members is None or not ((present := self.value in members.values) or members.complete):
+                    return None
+                return present == (self.op == "contains"), "it present" if present else "it absent"
+            case _:
+                assert_never(field)
+
+    def __str__(self) -> str:
+        return f"{self.field} {self.op} {self.value if self.number is None else _shown(self.number)}"
+
+
+class DeterministicConfig(Strict):
+    aggregation: Literal["all", "fraction"] | None = None
+    assertions: tuple[Assertion, ...] | None = Field(None, max_length=MAX_ASSERTIONS)
+    pass_threshold: Threshold | None = None
+    measurement: Text | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults(cls, written: object) -> object:
+        if not isinstance(written, dict) or written.get("measurement") is not None:
+            return written
+        given = {name: value for name, value in written.items() if value is not None}
+        return {"aggregation": "all", "pass_threshold": 1.0, **given}
+
+    @model_validator(mode="after")
+    def _is_one_form(self) -> Self:
+        if self.measurement is not None:
+            if self.measurement not in MEASUREMENTS:
+                choices = ", ".join(MEASUREMENTS)
+                raise Invalid("measurement", f"Nothing measures {self.measurement!r}. Use one of {choices}.")
+            for name in ("assertions", "aggregation", "pass_threshold"):
+                if getattr(self, name) is not None:
+                    raise Invalid(
+                        name, f"A measurement is one number, with no {name}. Remove one of the two."
+                    )
+        elif not self.assertions:
+            raise Invalid("assertions", "Give at least one assertion, or a `measurement` instead.")
+        elif len({is_of_session(assertion.field) for assertion in self.assertions}) > 1:
+            reason = (
+                "No subject answers both session.* fields and run.* or steps.* fields. Use two evaluators."
+            )
+            raise Invalid("assertions", reason)
+        return self
+
+    def can_answer(self, kind: SubjectKind) -> bool:
+        fields = [self.measurement] if self.measurement else [a.field for a in self.assertions or ()]
+        return all(_is_answerable(field, kind) for field in fields)
+
+    def score(self, subject: Subject) -> Scored | Unmeasured:
+        if self.measurement:
+            return _measure(self.measurement, subject)
+        checks = [(assertion, assertion.check(subject)) for assertion in self.assertions or ()]
+        missing = tuple(dict.fromkeys(assertion.field for assertion, found in checks if found is None))
+        broken = [f"expected {a}, found {found[1]}" for a, found in checks if found and not found[0]]
+        decided = self.aggregation == "all" and broken and self.can_answer(subject.kind)
+        if missing and not decided:
+            return Unmeasured(missing)
+        held = [f"{a} (found {found[1]})" for a, found in checks if found and found[0]]
+        score = float(not broken) if self.aggregation == "all" else len(held) / len(checks)
+        explanation = f"{len(held)} of {len(checks)} assertions held: {'; '.join(broken or held)}."
+        if missing:
+            explanation += f" Unmeasured: {', '.join(missing)}."
+        threshold = 1 if self.pass_threshold is None else self.pass_threshold
+        return Scored(score, label_for(score, threshold), explanation)
+
+
+def _is_answerable(field: str, kind: SubjectKind) -> bool:
+    if is_of_session(field) or kind is SubjectKind.SESSION:
+        return is_of_session(field) and kind is SubjectKind.SESSION
+    return kind is not SubjectKind.STEP or not field.startswith("run.")
+
+
+def _measure(name: str, subject: Subject) -> Scored | Unmeasured:
+    field = MEASUREMENTS[name]
+    if (value := field.read(subject)) is None:
+        return Unmeasured((name,))
+    return Scored(float(value), Label.MEASURED, f"{name} measured {_shown(value)}.", field.unit)
+
+
+def _shown(number: float) -> str:
+    return f"{number:.15g}"

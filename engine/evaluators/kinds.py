@@ -1,0 +1,43 @@
+"""The kinds of evaluator. A *free* one calls no model: its config has `can_answer` and `score`."""
+
+import json
+from enum import StrEnum
+
+from pydantic import JsonValue, ValidationError
+
+from engine.evaluators.deterministic import DeterministicConfig
+from engine.evaluators.judge import JudgeConfig
+from engine.evaluators.trajectory import TrajectoryConfig
+from engine.text import storable_json
+from engine.validation import AllInvalid, Invalid, field_errors
+
+FreeConfig = DeterministicConfig | TrajectoryConfig
+Config = FreeConfig | JudgeConfig
+
+
+class Kind(StrEnum):
+    DETERMINISTIC = "EVALUATOR_KIND_DETERMINISTIC"
+    TRAJECTORY = "EVALUATOR_KIND_REFERENCE_TRAJECTORY"
+    JUDGE = "EVALUATOR_KIND_LLM_JUDGE"
+
+
+CONFIGS: dict[Kind, type[Config]] = {
+    Kind.DETERMINISTIC: DeterministicConfig,
+    Kind.TRAJECTORY: TrajectoryConfig,
+    Kind.JUDGE: JudgeConfig,
+}
+
+
+def parse_config(kind: Kind, written: dict[str, JsonValue] | str) -> Config:
+    """From an object, or from its JSON text."""
+    try:
+        fields = storable_json(json.loads(written) if isinstance(written, str) else written)
+    except (ValueError, RecursionError) as error:
+        cause = error if isinstance(error, json.JSONDecodeError) else "too large or too deeply nested"
+        raise Invalid("config_json", f"Not valid JSON: {cause}.") from None
+    if not isinstance(fields, dict):
+        raise Invalid("config_json", "It must hold a JSON object.")
+    try:
+        return CONFIGS[kind].model_validate(fields)
+    except ValidationError as error:
+        raise AllInvalid(field_errors(error.errors(), ["config"])) from None

@@ -1,0 +1,110 @@
+"""An *evaluator* is a name with numbered *versions*. A version never changes, and no reference floats.
+
+A version's *definition* is what it does, and its *digest* names that on any server.
+"""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import JsonValue, PlainValidator, WithJsonSchema
+
+from engine.access import Name
+from engine.evaluators.judge import ResolvedJudge
+from engine.evaluators.kinds import CONFIGS, FreeConfig, Kind
+from engine.judge.tools import Tool
+from engine.text import canonical_json, digest
+from engine.validation import Strict
+
+_DIGEST = r"sha256:[0-9a-f]{64}"
+
+
+def _exact(version: object) -> int | str:
+    if isinstance(version, str) and re.fullmatch(_DIGEST, version):
+        return version
+    if isinstance(version, int | str) and re.fullmatch(r"[1-9][0-9]{0,8}", str(version)):
+        return int(version)
+    raise ValueError('Name a version exactly, by its number or its sha256: digest. There is no "latest".')
+
+
+Exact = Annotated[
+    int | str,
+    PlainValidator(_exact),
+    WithJsonSchema(
+        {"anyOf": [{"type": "integer", "minimum": 1}, {"type": "string", "pattern": f"^{_DIGEST}$"}]}
+    ),
+]
+"""A version's number or digest."""
+
+
+class VersionRef(Strict):
+    evaluator_id: Name
+    version: Exact
+
+    def __str__(self) -> str:
+        return f"{self.evaluator_id}@{self.version}"
+
+
+@dataclass(frozen=True)
+class Definition:
+    kind: Kind
+    fields: dict[str, JsonValue]
+    """The config with every default written in."""
+    from_server: tuple[str, ...] = ()
+    """The caps that this server's timeout and prices filled in."""
+    tools: tuple[Tool, ...] = ()
+    """The allowed tools as their servers described them, which is what the judge is told ever after."""
+
+    @cached_property
+    def config(self) -> FreeConfig | ResolvedJudge:
+        shape = CONFIGS[self.kind]
+        if issubclass(shape, FreeConfig):
+            return shape.model_validate(self.fields)
+        return ResolvedJudge.model_validate(self.fields)
+
+    @property
+    def portable(self) -> dict[str, JsonValue]:
+        """The shortest config that defines the same on another server. A new optional field leaves it be."""
+        return self.config.model_dump(mode="json", exclude_defaults=True, exclude=set(self.from_server))
+
+    @property
+    def digest(self) -> str:
+        return f"sha256:{digest(canonical_json([self.kind, self.portable]))}"
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    evaluator_id: str
+    display_name: str
+    metric_name: str
+    kind: Kind
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class Version:
+    project_id: str
+    evaluator_id: str
+    version: int
+    metric_name: str
+    digest: str
+    definition: Definition
+    created_at: datetime
+
+    @property
+    def config(self) -> FreeConfig | ResolvedJudge:
+        return self.definition.config
+
+    @property
+    def judged(self) -> bool:
+        return self.definition.kind is Kind.JUDGE
+
+    @property
+    def judge(self) -> ResolvedJudge:
+        assert isinstance(self.config, ResolvedJudge)
+        return self.config
+
+    def __str__(self) -> str:
+        return f"{self.evaluator_id}@{self.version}"

@@ -1,0 +1,141 @@
+"""Tools that read the frozen subject, so that a judge can examine more of it than its evidence budget holds.
+
+They reach only what the rubric's selectors would, under the same policy, and take no run id.
+"""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from pydantic import Field, JsonValue, ValidationError
+
+from engine.evaluations.subjects import Subject
+from engine.evaluators.judge import Selector
+from engine.judge.conversation import MAX_TOOL_OUTPUT_CHARS, ToolResult
+from engine.judge.evidence import content_pieces, masked, step_piece
+from engine.judge.pieces import Piece, document, fit, sealed
+from engine.judge.references import references_to
+from engine.judge.tools import Tool, ToolError
+from engine.policy import ContentKind
+from engine.validation import Strict, field_errors
+
+_PAGE_STEPS = 100
+_PAGE_CHARS = 10_000
+_PAGE_MATCHES = 20
+_CONTEXT_CHARS = 150
+
+
+@dataclass(frozen=True)
+class _View:
+    steps: Sequence[Piece]
+    passages: Sequence[Piece]
+
+
+class _Call(Strict):
+    """A subclass's docstring and fields are what the judge is told."""
+
+    @abstractmethod
+    def answer(self, view: _View) -> list[Piece]: ...
+
+
+class _ListSteps(_Call):
+    """List the subject's steps in order, 100 at a time, with their span ids."""
+
+    offset: int = Field(0, ge=0, description="How many steps to skip.")
+
+    def answer(self, view: _View) -> list[Piece]:
+        end = self.offset + _PAGE_STEPS
+        return [*view.steps[self.offset : end], _page(end, len(view.steps))]
+
+
+class _ReadStep(_Call):
+    """Read the text that one step recorded, 10,000 characters at a time."""
+
+    span_id: str
+    offset: int = Field(0, ge=0, description="How many characters to skip.")
+
+    def answer(self, view: _View) -> list[Piece]:
+        span_id, start, end = self.span_id.strip().lower(), 0, self.offset + _PAGE_CHARS
+        found = []
+        for piece in (*view.steps, *view.passages):
+            if piece.fields.get("span_id") != span_id:
+                continue
+            if piece.text is None:
+                found.append(piece)
+            elif part := piece.text[max(0, self.offset - start) : max(0, end - start)]:
+                found.append(replace(piece, text=part, vital=False))
+            start += len(piece.text or "")
+        if not found and not start:
+            return [Piece("page", {"note": "The subject shows no step with this span id."})]
+        return [*found, _page(end, start)]
+
+
+class _SearchRun(_Call):
+    """Find a phrase, in any letter case, in the subject's recorded text and tool names."""
+
+    query: str = Field(min_length=1, max_length=500, description="Plain text, not a pattern.")
+    offset: int = Field(0, ge=0, description="How many matches to skip.")
+
+    def answer(self, view: _View) -> list[Piece]:
+        phrase = re.compile(re.escape(self.query), re.IGNORECASE)
+        found = [step for step in view.steps if phrase.search(str(step.fields.get("tool_name", "")))]
+        starts: dict[str, int] = {}
+        for piece in view.passages:
+            span_id, text = str(piece.fields.get("span_id")), piece.text or ""
+            start = starts.get(span_id, 0)
+            starts[span_id] = start + len(text)
+            if match := phrase.search(text):
+                begin = max(0, match.start() - _CONTEXT_CHARS)
+                fields = {**piece.fields, "offset": start + begin}
+                excerpt = text[begin : match.end() + _CONTEXT_CHARS]
+                found.append(replace(piece, fields=fields, text=excerpt, vital=False))
+        end = self.offset + _PAGE_MATCHES
+        return [*found[self.offset : end], _page(end, len(found))]
+
+
+def _page(end: int, total: int) -> Piece:
+    return Piece("page", {"total": total, "next_offset": end if end < total else None}, vital=True)
+
+
+_CALLS: dict[str, type[_Call]] = {"list_steps": _ListSteps, "read_step": _ReadStep, "search_run": _SearchRun}
+
+
+def _tool(name: str, call: type[_Call]) -> Tool:
+    schema = call.model_json_schema()
+    del schema["title"]
+    return Tool(name, schema.pop("description"), schema, read_only_hint=True)
+
+
+BUILT_IN = {name: _tool(name, call) for name, call in _CALLS.items()}
+
+
+def run_built_in(
+    name: str,
+    arguments: JsonValue,
+    subject: Subject,
+    selectors: Sequence[Selector],
+    permitted: frozenset[ContentKind],
+) -> ToolResult:
+    try:
+        call = _CALLS[name].model_validate(arguments)
+    except ValidationError as error:
+        causes = "; ".join(map(str, field_errors(error.errors())))[:500]
+        return ToolResult(sealed({"error": ToolError.BAD_ARGUMENTS, "text": causes}), ToolError.BAD_ARGUMENTS)
+    pieces = fit(call.answer(_view(subject, selectors, permitted)), MAX_TOOL_OUTPUT_CHARS)
+    kinds = tuple(sorted({kind for piece in pieces for kind in piece.kinds}))
+    return ToolResult(sealed(document(pieces)), None, kinds, references_to(pieces))
+
+
+def _view(subject: Subject, selectors: Sequence[Selector], permitted: frozenset[ContentKind]) -> _View:
+    """Without `step_sequence`, a step shows only its id, and the roles of the text that can be read in it."""
+    passages = [masked(piece, permitted) for piece in content_pieces(subject, selectors)]
+    if Selector.STEP_SEQUENCE in selectors:
+        return _View([step_piece(step) for step in subject.steps], passages)
+    roles: dict[str, dict[str, None]] = {}
+    for piece in passages:
+        if "span_id" in piece.fields:
+            roles.setdefault(str(piece.fields["span_id"]), {})[str(piece.fields["role"])] = None
+    return _View(
+        [Piece("steps", {"span_id": id_, "roles": list(said)}) for id_, said in roles.items()], passages
+    )
