@@ -7,7 +7,7 @@ from store.schema import all_tables
 
 def render_item(kind: str, item: object, _: object) -> str | Literal[False]:
     """Write our column types as what they store, so that a migration never imports code that may change."""
-    stored_as = {"Moment": "sa.DateTime(timezone=True)", "Document": "sa.Text()"}
+    stored_as = {"Moment": "sa.DateTime(timezone=True)", "Document": "sa.Text()", "Word": "sa.Text()"}
     return (kind == "type" and stored_as.get(type(item).__name__)) or False
 
 

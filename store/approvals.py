@@ -1,0 +1,106 @@
+"""Approvals. A decision or an expiry is one write on a pending row, so the first of them wins."""
+
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from engine.access import Caller
+from engine.approvals import Approval, ApprovalState, approval_id_of
+from engine.evaluations.evaluation import Evaluation
+from engine.judge.replies import ToolCall
+from engine.policy import ContentKind
+from store.database import Connection, now, upsert
+from store.tables.evaluations import approvals, evaluations
+
+_c = approvals.c
+_ALL = sa.select(
+    *(_c[name] if name in _c else evaluations.c[name] for name in Approval.__dataclass_fields__)
+).join_from(approvals, evaluations)
+_PENDING = _c.state == ApprovalState.PENDING
+
+
+async def open_for(
+    conn: Connection,
+    evaluation: Evaluation,
+    turn: int,
+    calls: Mapping[int, ToolCall],
+    kinds: Iterable[ContentKind],
+    lifetime: timedelta,
+) -> list[str]:
+    """`calls` are by their place in the turn. Returns the ids of those that were not open already."""
+    at = now()
+    common = {name: getattr(evaluation, name) for name in ("project_id", "evaluation_id", "workflow_id")}
+    common |= {"turn": turn, "kinds": tuple(sorted(kinds)), "state": ApprovalState.PENDING}
+    rows = [
+        {
+            **common,
+            "approval_id": approval_id_of(evaluation.workflow_id, turn, place),
+            "place": place,
+            "tool_name": call.name,
+            "arguments": call.arguments,
+            "arguments_digest": call.digest,
+            "created_at": at,
+            "expires_at": at + lifetime,
+        }
+        for place, call in calls.items()
+    ]
+    insert = upsert(conn, approvals).values(rows).on_conflict_do_nothing()
+    return list(await conn.scalars(insert.returning(_c.approval_id)))
+
+
+async def get(conn: Connection, project_id: str, approval_id: str) -> Approval | None:
+    row = (await conn.execute(_ALL.where(_c.project_id == project_id, _c.approval_id == approval_id))).first()
+    return Approval(*row) if row else None
+
+
+async def of_turn(conn: Connection, evaluation: Evaluation, turn: int) -> list[Approval]:
+    return [Approval(*row) for row in await conn.execute(_ALL.where(*_of(evaluation), _c.turn == turn))]
+
+
+async def page(
+    conn: Connection,
+    project_id: str,
+    state: ApprovalState | None,
+    evaluation_id: str | None,
+    after: int | None,
+    limit: int,
+) -> list[Approval]:
+    """Pending ones come oldest first, as a queue; any other list, newest first."""
+    query = _ALL.where(_c.project_id == project_id).limit(limit)
+    if state:
+        query = query.where(_c.state == state)
+    if evaluation_id:
+        query = query.where(_c.evaluation_id == evaluation_id)
+    if state is ApprovalState.PENDING:
+        query = query.where(_c.serial > (after or 0), _c.expires_at > now()).order_by(_c.serial)
+    else:
+        query = (query.where(_c.serial < after) if after else query).order_by(_c.serial.desc())
+    return [Approval(*row) for row in await conn.execute(query)]
+
+
+async def decide(
+    conn: Connection, approval_id: str, state: ApprovalState, by: Caller, reason: str | None
+) -> None:
+    """Does nothing to one that is no longer pending, or is past its time."""
+    at = now()
+    update = approvals.update().where(_c.approval_id == approval_id, _PENDING, _c.expires_at > at)
+    await conn.execute(
+        update.values(
+            state=state, decided_at=at, decided_by=by.key_name, decided_by_key_id=by.key_id, reason=reason
+        )
+    )
+
+
+async def expire_overdue(conn: Connection, evaluation: Evaluation) -> None:
+    update = approvals.update().where(*_of(evaluation), _PENDING, _c.expires_at <= now())
+    await conn.execute(update.values(state=ApprovalState.EXPIRED, decided_at=now()))
+
+
+async def cancel_pending(conn: Connection, evaluation: Evaluation) -> None:
+    update = approvals.update().where(*_of(evaluation), _PENDING)
+    await conn.execute(update.values(state=ApprovalState.CANCELLED, decided_at=now()))
+
+
+def _of(evaluation: Evaluation) -> list[sa.ColumnElement[bool]]:
+    return [_c.evaluation_id == evaluation.evaluation_id, _c.workflow_id == evaluation.workflow_id]

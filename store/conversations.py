@@ -1,0 +1,113 @@
+"""A running judge's frozen subject, brief, turns and tool results, by workflow id. The first write wins."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from engine.evaluations.subjects import Subject
+from engine.evaluators.judge import ResolvedJudge
+from engine.judge.conversation import Conversation, ToolResult, Turn
+from engine.judge.exchange import ModelFault, ModelReply
+from engine.judge.prompt import Brief
+from store.database import Connection, upsert
+from store.tables.conversations import conversations, judge_turns, tool_results
+
+_WANTED = sa.bindparam("wanted", type_=sa.Text)
+_THIS = conversations.c.workflow_id == _WANTED
+_SUBJECT = sa.select(conversations.c.subject).where(_THIS)
+_HEAD = sa.select(*conversations.c["subject_digest", "subject_revision", "brief"]).where(_THIS)
+_SET_BRIEF = conversations.update().where(_THIS, conversations.c.brief.is_(None))
+_DELETE = conversations.delete().where(_THIS)
+_TURNS = (
+    sa.select(*judge_turns.c["number", "answer", "cost_nanos", "calls"])
+    .where(judge_turns.c.workflow_id == _WANTED)
+    .order_by(judge_turns.c.number)
+)
+_RESULTS = (
+    sa.select(*tool_results.c["turn", "place", "result"])
+    .where(tool_results.c.workflow_id == _WANTED)
+    .order_by(tool_results.c.turn, tool_results.c.place)
+)
+_ANSWER = (
+    judge_turns.update()
+    .where(judge_turns.c.workflow_id == _WANTED, judge_turns.c.number == sa.bindparam("turn"))
+    .where(judge_turns.c.answer.is_(None))
+    .values(cost_nanos=judge_turns.c.cost_nanos + sa.bindparam("correction"))
+)
+
+
+@dataclass(frozen=True)
+class Stored:
+    subject_digest: str
+    subject_revision: int | None
+    conversation: Conversation | None
+    """None until the policy check has written the brief."""
+
+
+async def freeze(
+    conn: Connection, workflow_id: str, subject: Subject, digest: str, revision: int | None
+) -> None:
+    values = {
+        "workflow_id": workflow_id,
+        "subject": subject,
+        "subject_digest": digest,
+        "subject_revision": revision,
+    }
+    await conn.execute(upsert(conn, conversations).on_conflict_do_nothing(), values)
+
+
+async def subject_of(conn: Connection, workflow_id: str) -> Subject:
+    subject: Subject = (await conn.execute(_SUBJECT, {"wanted": workflow_id})).scalar_one()
+    return subject
+
+
+async def set_brief(conn: Connection, workflow_id: str, brief: Brief) -> None:
+    await conn.execute(_SET_BRIEF, {"wanted": workflow_id, "brief": brief})
+
+
+async def get(conn: Connection, workflow_id: str, judge: ResolvedJudge) -> Stored | None:
+    wanted = {"wanted": workflow_id}
+    head = (await conn.execute(_HEAD, wanted)).first()
+    if head is None:
+        return None
+    conversation = None
+    if head.brief is not None:
+        turns = tuple(Turn(*row) for row in await conn.execute(_TURNS, wanted))
+        results = (
+            {(row.turn, row.place): row.result for row in await conn.execute(_RESULTS, wanted)}
+            if turns
+            else {}
+        )
+        conversation = Conversation(judge, head.brief, turns, results)
+    return Stored(head.subject_digest, head.subject_revision, conversation)
+
+
+async def begin_call(conn: Connection, workflow_id: str, turn: int, worst_case_nanos: int) -> None:
+    """Written before the call goes out, so that one whose answer is lost still counts."""
+    insert = upsert(conn, judge_turns)
+    again = {
+        "cost_nanos": judge_turns.c.cost_nanos + insert.excluded.cost_nanos,
+        "calls": judge_turns.c.calls + 1,
+    }
+    await conn.execute(
+        insert.on_conflict_do_update(index_elements=list(judge_turns.primary_key), set_=again),
+        {"workflow_id": workflow_id, "number": turn, "cost_nanos": worst_case_nanos, "calls": 1},
+    )
+
+
+async def end_call(
+    conn: Connection, workflow_id: str, turn: int, answer: ModelReply | ModelFault, correction_nanos: int
+) -> None:
+    """`correction_nanos` is the call's real cost less its worst case."""
+    await conn.execute(
+        _ANSWER, {"wanted": workflow_id, "turn": turn, "answer": answer, "correction": correction_nanos}
+    )
+
+
+async def add_result(conn: Connection, workflow_id: str, turn: int, place: int, result: ToolResult) -> None:
+    values = {"workflow_id": workflow_id, "turn": turn, "place": place, "result": result}
+    await conn.execute(upsert(conn, tool_results).on_conflict_do_nothing(), values)
+
+
+async def delete(conn: Connection, workflow_id: str) -> None:
+    await conn.execute(_DELETE, {"wanted": workflow_id})

@@ -1,0 +1,116 @@
+"""Evaluators and their versions. A version is only ever added, never updated."""
+
+import sqlalchemy as sa
+
+from engine.evaluators.versions import Definition, Evaluator, Version
+from store.database import Connection, Database, now, take_lock, upsert
+from store.tables.evaluations import evaluator_versions, evaluators
+
+_EVALUATOR = [evaluators.c[name] for name in Evaluator.__dataclass_fields__]
+_MOST_CACHED = 2000
+
+
+async def create(conn: Connection, project_id: str, evaluator: Evaluator) -> bool:
+    """False if the id is taken."""
+    insert = upsert(conn, evaluators).values(project_id=project_id, **vars(evaluator))
+    return await conn.scalar(insert.on_conflict_do_nothing().returning(sa.true())) is not None
+
+
+async def rename(conn: Connection, project_id: str, evaluator_id: str, display_name: str) -> None:
+    update = evaluators.update().filter_by(project_id=project_id, evaluator_id=evaluator_id)
+    await conn.execute(update.values(display_name=display_name))
+
+
+async def get(conn: Connection, project_id: str, evaluator_id: str) -> Evaluator | None:
+    query = sa.select(*_EVALUATOR).filter_by(project_id=project_id, evaluator_id=evaluator_id)
+    row = (await conn.execute(query)).first()
+    return Evaluator(*row) if row else None
+
+
+async def of_project(
+    conn: Connection, project_id: str, after: str | None, limit: int
+) -> list[tuple[Evaluator, int]]:
+    """Each with how many versions it has."""
+    own = evaluator_versions.c
+    count = sa.select(sa.func.max(own.version)).where(
+        own.project_id == evaluators.c.project_id, own.evaluator_id == evaluators.c.evaluator_id
+    )
+    query = sa.select(*_EVALUATOR, count.scalar_subquery()).where(
+        evaluators.c.project_id == project_id, evaluators.c.evaluator_id > (after or "")
+    )
+    rows = await conn.execute(query.order_by(evaluators.c.evaluator_id).limit(limit))
+    return [(Evaluator(*row[:-1]), row[-1]) for row in rows]
+
+
+async def version_count(conn: Connection, project_id: str, evaluator_id: str) -> int:
+    last = sa.select(sa.func.max(evaluator_versions.c.version)).where(*_of(project_id, evaluator_id))
+    return await conn.scalar(last) or 0
+
+
+async def add_version(
+    conn: Connection, project_id: str, evaluator: Evaluator, definition: Definition
+) -> Version:
+    await take_lock(conn, f"evaluator {project_id} {evaluator.evaluator_id}")
+    number = await version_count(conn, project_id, evaluator.evaluator_id) + 1
+    version = Version(
+        project_id,
+        evaluator.evaluator_id,
+        number,
+        evaluator.metric_name,
+        definition.digest,
+        definition,
+        now(),
+    )
+    await conn.execute(evaluator_versions.insert().values(vars(version)))
+    return version
+
+
+async def versions_of(
+    conn: Connection, project_id: str, evaluator_id: str, after: int, limit: int
+) -> list[Version]:
+    query = evaluator_versions.select().where(
+        *_of(project_id, evaluator_id), evaluator_versions.c.version > after
+    )
+    return [
+        Version(*row) for row in await conn.execute(query.order_by(evaluator_versions.c.version).limit(limit))
+    ]
+
+
+async def find_version(
+    conn: Connection, project_id: str, evaluator_id: str, exact: int | str
+) -> Version | None:
+    """By number or digest. A digest that two versions share names the earlier, so it never moves."""
+    column = evaluator_versions.c.version if isinstance(exact, int) else evaluator_versions.c.digest
+    query = evaluator_versions.select().where(*_of(project_id, evaluator_id), column == exact)
+    row = (await conn.execute(query.order_by(evaluator_versions.c.version).limit(1))).first()
+    return Version(*row) if row else None
+
+
+class Versions:
+    """Remembers the versions that it finds, which cannot change. Do not call it inside a read or write."""
+
+    def __init__(self, db: Database) -> None:
+        self._db = db
+        self._found: dict[tuple[str, str, int | str], Version] = {}
+
+    async def find(self, project_id: str, evaluator_id: str, exact: int | str) -> Version | None:
+        key = (project_id, evaluator_id, exact)
+        if key in self._found:
+            return self._found[key]
+        async with self._db.read() as conn:
+            version = await find_version(conn, *key)
+        if version:
+            if len(self._found) >= _MOST_CACHED:
+                self._found.clear()
+            self._found[key] = version
+        return version
+
+    async def get(self, project_id: str, evaluator_id: str, number: int) -> Version:
+        """For a version that a stored row refers to."""
+        version = await self.find(project_id, evaluator_id, number)
+        assert version is not None
+        return version
+
+
+def _of(project_id: str, evaluator_id: str) -> list[sa.ColumnElement[bool]]:
+    return [evaluator_versions.c.project_id == project_id, evaluator_versions.c.evaluator_id == evaluator_id]

@@ -1,0 +1,99 @@
+"""Reading a subject as it stands now.
+
+A subject's *revision* rises whenever it grows. A result made at a lower one is *stale*.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.subjects import SessionTurn, Subject, SubjectKind, SubjectName
+from engine.traces.content import RunContent
+from engine.traces.reader import RunReader
+from engine.traces.sessions import roll_up
+from store import runs
+from store.database import Connection, Database
+from store.runs import StoredRun
+from store.tables import traces
+
+
+@dataclass(frozen=True)
+class Reading:
+    subject: Subject
+    revision: int | None
+    settles_at: datetime | None = None
+    """When it may be scored. A session does not wait for a run that has no root."""
+    has_root: bool = True
+
+
+async def read(
+    db: Database, reader: RunReader, project_id: str, name: SubjectName, with_content: bool
+) -> Reading | None:
+    """None if there is no such subject."""
+    if name.kind is SubjectKind.SESSION:
+        return await _session(db, reader, project_id, name.ref, with_content)
+    found = await read_run(db, reader, project_id, name.run_id or "", with_content)
+    if found is None:
+        return None
+    stored, content = found
+    step = next((step for step in stored.run.steps if step.span_id == name.span_id), None)
+    if name.kind is SubjectKind.STEP and step is None:
+        return None
+    subject = Subject(name.kind, stored.run, step, content=content)
+    return Reading(subject, stored.revision, stored.settles_at, stored.run.has_root)
+
+
+async def read_run(
+    db: Database, reader: RunReader, project_id: str, run_id: str, with_content: bool
+) -> tuple[StoredRun, RunContent] | None:
+    if with_content:
+        return await runs.load_with_content(db, reader, project_id, run_id)
+    stored = await runs.load(db, reader, project_id, run_id)
+    return (stored, RunContent()) if stored else None
+
+
+async def stale_among(conn: Connection, project_id: str, found: Sequence[Evaluation]) -> set[str]:
+    """The ids of those whose subject has grown since they read it."""
+    read = [evaluation for evaluation in found if evaluation.subject_revision is not None]
+    run_ids = {e.run_id for e in read if e.run_id}
+    keys = {e.subject_ref for e in read if e.subject_kind is SubjectKind.SESSION}
+    of_runs = await _revisions(conn, project_id, traces.runs.c.run_id, run_ids)
+    of_sessions = await _revisions(conn, project_id, traces.runs.c.session_key, keys)
+    return {
+        e.evaluation_id
+        for e in read
+        if (of_runs.get(e.run_id, 0) if e.run_id else of_sessions.get(e.subject_ref, 0))
+        > (e.subject_revision or 0)
+    }
+
+
+async def _revisions(
+    conn: Connection, project_id: str, key: sa.Column[str], wanted: set[str]
+) -> dict[str, int]:
+    if not wanted:
+        return {}
+    table = traces.runs.c
+    query = sa.select(key, sa.func.sum(table.revision)).where(table.project_id == project_id, key.in_(wanted))
+    return {name: int(total) for name, total in await conn.execute(query.group_by(key))}
+
+
+async def _session(
+    db: Database, reader: RunReader, project_id: str, key: str, with_content: bool
+) -> Reading | None:
+    async with db.read() as conn:
+        members = await runs.of_session(conn, project_id, key)
+    if not members:
+        return None
+    turns = []
+    for member in members if with_content else ():
+        if found := await runs.load_with_content(db, reader, project_id, member.run.run_id):
+            turns.append(SessionTurn(member.run.run_id, found[1]))
+    session = roll_up(key, [member.run for member in members])
+    return Reading(
+        Subject(SubjectKind.SESSION, session=session, turns=tuple(turns)),
+        sum(member.revision for member in members),
+        max((member.settles_at for member in members if member.run.has_root), default=None),
+    )

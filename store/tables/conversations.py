@@ -1,0 +1,42 @@
+"""What a running judge has read and said. It is content, and goes when its evaluation ends."""
+
+import sqlalchemy as sa
+
+from engine.evaluations.subjects import Subject
+from engine.judge.conversation import ToolResult
+from engine.judge.exchange import ModelFault, ModelReply
+from engine.judge.prompt import Brief
+from store.columns import Document, metadata
+
+conversations = sa.Table(
+    "conversations",
+    metadata,
+    sa.Column("workflow_id", sa.Text, primary_key=True),
+    sa.Column("subject_digest", sa.Text, nullable=False),
+    sa.Column("subject_revision", sa.BigInteger),
+    sa.Column("brief", Document(Brief)),
+    sa.Column("subject", Document(Subject), nullable=False),
+)
+
+judge_turns = sa.Table(
+    "judge_turns",
+    metadata,
+    sa.Column(
+        "workflow_id", sa.ForeignKey(conversations.c.workflow_id, ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("answer", Document(ModelReply | ModelFault)),
+    sa.Column("cost_nanos", sa.BigInteger, nullable=False),
+    sa.Column("calls", sa.Integer, nullable=False),
+)
+
+tool_results = sa.Table(
+    "tool_results",
+    metadata,
+    sa.Column(
+        "workflow_id", sa.ForeignKey(conversations.c.workflow_id, ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("turn", sa.Integer, primary_key=True),
+    sa.Column("place", sa.Integer, primary_key=True),
+    sa.Column("result", Document(ToolResult), nullable=False),
+)

@@ -1,0 +1,114 @@
+import sqlalchemy as sa
+from pydantic import JsonValue
+
+from engine.approvals import ApprovalState
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import Outcome, State
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.kinds import Kind
+from engine.evaluators.versions import Definition
+from engine.policy import ContentKind
+from store.columns import Document, Moment, Serial, Word, metadata
+from store.tables.tenancy import projects
+
+evaluators = sa.Table(
+    "evaluators",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("evaluator_id", sa.Text, primary_key=True),
+    sa.Column("display_name", sa.Text, nullable=False),
+    sa.Column("metric_name", sa.Text, nullable=False),
+    sa.Column("kind", Word(Kind), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+)
+
+evaluator_versions = sa.Table(
+    "evaluator_versions",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("evaluator_id", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("metric_name", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("definition", Document(Definition), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+)
+
+evaluations = sa.Table(
+    "evaluations",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    # A digest of the identity, so this key refuses a duplicate long after Temporal has forgotten its id.
+    sa.Column("evaluation_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluator_id", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("subject_ref", sa.Text, nullable=False),
+    sa.Column("generation", sa.Integer, nullable=False),
+    sa.Column("run_id", sa.Text),
+    sa.Column("origin", Word(Origin), nullable=False),
+    sa.Column("job_id", sa.Text),
+    sa.Column("narrowed", sa.Boolean, nullable=False),
+    sa.Column("superseded", sa.Boolean, nullable=False, default=False),
+    sa.Column("executions", sa.Integer, nullable=False, default=1),
+    sa.Column("workflow_id", sa.Text, nullable=False),
+    sa.Column("state", Word(State), nullable=False),
+    sa.Column("outcome", Document(Outcome)),
+    sa.Column("provenance", Document(Provenance)),
+    sa.Column("subject_revision", sa.BigInteger),
+    sa.Column("cancel_requested", sa.Boolean, nullable=False, default=False),
+    sa.Column("wake_wanted", sa.Boolean, nullable=False, default=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("started_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment),
+    sa.Column("check_at", Moment),
+    # These repeat the parts of `outcome` and `provenance` that queries filter or sum by.
+    sa.Column("error_type", sa.Text),
+    sa.Column("score", sa.Double),
+    sa.Column("label", sa.Text),
+    sa.Column("cost_nanos", sa.BigInteger),
+    sa.ForeignKeyConstraint(
+        ["project_id", "evaluator_id", "version"], list(evaluator_versions.primary_key.columns)
+    ),
+    sa.Index(None, "project_id", "serial"),
+    sa.Index(None, "project_id", "state", "serial"),
+    sa.Index(None, "project_id", "evaluator_id", "version", "serial"),
+    sa.Index(None, "project_id", "subject_ref"),
+    sa.Index(None, "project_id", "run_id"),
+)
+
+IS_UNFINISHED = evaluations.c.check_at.is_not(None)
+"""Exactly the unfinished rows have a `check_at`. Spelt this way, the condition uses their small index."""
+sa.Index(
+    "ix_evaluations_unfinished",
+    evaluations.c.check_at,
+    sqlite_where=IS_UNFINISHED,
+    postgresql_where=IS_UNFINISHED,
+)
+
+approvals = sa.Table(
+    "approvals",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("approval_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluation_id", sa.ForeignKey(evaluations.c.evaluation_id), nullable=False, index=True),
+    sa.Column("workflow_id", sa.Text, nullable=False),
+    sa.Column("turn", sa.Integer, nullable=False),
+    sa.Column("place", sa.Integer, nullable=False),
+    sa.Column("tool_name", sa.Text, nullable=False),
+    sa.Column("arguments", Document(JsonValue)),
+    sa.Column("arguments_digest", sa.Text, nullable=False),
+    sa.Column("kinds", Document(tuple[ContentKind, ...]), nullable=False),
+    sa.Column("state", Word(ApprovalState), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("expires_at", Moment, nullable=False),
+    sa.Column("decided_at", Moment),
+    sa.Column("decided_by", sa.Text),
+    sa.Column("decided_by_key_id", sa.Text),
+    sa.Column("reason", sa.Text),
+    sa.Index(None, "project_id", "serial"),
+    sa.Index(None, "project_id", "state", "serial"),
+)
