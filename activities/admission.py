@@ -1,0 +1,36 @@
+"""What a judge must pass before its model is called: the content policy, then the budget."""
+
+import asyncio
+
+from activities.contracts.evaluation import Progress, Work
+from activities.working import Job, working
+from engine.evaluations.outcomes import ErrorType, Failed, Halt, OverBudget
+from engine.judge.prompt import write_brief
+from engine.usage import Usage
+from store import budgets, conversations, policies
+from store.database import now
+
+
+@working
+async def check_policy(job: Job, work: Work) -> Progress:
+    """The question put to the policy comes from the evidence itself, so this also writes the brief."""
+    async with job.res.db.read() as conn:
+        subject = await conversations.subject_of(conn, job.workflow_id)
+        policy = await policies.get(conn, job.evaluation.project_id)
+    judge, tools = job.version.judge, job.version.definition.tools
+    brief = await asyncio.to_thread(write_brief, judge, tools, subject, policy, job.evaluation.narrowed)
+    async with job.res.db.write() as conn:
+        await conversations.set_brief(conn, job.workflow_id, brief)
+    return Progress()
+
+
+@working
+async def charge_budget(job: Job, work: Work) -> Progress:
+    res, judge = job.res, job.version.judge
+    priced = res.judge_defaults.cost_nanos(judge.model_profile, judge.model, Usage(), now()) is not None
+    if not priced or not res.models.is_configured(judge.model_profile):
+        raise Halt(Failed(ErrorType.JUDGE_NOT_CONFIGURED))
+    async with res.db.write() as conn:
+        await job.lock(conn)
+        limit = await budgets.charge(conn, job.evaluation, judge.max_cost_nanos)
+    return Progress(halt=OverBudget(limit) if limit else None)

@@ -1,0 +1,49 @@
+"""The bookkeeping of an approval wait. It is outside the evaluation's time, and retried until it commits."""
+
+from datetime import timedelta
+
+from activities.contracts.evaluation import Decisions, GatedCalls
+from activities.resources import Resources
+from activities.working import Job, live_job
+from engine.approvals import ApprovalState
+from engine.evaluations.outcomes import ErrorType, Failed, Halt, State
+from store import approvals, budgets, evaluations
+from store.database import Connection, now
+
+
+async def open_approvals(res: Resources, gated: GatedCalls) -> Decisions:
+    """Also settles the money reserved, which a wait of days must not hold."""
+    try:
+        job = await live_job(res, gated.execution)
+        async with res.db.write() as conn:
+            await job.lock(conn)
+            conversation = await job.conversation(conn)
+            calls = {place: conversation.call(gated.turn, place) for place in gated.places}
+            lifetime = timedelta(seconds=job.version.judge.approval_timeout_seconds)
+            await approvals.open_for(conn, job.evaluation, gated.turn, calls, conversation.kinds, lifetime)
+            await budgets.settle(conn, job.workflow_id, conversation.cost_nanos)
+            return await _review(conn, job, gated)
+    except Halt as halt:
+        return Decisions(halt=halt.outcome)
+
+
+async def read_approvals(res: Resources, gated: GatedCalls) -> Decisions:
+    """The rows decide between an approval and its expiry. The order of a signal and a timer cannot."""
+    try:
+        job = await live_job(res, gated.execution)
+        async with res.db.write() as conn:
+            await job.lock(conn)
+            await approvals.expire_overdue(conn, job.evaluation)
+            return await _review(conn, job, gated)
+    except Halt as halt:
+        return Decisions(halt=halt.outcome)
+
+
+async def _review(conn: Connection, job: Job, gated: GatedCalls) -> Decisions:
+    found = await approvals.of_turn(conn, job.evaluation, gated.turn)
+    if any(approval.state is ApprovalState.EXPIRED for approval in found):
+        return Decisions(halt=Failed(ErrorType.APPROVAL_EXPIRED))
+    pending = [approval for approval in found if approval.state is ApprovalState.PENDING]
+    await evaluations.set_state(conn, job.evaluation, State.AWAITING_APPROVAL if pending else State.RUNNING)
+    left = min(((approval.expires_at - now()).total_seconds() for approval in pending), default=0)
+    return Decisions(tuple(sorted(approval.place for approval in pending)), left)

@@ -1,0 +1,105 @@
+"""The steps of an evaluation. Every payload here enters Temporal's history, so none may hold content."""
+
+from dataclasses import dataclass
+
+from temporalio import activity
+
+from engine.evaluations.identity import Execution
+from engine.evaluations.outcomes import State, Unscored
+
+
+@dataclass(frozen=True)
+class Work:
+    """A step that counts against the evaluation's time. It stops itself after `seconds_left`."""
+
+    execution: Execution
+    seconds_left: float
+    turn: int = 0
+    place: int = 0
+
+
+@dataclass(frozen=True)
+class PlannedCall:
+    place: int
+    tool_name: str | None
+    """None for a tool that is off the allowlist, whose name is the model's own text."""
+    gated: bool = False
+
+
+@dataclass(frozen=True)
+class Progress:
+    seconds_used: float = 0
+    halt: Unscored | None = None
+    pause_seconds: float = 0
+    """Wait this long, then take the step again."""
+    calls: tuple[PlannedCall, ...] = ()
+    concluded: bool = False
+    recorded: State | None = None
+
+
+@dataclass(frozen=True)
+class GatedCalls:
+    execution: Execution
+    turn: int
+    places: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Decisions:
+    pending: tuple[int, ...] = ()
+    expires_in_seconds: float = 0
+    halt: Unscored | None = None
+
+
+@dataclass(frozen=True)
+class Ending:
+    execution: Execution
+    unscored: Unscored | None
+    """None if the stored conversation ends in a verdict."""
+
+
+@activity.defn
+async def load_and_score(work: Work) -> Progress:
+    """The whole of a free evaluation."""
+    raise NotImplementedError
+
+
+@activity.defn
+async def load_subject(work: Work) -> Progress:
+    raise NotImplementedError
+
+
+@activity.defn
+async def check_policy(work: Work) -> Progress:
+    raise NotImplementedError
+
+
+@activity.defn
+async def charge_budget(work: Work) -> Progress:
+    """Taken again after an approval wait, it only reserves money."""
+    raise NotImplementedError
+
+
+@activity.defn
+async def judge_turn(work: Work) -> Progress:
+    raise NotImplementedError
+
+
+@activity.defn
+async def run_tool(work: Work) -> Progress:
+    raise NotImplementedError
+
+
+@activity.defn
+async def open_approvals(calls: GatedCalls) -> Decisions:
+    raise NotImplementedError
+
+
+@activity.defn
+async def read_approvals(calls: GatedCalls) -> Decisions:
+    raise NotImplementedError
+
+
+@activity.defn
+async def record_outcome(ending: Ending) -> State:
+    raise NotImplementedError

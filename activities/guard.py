@@ -1,0 +1,48 @@
+"""What surrounds every activity: a heartbeat, ids in its logs, and failures reduced to a bounded type."""
+
+import asyncio
+from typing import Any
+
+import structlog
+from temporalio import activity
+from temporalio.exceptions import ApplicationError
+from temporalio.worker import ActivityInboundInterceptor, ExecuteActivityInput, Interceptor
+
+from activities.contracts.conventions import HEARTBEAT_SECONDS
+from engine.evaluations.outcomes import ErrorType
+from store.database import StoreUnavailable
+
+log = structlog.get_logger(__name__)
+
+
+class Guard(Interceptor):
+    def intercept_activity(self, next: ActivityInboundInterceptor) -> ActivityInboundInterceptor:
+        return _Guarded(next)
+
+
+class _Guarded(ActivityInboundInterceptor):
+    async def execute_activity(self, input: ExecuteActivityInput) -> Any:
+        info = activity.info()
+        structlog.contextvars.bind_contextvars(workflow_id=info.workflow_id, activity=info.activity_type)
+        if input.args and (execution := getattr(input.args[0], "execution", None)):
+            structlog.contextvars.bind_contextvars(evaluation_id=execution.evaluation_id)
+        beating = asyncio.create_task(_beat())
+        bounded: BaseException
+        try:
+            return await super().execute_activity(input)
+        except asyncio.CancelledError:
+            bounded = asyncio.CancelledError()
+        except (Exception, BaseExceptionGroup) as error:
+            kind = ErrorType.STORE_UNAVAILABLE if isinstance(error, StoreUnavailable) else ErrorType.INTERNAL
+            log.error("activity failed", error_type=kind, attempt=info.attempt, exc_info=error)
+            bounded = ApplicationError(kind, type=kind)
+        finally:
+            beating.cancel()
+        # Raised out here, it has no context: a provider's, tool's or driver's text may quote content.
+        raise bounded
+
+
+async def _beat() -> None:
+    while True:
+        await asyncio.sleep(HEARTBEAT_SECONDS)
+        activity.heartbeat()

@@ -1,0 +1,119 @@
+"""One turn of the judge: at most one call to its model, and what the answer means."""
+
+import asyncio
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import assert_never
+
+import structlog
+
+from activities.contracts.evaluation import PlannedCall, Progress, Work
+from activities.working import Job, working
+from clients.telemetry import propagation_headers
+from engine.evaluations.outcomes import CANNOT_JUDGE, ErrorType, Failed, Halt, Unmeasured, Withheld
+from engine.judge.conversation import Conversation, Turn
+from engine.judge.exchange import ModelFault, ModelReply
+from engine.judge.replies import MAX_CALLS_PER_ROUND, Round, Setback, interpret
+from engine.judge.tools import server_of
+from engine.judge.verdict import Verdict
+from engine.policy import Boundary, ContentKind, Policy
+from engine.usage import Usage
+from store import conversations, policies
+from store.database import StoreUnavailable, now
+
+log = structlog.get_logger(__name__)
+
+
+@working
+async def judge_turn(job: Job, work: Work) -> Progress:
+    async with job.res.db.read() as conn:
+        conversation = await job.conversation(conn)
+        policy = await policies.get(conn, job.evaluation.project_id)
+    answer = next((turn.answer for turn in conversation.turns if turn.number == work.turn), None)
+    if answer is None:
+        require_transfer(policy, conversation.kinds)
+        answer = await _call_model(job, conversation, work)
+    earlier = conversation.before(work.turn).turns
+    conversation = replace(conversation, turns=(*earlier, Turn(work.turn, answer, 0)))
+    match meaning := interpret(answer, job.version.judge):
+        case Verdict(status=status):
+            return (
+                Progress(concluded=True) if status == "scored" else Progress(halt=Unmeasured((CANNOT_JUDGE,)))
+            )
+        case Round():
+            return _plan_round(job, conversation, meaning, policy)
+        case Setback():
+            return _plan_retry(job, conversation, meaning)
+        case Failed():
+            return Progress(halt=meaning)
+        case _:
+            assert_never(meaning)
+
+
+def require_transfer(policy: Policy, kinds: Iterable[ContentKind]) -> None:
+    if refusal := policy.refusal(kinds, Boundary.JUDGE_TRANSFER):
+        raise Halt(Withheld(refusal))
+
+
+async def _call_model(job: Job, conversation: Conversation, work: Work) -> ModelReply | ModelFault:
+    res, judge, began = job.res, job.version.judge, now()
+
+    def price(usage: Usage) -> int:
+        cost = res.judge_defaults.cost_nanos(judge.model_profile, judge.model, usage, began)
+        if cost is None:
+            raise Halt(Failed(ErrorType.JUDGE_NOT_CONFIGURED))
+        return cost
+
+    request, worst_case = conversation.before(work.turn).next_request(price, conversation.cost_nanos)
+    async with res.db.write() as conn:
+        await job.lock(conn)
+        await conversations.begin_call(conn, job.workflow_id, work.turn, worst_case)
+    # The step's own deadline comes first, so that a hang ends as a timeout and not as an outage.
+    headers = propagation_headers(job.workflow_id)
+    answer = await res.models.send(judge.model_profile, request, headers, work.seconds_left + 1)
+    if isinstance(answer, ModelReply):
+        cost = price(answer.usage)
+    else:
+        cost = worst_case if answer.maybe_billed else 0
+        log.warning("model call failed", fault=answer.kind, status=answer.status)
+    res.telemetry.model_call(job.scope(conversation.brief.subject_span_id), began, judge.model, answer, cost)
+    await _store_answer(job, work.turn, answer, cost - worst_case)
+    return answer
+
+
+async def _store_answer(job: Job, turn: int, answer: ModelReply | ModelFault, correction_nanos: int) -> None:
+    """Outlasts a database outage, since a retry of the whole step would pay for the answer again."""
+    while True:
+        try:
+            async with job.res.db.write() as conn:
+                return await conversations.end_call(conn, job.workflow_id, turn, answer, correction_nanos)
+        except StoreUnavailable:
+            await asyncio.sleep(0.5)
+
+
+def _plan_round(job: Job, conversation: Conversation, asked: Round, policy: Policy) -> Progress:
+    judge = job.version.judge
+    if len(list(conversation.rounds())) > judge.max_tool_rounds:
+        raise Halt(Failed(ErrorType.ROUNDS_CAP))
+    calls = tuple(
+        PlannedCall(place, call.name, job.res.tools.requires_approval(call.name))
+        if call.name in judge.allowed_tools
+        else PlannedCall(place, None)
+        for place, call in enumerate(asked.calls[:MAX_CALLS_PER_ROUND])
+    )
+    if any(server_of(call.tool_name or "") for call in calls):
+        # Nobody should be asked to approve a call whose result could not go back to the judge.
+        require_transfer(policy, {*conversation.kinds, ContentKind.TOOL_ARGUMENTS})
+    if judge.hitl_mode == "fail" and any(call.gated for call in calls):
+        raise Halt(Failed(ErrorType.APPROVAL_REQUIRED))
+    return Progress(calls=calls)
+
+
+def _plan_retry(job: Job, conversation: Conversation, setback: Setback) -> Progress:
+    attempts = conversation.setbacks_in_a_row
+    if attempts >= job.version.judge.max_attempts:
+        raise Halt(Failed(setback.error_type))
+    if setback.error_type is ErrorType.UNUSABLE_REPLY:
+        return Progress()
+    back_off = job.res.options.retry_seconds * 2 ** (attempts - 1)
+    return Progress(pause_seconds=setback.retry_after_seconds or back_off)

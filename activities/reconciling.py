@@ -1,0 +1,57 @@
+"""The reconciler: it makes Temporal agree with each unfinished evaluation's row.
+
+A row is looked at ever more rarely as it ages, so thousands of long waits cost almost nothing.
+"""
+
+import asyncio
+from datetime import timedelta
+
+from activities.recording import record
+from activities.resources import Resources
+from activities.working import Job, job_of
+from clients.orchestrator import Standing
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.outcomes import Cancelled, ErrorType, Failed
+from store import conversations, evaluations, projects
+from store.database import now
+
+_PAGE = 20
+_RAREST = timedelta(minutes=30)
+
+
+async def reconcile(res: Resources) -> None:
+    while True:
+        async with res.db.read() as conn:
+            due = await evaluations.due_for_check(conn, _PAGE)
+        await asyncio.gather(*(_check(res, evaluation) for evaluation in due))
+        if len(due) < _PAGE:
+            return
+
+
+async def _check(res: Resources, evaluation: Evaluation) -> None:
+    job = await job_of(res, evaluation)
+    standing = await res.orchestrator.standing(evaluation.workflow_id)
+    if standing is Standing.RUNNING:
+        if evaluation.cancel_requested:
+            await res.orchestrator.cancel(evaluation.workflow_id)
+        elif evaluation.wake_wanted:
+            await res.orchestrator.wake(evaluation.workflow_id)
+    elif evaluation.cancel_requested or standing is Standing.CANCELLED:
+        await record(job, Cancelled())
+    elif standing is Standing.CLOSED or await _has_begun(job):
+        await record(job, Failed(ErrorType.WORKFLOW_LOST))
+    else:
+        async with res.db.read() as conn:
+            project = await projects.get(conn, evaluation.project_id)
+        await res.orchestrator.start_evaluation(evaluation.ticket(job.version, project.name, res.options))
+    pause = min(max((now() - evaluation.started_at) / 2, evaluations.STARTER_GRACE), _RAREST)
+    async with res.db.write() as conn:
+        await evaluations.postpone_check(conn, evaluation, now() + pause)
+
+
+async def _has_begun(job: Job) -> bool:
+    """Tells a workflow that Temporal has forgotten from one that was never started."""
+    if not job.version.judged:
+        return False
+    async with job.res.db.read() as conn:
+        return await conversations.get(conn, job.workflow_id, job.version.judge) is not None

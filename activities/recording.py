@@ -1,0 +1,82 @@
+"""Ending an execution. One transaction stores its outcome and lets go of its money, approvals and content."""
+
+import structlog
+
+from activities.contracts.evaluation import Ending
+from activities.resources import Resources
+from activities.working import Job, job_of
+from engine.evaluations.evaluation import Finding
+from engine.evaluations.outcomes import ErrorType, Failed, Scored, State, Unscored
+from engine.evaluations.provenance import Provenance
+from engine.judge.conclusion import conclude
+from store import approvals, budgets, conversations, evaluations
+from store.database import Connection
+
+log = structlog.get_logger(__name__)
+
+
+async def record_outcome(res: Resources, ending: Ending) -> State:
+    async with res.db.read() as conn:
+        evaluation = await evaluations.get(conn, ending.execution.evaluation_id)
+    if evaluation is None or evaluation.execution != ending.execution:
+        return State.FAILED
+    return await record(await job_of(res, evaluation), ending.unscored)
+
+
+async def record(job: Job, ending: Finding | Unscored | None, span_id: str | None = None) -> State:
+    """None stands for the verdict that the conversation ends in. An execution that has ended is left be."""
+    async with job.res.db.write() as conn:
+        evaluation = await evaluations.lock(conn, job.evaluation.evaluation_id)
+        if evaluation is None or evaluation.execution != job.evaluation.execution:
+            return State.FAILED
+        if not evaluation.unfinished:
+            return evaluation.state
+        if isinstance(ending, Finding):
+            finding = ending
+        else:
+            finding, span_id = await _close_conversation(conn, job, ending)
+        await evaluations.finish(conn, evaluation, finding)
+    _announce(job, finding, span_id)
+    return State(finding.outcome.state)
+
+
+async def _close_conversation(
+    conn: Connection, job: Job, ending: Unscored | None
+) -> tuple[Finding, str | None]:
+    """The finding, and the subject's span for telemetry to link to."""
+    stored = await conversations.get(conn, job.workflow_id, job.version.judge) if job.version.judged else None
+    base = Provenance(job.version.digest, stored.subject_digest if stored else None, job.workflow_id)
+    revision = stored.subject_revision if stored else None
+    if stored:
+        await conversations.delete(conn, job.workflow_id)
+    if stored is None or stored.conversation is None:
+        return Finding(ending or Failed(ErrorType.INTERNAL), base, revision), None
+    await budgets.settle(conn, job.workflow_id, stored.conversation.cost_nanos)
+    if job.version.judge.allowed_tools:
+        await approvals.cancel_pending(conn, job.evaluation)
+    outcome, provenance = conclude(stored.conversation, ending, base)
+    return Finding(outcome, provenance, revision), stored.conversation.brief.subject_span_id
+
+
+def _announce(job: Job, finding: Finding, subject_span_id: str | None) -> None:
+    outcome, provenance = finding.outcome, finding.provenance
+    error_type = outcome.error_type if isinstance(outcome, Failed) else None
+    scored = outcome if isinstance(outcome, Scored) else None
+    log.info(
+        "evaluation ended",
+        evaluation_id=job.evaluation.evaluation_id,
+        workflow_id=job.workflow_id,
+        evaluator=str(job.version),
+        state=outcome.state,
+        error_type=error_type,
+    )
+    job.res.telemetry.evaluation(
+        job.scope(subject_span_id),
+        job.evaluation.started_at,
+        outcome.state,
+        score=scored.score if scored else None,
+        label=scored.label.value if scored else None,
+        error_type=error_type.value if error_type else None,
+        usage=provenance.usage,
+        cost_nanos=provenance.cost_nanos,
+    )

@@ -1,0 +1,63 @@
+"""One tool call of a judge. Whatever goes wrong with it is told to the judge, which goes on."""
+
+import asyncio
+
+from activities.contracts.evaluation import Progress, Work
+from activities.judging import require_transfer
+from activities.working import Job, working
+from clients.telemetry import propagation_headers
+from engine.approvals import ApprovalState, approval_id_of
+from engine.judge.builtin_tools import BUILT_IN, run_built_in
+from engine.judge.conversation import Conversation, ToolResult, result_of
+from engine.judge.replies import ToolCall
+from engine.judge.tools import ToolError, ToolOutput
+from engine.policy import ContentKind
+from store import approvals, conversations, policies, projects
+from store.database import now
+
+
+@working
+async def run_tool(job: Job, work: Work) -> Progress:
+    async with job.res.db.read() as conn:
+        conversation = await job.conversation(conn)
+    if (work.turn, work.place) in conversation.results:
+        return Progress()
+    call, began = conversation.call(work.turn, work.place), now()
+    if call.name not in job.version.judge.allowed_tools:
+        result = result_of(ToolOutput(error=ToolError.NOT_ALLOWED))
+    elif call.name in BUILT_IN:
+        result = await _read_subject(job, conversation, call)
+    else:
+        result = result_of(await _call_server(job, conversation, call, work))
+    job.res.telemetry.tool_call(job.scope(conversation.brief.subject_span_id), began, call.name, result.error)
+    async with job.res.db.write() as conn:
+        await job.lock(conn)
+        await conversations.add_result(conn, job.workflow_id, work.turn, work.place, result)
+    return Progress()
+
+
+async def _read_subject(job: Job, conversation: Conversation, call: ToolCall) -> ToolResult:
+    """Nothing leaves here. The next turn checks the policy for what this shows."""
+    async with job.res.db.read() as conn:
+        subject = await conversations.subject_of(conn, job.workflow_id)
+    selectors, permitted = job.version.judge.evidence, conversation.brief.permitted
+    return await asyncio.to_thread(run_built_in, call.name, call.arguments, subject, selectors, permitted)
+
+
+async def _call_server(job: Job, conversation: Conversation, call: ToolCall, work: Work) -> ToolOutput:
+    project_id = job.evaluation.project_id
+    async with job.res.db.read() as conn:
+        policy = await policies.get(conn, project_id)
+        project = await projects.get(conn, project_id)
+        approval = await approvals.get(
+            conn, project_id, approval_id_of(job.workflow_id, work.turn, work.place)
+        )
+    if approval and approval.state is not ApprovalState.APPROVED:
+        return ToolOutput(error=ToolError.REJECTED)
+    require_transfer(policy, {*conversation.kinds, ContentKind.TOOL_ARGUMENTS})
+    approved = approval is not None and (approval.tool_name, approval.arguments_digest) == (
+        call.name,
+        call.digest,
+    )
+    tool_policy, headers = job.version.judge.tool_policy, propagation_headers(job.workflow_id)
+    return await job.res.tools.call(project.name, call.name, call.arguments, tool_policy, approved, headers)

@@ -1,0 +1,93 @@
+"""What the steps of an evaluation share: the clock on their work, and the check that it is still wanted."""
+
+import asyncio
+import functools
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from activities.contracts.evaluation import Progress, Work
+from activities.resources import Resources
+from clients.telemetry import EvaluationScope
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import Execution
+from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, Halt
+from engine.evaluators.versions import Version
+from engine.judge.conversation import Conversation
+from store import conversations, evaluations
+from store.database import Connection
+
+
+@dataclass(frozen=True)
+class Job:
+    """A live execution, and what it works with."""
+
+    res: Resources
+    evaluation: Evaluation
+    version: Version
+
+    @property
+    def workflow_id(self) -> str:
+        return self.evaluation.workflow_id
+
+    async def lock(self, conn: Connection) -> None:
+        """Halts if the evaluation has ended since the job began."""
+        _require_live(await evaluations.lock(conn, self.evaluation.evaluation_id), self.evaluation.execution)
+
+    async def conversation(self, conn: Connection) -> Conversation:
+        stored = await conversations.get(conn, self.workflow_id, self.version.judge)
+        if stored is None or stored.conversation is None:
+            raise Halt(Failed(ErrorType.WORKFLOW_LOST))
+        return stored.conversation
+
+    def scope(self, subject_span_id: str | None) -> EvaluationScope:
+        evaluation = self.evaluation
+        return EvaluationScope(
+            workflow_id=evaluation.workflow_id,
+            evaluation_id=evaluation.evaluation_id,
+            evaluator=evaluation.evaluator_id,
+            version=evaluation.version,
+            subject_kind=evaluation.subject_kind,
+            subject_trace_id=evaluation.run_id,
+            subject_span_id=subject_span_id,
+        )
+
+
+async def job_of(res: Resources, evaluation: Evaluation) -> Job:
+    version = await res.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
+    return Job(res, evaluation, version)
+
+
+async def live_job(res: Resources, execution: Execution) -> Job:
+    async with res.db.read() as conn:
+        evaluation = await evaluations.get(conn, execution.evaluation_id)
+    return await job_of(res, _require_live(evaluation, execution))
+
+
+def working(
+    step: Callable[[Job, Work], Awaitable[Progress]],
+) -> Callable[[Resources, Work], Awaitable[Progress]]:
+    """Stops the step when its time is up, and reports the time that it used and any `Halt`."""
+
+    @functools.wraps(step)
+    async def timed(res: Resources, work: Work) -> Progress:
+        began = time.monotonic()
+        try:
+            async with asyncio.timeout(work.seconds_left):
+                progress = await step(await live_job(res, work.execution), work)
+        except Halt as halt:
+            progress = Progress(halt=halt.outcome)
+        except TimeoutError:
+            progress = Progress(halt=Failed(ErrorType.TIMEOUT))
+        return replace(progress, seconds_used=round(time.monotonic() - began, 3))
+
+    return timed
+
+
+def _require_live(evaluation: Evaluation | None, execution: Execution) -> Evaluation:
+    """A step that comes late halts. Recording that halt then finds the row ended, and leaves it be."""
+    if evaluation is None or not evaluation.unfinished or evaluation.execution != execution:
+        raise Halt(Failed(ErrorType.WORKFLOW_LOST))
+    if evaluation.cancel_requested:
+        raise Halt(Cancelled())
+    return evaluation

@@ -1,0 +1,17 @@
+"""Every workflow, and the sandbox that they run in."""
+
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
+
+from workflows.evaluation import Evaluation
+from workflows.tick import Tick
+
+WORKFLOWS: list[type] = [
+    Evaluation,
+    Tick,
+]
+
+
+def sandbox() -> SandboxedWorkflowRunner:
+    """The engine and the contracts are pure. Importing them anew would triple each workflow's CPU time."""
+    passed = SandboxRestrictions.default.with_passthrough_modules("engine", "activities", "pydantic")
+    return SandboxedWorkflowRunner(restrictions=passed)

@@ -1,0 +1,118 @@
+"""The two ways in which a workflow takes a step: on the clock, or as bookkeeping that must commit."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import timedelta
+from typing import TypeVar
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, ApplicationError, TimeoutType
+from temporalio.exceptions import TimeoutError as ActivityTimeout
+
+from activities.contracts.conventions import HEARTBEAT_TIMEOUT
+from activities.contracts.evaluation import Progress, Work
+from engine.evaluations.identity import Ticket
+from engine.evaluations.outcomes import ErrorType, Failed, Halt
+
+Payload = TypeVar("Payload")
+Answer = TypeVar("Answer")
+Step = Callable[[Work], Awaitable[Progress]]
+
+_GRACE_SECONDS = 5
+_UNTIL_IT_COMMITS = RetryPolicy(timedelta(seconds=0.5), maximum_interval=timedelta(seconds=10))
+# These retries are for a dead worker or database. The judge's own attempts are turns of the workflow.
+_A_FEW_TIMES = replace(_UNTIL_IT_COMMITS, maximum_attempts=10)
+
+
+async def keep_books(
+    step: Callable[[Payload], Awaitable[Answer]], payload: Payload, summary: str, minutes: float = 2
+) -> Answer:
+    return await workflow.execute_activity(
+        step,
+        payload,
+        summary=summary,
+        start_to_close_timeout=timedelta(minutes=minutes),
+        heartbeat_timeout=HEARTBEAT_TIMEOUT,
+        retry_policy=_UNTIL_IT_COMMITS,
+    )
+
+
+class Clock:
+    """An evaluation's working time. Steps report what they used, so queueing and downtime cost nothing."""
+
+    def __init__(self, ticket: Ticket) -> None:
+        self._execution = ticket.execution
+        self.seconds_left = ticket.seconds
+        self._out_of_time = ErrorType.TIME_CAP if ticket.seconds_are_own_cap else ErrorType.TIMEOUT
+
+    async def take(
+        self,
+        step: Step,
+        summary: str,
+        turn: int = 0,
+        queue: str | None = None,
+        own_seconds: float | None = None,
+    ) -> Progress:
+        """Halts if the step does. `own_seconds` is the tighter limit that loading the subject has."""
+        tighter = own_seconds is not None and own_seconds < self.seconds_left
+        work = Work(self._execution, own_seconds if own_seconds and tighter else self.seconds_left, turn)
+        progress = await self._start(step, work, summary, queue)
+        self._account([progress], ErrorType.SUBJECT_TIMEOUT if tighter else self._out_of_time)
+        return progress
+
+    async def take_together(self, step: Step, turn: int, summaries: dict[int, str]) -> None:
+        """The step once for each place, at once. The slowest is what counts."""
+        started = [
+            self._start(step, Work(self._execution, self.seconds_left, turn, place), summary)
+            for place, summary in summaries.items()
+        ]
+        self._account(await asyncio.gather(*started), self._out_of_time)
+
+    async def back_off(self, seconds: float) -> None:
+        if seconds >= self.seconds_left:
+            raise Halt(Failed(ErrorType.PROVIDER_UNAVAILABLE))
+        self.seconds_left -= seconds
+        await workflow.sleep(seconds, summary="Back off before the next attempt")
+
+    async def _start(self, step: Step, work: Work, summary: str, queue: str | None = None) -> Progress:
+        if work.seconds_left <= 0:
+            return Progress(halt=Failed(ErrorType.TIMEOUT))
+        try:
+            return await workflow.execute_activity(
+                step,
+                work,
+                summary=summary,
+                task_queue=queue,
+                # No schedule-to-close timeout: it would run on through an outage.
+                start_to_close_timeout=timedelta(seconds=work.seconds_left + _GRACE_SECONDS),
+                heartbeat_timeout=HEARTBEAT_TIMEOUT,
+                retry_policy=_A_FEW_TIMES,
+                # The provider's call must have ended before its money is settled.
+                cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+            )
+        except ActivityError as error:
+            return Progress(halt=Failed(_error_type(error)))
+
+    def _account(self, steps: list[Progress], out_of_time: ErrorType) -> None:
+        stop_if_cancelled()
+        self.seconds_left = round(self.seconds_left - max((s.seconds_used for s in steps), default=0), 3)
+        for step in steps:
+            if step.halt:
+                raise Halt(Failed(out_of_time) if step.halt == Failed(ErrorType.TIMEOUT) else step.halt)
+
+
+def stop_if_cancelled() -> None:
+    """An activity that ends, well or badly, while it is being cancelled takes the cancellation with it."""
+    if workflow.cancellation_reason() is not None:
+        raise asyncio.CancelledError
+
+
+def _error_type(error: ActivityError) -> ErrorType:
+    match error.cause:
+        case ApplicationError(type=ErrorType.STORE_UNAVAILABLE):
+            return ErrorType.STORE_UNAVAILABLE
+        case ActivityTimeout(type=TimeoutType.START_TO_CLOSE | TimeoutType.HEARTBEAT):
+            return ErrorType.TIMEOUT
+    return ErrorType.INTERNAL
