@@ -61,6 +61,7 @@ Admin = Annotated[Caller, Depends(holding(Scope.ADMIN))]
 ReaderOrAdmin = Annotated[Caller, Depends(holding_either(Scope.READ, Scope.ADMIN))]
 ReaderOrApprover = Annotated[Caller, Depends(holding_either(Scope.READ, Scope.APPROVE))]
 ReaderOrEvaluating = Annotated[Caller, Depends(holding_either(Scope.READ, Scope.EVALUATE))]
+ReaderOrConfigurer = Annotated[Caller, Depends(holding_either(Scope.READ, Scope.CONFIGURE))]
 
 
 def _basic_password(credentials: str) -> str:

@@ -3,11 +3,15 @@
 from dataclasses import dataclass
 from typing import Annotated
 
-from engine.traces.reader import RunReader
 from fastapi import Depends, Request
 
+from clients.orchestrator import Orchestrator
+from clients.tools import ToolServers
+from engine.evaluators.resolving import JudgeDefaults
 from engine.options import Options
+from engine.traces.reader import RunReader
 from store.database import Database
+from store.evaluators import Versions
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,10 @@ class Context:
     db: Database
     options: Options
     reader: RunReader
+    versions: Versions
+    judge_defaults: JudgeDefaults
+    orchestrator: Orchestrator
+    tools: ToolServers
 
 
 async def _context(request: Request) -> Context:

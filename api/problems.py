@@ -11,8 +11,9 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
+from clients.orchestrator import TemporalUnavailable
 from engine.text import storable
-from engine.validation import Invalid, field_errors
+from engine.validation import AllInvalid, Invalid, field_errors
 from store.database import StoreUnavailable
 
 log = structlog.get_logger(__name__)
@@ -67,6 +68,8 @@ def as_problem(error: Exception) -> Problem:
             return error
         case Invalid():
             return invalid([error])
+        case AllInvalid():
+            return invalid(error.errors)
         case RequestValidationError():
             return invalid([_request_error(detail) for detail in error.errors()])
         case HTTPException():
@@ -77,6 +80,9 @@ def as_problem(error: Exception) -> Problem:
             log.warning("store unavailable", exc_info=error.__cause__)
             detail = "The database is unreachable or overloaded. Retry shortly."
             return Problem(503, "store_unavailable", detail, {"Retry-After": "2"})
+        case TemporalUnavailable():
+            detail = f"Temporal did not take the request ({error}). Retry shortly; `jurat doctor` checks it."
+            return Problem(503, "temporal_unavailable", detail, {"Retry-After": "2"})
     log.error("request failed", exc_info=error)
     return Problem(500, "internal_error", "Jurat failed on this request. The server's log says where.")
 

@@ -1,7 +1,8 @@
 """The `jurat` command: every `app` in `cli/commands/`.
 
 A command module imports what is slow (the server's packages, pydantic) inside its functions, so that
-`--help` stays quick. Its `app` has a name if it is a group of commands.
+`--help` stays quick. Its `app` has a name if it is a group of commands, and a module adds to another's
+group by importing that `app`.
 """
 
 import importlib
@@ -23,8 +24,9 @@ def build() -> typer.Typer:
         rich_markup_mode=None,
         pretty_exceptions_enable=False,
     )
-    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
-        app.add_typer(importlib.import_module(module.name).app)
+    modules = pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")
+    for part in dict.fromkeys(importlib.import_module(module.name).app for module in modules):
+        app.add_typer(part)
     return app
 
 

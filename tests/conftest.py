@@ -1,10 +1,17 @@
 import os
+from contextlib import AsyncExitStack, aclosing
 
 import pytest
 
+from cli.embedded.server import embedded_temporal
+from cli.stand_in.server import StandIn
+from store import evaluations
 from store.database import Database
 from store.schema import migrate
+from store.tables.evaluations import evaluations as evaluation_rows
 from tests.support.databases import fresh_database
+from tests.support.server import Server
+from tests.support.waiting import until
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -32,3 +39,79 @@ async def db(database_url):
     await migrate(database)
     yield database
     await database.aclose()
+
+
+@pytest.fixture(scope="session")
+async def temporal(tmp_path_factory):
+    async with embedded_temporal(tmp_path_factory.mktemp("temporal")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def stand_in():
+    with StandIn() as server:
+        yield server
+
+
+@pytest.fixture
+def model(stand_in):
+    """The scripted model that every server of this test calls. Unless told otherwise, it scores 0.9."""
+    stand_in.reset()
+    yield stand_in
+    stand_in.reset()
+
+
+@pytest.fixture(scope="session")
+async def shared_server(tmp_path_factory, temporal, stand_in):
+    folder = tmp_path_factory.mktemp("shared-server")
+    metadata = {"release": "app.release", "intent": "app.intent"}
+    with fresh_database(folder) as url:
+        server = Server(folder, url, stand_in.url, temporal.address, metadata_attributes=metadata)
+        async with aclosing(server):
+            await server.start()
+            yield server
+
+
+@pytest.fixture
+async def jurat(shared_server, model):
+    """A new organisation and project, with no policy and no budget, on a `jurat dev` that tests share."""
+    shared_server.tool_log.unlink(missing_ok=True)
+    client = await shared_server.project()
+    yield client
+    # Nothing that this test leaves running may reach the next one's model.
+    await client.set_budget(0)
+    async with shared_server.db.write() as conn:
+        left = await evaluations.request_cancel(
+            conn, evaluation_rows.c.project_id == client.project.project_id
+        )
+    if left:
+        await until(lambda: _none_running(client))
+
+
+@pytest.fixture
+async def judging(jurat):
+    """The same, with every policy cell allowed and a roomy budget."""
+    return await jurat.allow_judging()
+
+
+@pytest.fixture
+async def deploy(tmp_path_factory, temporal, model):
+    """Makes a `Server` of its own, for other settings or to kill. A process takes seconds to start."""
+    async with AsyncExitStack() as stack:
+
+        async def make(*roles, embedded=False, **settings):
+            folder = tmp_path_factory.mktemp("server")
+            url = stack.enter_context(fresh_database(folder))
+            server = Server(folder, url, model.url, None if embedded else temporal.address, **settings)
+            stack.push_async_callback(server.aclose)
+            if roles:
+                await migrate(server.db)
+            for role in roles or ("dev",):
+                await server.start(role)
+            return server
+
+        yield make
+
+
+async def _none_running(client):
+    return not await client.items("/evaluation/evaluations", state="running")

@@ -102,7 +102,10 @@ def tool(name, *children, arguments=None, result=None, **more):
 
 
 def message(role, *parts):
-    return {"role": role, "parts": [{"type": "text", "content": p} if isinstance(p, str) else p for p in parts]}
+    return {
+        "role": role,
+        "parts": [{"type": "text", "content": p} if isinstance(p, str) else p for p in parts],
+    }
 
 
 def support_run(question=QUESTION, answer=ANSWER, result="Order A-1042: shipped, arrives Friday", **more):

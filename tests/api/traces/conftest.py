@@ -7,11 +7,12 @@ import pytest
 
 from api.app import create_app
 from api.context import Context
+from cli.server.temporal import connect
+from cli.server.wiring import api_context
+from cli.settings.server import Settings
 from engine.access import Scope
-from engine.options import Options
-from engine.pricing import Prices
-from engine.traces.reader import RunReader
 from store import keys, projects
+from tests.support.receiver import refusing_url
 from tests.support.spans import PROTOBUF
 
 
@@ -39,13 +40,24 @@ class Receiver:
 
 
 @pytest.fixture
-async def receiver(db):
+def no_temporal():
+    with refusing_url() as url:
+        yield url.removeprefix("http://")
+
+
+@pytest.fixture
+async def receiver(db, no_temporal):
     async with db.write() as conn:
         project = await projects.ensure_first(conn)
-    reader = RunReader(Prices(), ["app.thread"], {"release": "app.release"})
-    context = Context(db=db, options=Options(settle_seconds=0), reader=reader)
-    transport = httpx2.ASGITransport(create_app(context))
-    async with httpx2.AsyncClient(transport=transport, base_url="http://jurat.test") as http:
-        receiver = Receiver(http, context, project.project_id)
-        http.headers.update(await receiver.key(*Scope))
-        yield receiver
+    settings = Settings(
+        settle_seconds=0,
+        session_attributes=["app.thread"],
+        metadata_attributes={"release": "app.release"},
+        temporal_address=no_temporal,
+    )
+    async with api_context(settings, db, await connect(settings, lazy=True)) as context:
+        transport = httpx2.ASGITransport(create_app(context))
+        async with httpx2.AsyncClient(transport=transport, base_url="http://jurat.test") as http:
+            receiver = Receiver(http, context, project.project_id)
+            http.headers.update(await receiver.key(*Scope))
+            yield receiver

@@ -1,0 +1,44 @@
+"""The query parameters that choose among evaluations and results."""
+
+from typing import Annotated
+
+from fastapi import Depends, Query, Request
+
+from api.context import AppContext
+from api.moments import MomentParameter
+from api.services import evaluators, runs
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import Label
+from engine.evaluators.versions import Exact
+from engine.validation import Invalid
+from store.evaluation_lists import EvaluationFilter
+from store.runs import RunFilter
+
+
+async def _filter(
+    ctx: AppContext,
+    request: Request,
+    evaluator_id: str | None = None,
+    version: Exact | None = None,
+    subject_ref: str | None = None,
+    run_id: str | None = None,
+    label: Label | None = None,
+    origin: Origin | None = None,
+    job_id: str | None = None,
+    since: MomentParameter | None = None,
+    until: MomentParameter | None = None,
+    where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
+) -> EvaluationFilter:
+    if isinstance(version, str):
+        if evaluator_id is None:
+            raise Invalid(
+                "evaluator_id", "A digest names a version of one evaluator. Name the evaluator too."
+            )
+        version = (await evaluators.find_version(ctx, request.state.caller, evaluator_id, version)).version
+    of_runs = RunFilter(where=runs.parse_where(ctx, where or ()))
+    return EvaluationFilter(
+        None, evaluator_id, version, subject_ref, run_id, label, origin, job_id, since, until, of_runs
+    )
+
+
+FilteredEvaluations = Annotated[EvaluationFilter, Depends(_filter)]

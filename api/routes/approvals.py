@@ -1,0 +1,36 @@
+from fastapi import APIRouter
+
+from api.auth import Approver, ReaderOrApprover
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import approvals
+from api.services.approvals import ApprovalView, Decision, DecisionOutcome, Decisions
+from engine.approvals import ApprovalState
+
+router = APIRouter(prefix="/api/v1/evaluation/approvals", tags=["approvals"])
+
+
+@router.get("")
+async def list_approvals(
+    ctx: AppContext,
+    caller: ReaderOrApprover,
+    paging: Paged,
+    state: ApprovalState | None = None,
+    evaluation_id: str | None = None,
+) -> Page[ApprovalView]:
+    return await approvals.page(ctx, caller, state, evaluation_id, paging)
+
+
+@router.get("/{approval_id}")
+async def get_approval(ctx: AppContext, caller: ReaderOrApprover, approval_id: str) -> ApprovalView:
+    return await approvals.get(ctx, caller, approval_id)
+
+
+@router.post("/{approval_id}/decision")
+async def decide(ctx: AppContext, caller: Approver, approval_id: str, body: Decision) -> ApprovalView:
+    return await approvals.decide(ctx, caller, approval_id, body)
+
+
+@router.post("/decisions")
+async def decide_several(ctx: AppContext, caller: Approver, body: Decisions) -> Page[DecisionOutcome]:
+    return await approvals.decide_each(ctx, caller, body)

@@ -1,0 +1,83 @@
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Response
+from pydantic import BaseModel
+
+from api.auth import Evaluating, Reader, ReaderOrEvaluating
+from api.context import AppContext
+from api.evaluation_filters import FilteredEvaluations
+from api.paging import Page, Paged
+from api.problems import Problem
+from api.services import evaluating, results
+from api.services.results import EvaluationView, ResultView
+from api.unscored import problem_for
+from engine.evaluations.outcomes import Scored, State
+
+router = APIRouter(prefix="/api/v1/evaluation", tags=["evaluations"])
+
+
+class Evaluated(BaseModel):
+    already_evaluated: bool
+    result: ResultView | None
+
+
+class Accepted(BaseModel):
+    evaluation_id: str
+    state: State
+
+
+@router.post("/evaluate", responses={202: {"model": Accepted}})
+async def evaluate(
+    ctx: AppContext,
+    caller: Evaluating,
+    body: evaluating.Evaluate,
+    response: Response,
+    prefer: Annotated[str, Header()] = "",
+) -> Evaluated | Accepted:
+    """Waits for the result, unless `Prefer: respond-async` is sent or the judge stops for approval."""
+    begun = await evaluating.evaluate(ctx, caller, body, waiting="respond-async" not in prefer.lower())
+    evaluation = begun.evaluation
+    if isinstance(evaluation.outcome, Scored):
+        result = (await results.view(ctx, caller, evaluation)).result
+        return Evaluated(already_evaluated=not begun.is_new, result=result)
+    if evaluation.outcome is not None:
+        raise problem_for(evaluation.outcome, evaluation.evaluation_id)
+    location = {"Location": f"{router.prefix}/evaluations/{evaluation.evaluation_id}"}
+    if evaluation.state is State.RUNNING and not begun.is_new:
+        detail = "This version is already evaluating this subject. Retry shortly."
+        headers = {**location, "Retry-After": "1"}
+        raise Problem(409, "already_running", detail, headers, evaluation_id=evaluation.evaluation_id)
+    response.status_code = 202
+    response.headers.update(location)
+    return Accepted(evaluation_id=evaluation.evaluation_id, state=evaluation.state)
+
+
+@router.get("/evaluations")
+async def list_evaluations(
+    ctx: AppContext, caller: Reader, wanted: FilteredEvaluations, paging: Paged, state: State | None = None
+) -> Page[EvaluationView]:
+    return await results.page(ctx, caller, replace(wanted, state=state), paging)
+
+
+@router.get("/evaluations/{evaluation_id}")
+async def get_evaluation(ctx: AppContext, caller: ReaderOrEvaluating, evaluation_id: str) -> EvaluationView:
+    return await results.get(ctx, caller, evaluation_id)
+
+
+@router.post("/evaluations/{evaluation_id}/cancel", responses={202: {"model": EvaluationView}})
+async def cancel_evaluation(
+    ctx: AppContext, caller: Evaluating, evaluation_id: str, response: Response
+) -> EvaluationView:
+    """202 means that it will call no model or tool again, and that no worker has ended it yet."""
+    evaluation = await evaluating.cancel(ctx, caller, evaluation_id)
+    response.status_code = 202 if evaluation.unfinished else 200
+    return await results.view(ctx, caller, evaluation)
+
+
+@router.get("/results")
+async def list_results(
+    ctx: AppContext, caller: Reader, wanted: FilteredEvaluations, paging: Paged
+) -> Page[ResultView]:
+    found = await results.page(ctx, caller, replace(wanted, state=State.SCORED), paging)
+    return Page(items=[item.result for item in found.items if item.result], next_cursor=found.next_cursor)

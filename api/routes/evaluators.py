@@ -1,0 +1,49 @@
+from fastapi import APIRouter
+
+from api.auth import Configurer, ReaderOrConfigurer
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import evaluators, tools
+from api.services.evaluators import EvaluatorView, NewEvaluator, NewVersion, VersionView, Written
+from engine.evaluators.versions import Exact
+
+router = APIRouter(prefix="/api/v1/evaluation", tags=["evaluators"])
+
+
+@router.post("/evaluators")
+async def create_evaluator(ctx: AppContext, caller: Configurer, body: NewEvaluator) -> Written:
+    return await evaluators.create(ctx, caller, body)
+
+
+@router.get("/evaluators")
+async def list_evaluators(ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged) -> Page[EvaluatorView]:
+    return await evaluators.page(ctx, caller, paging)
+
+
+@router.get("/evaluators/{evaluator_id}")
+async def get_evaluator(ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: str) -> EvaluatorView:
+    return await evaluators.get(ctx, caller, evaluator_id)
+
+
+@router.post("/evaluators/{evaluator_id}/versions")
+async def add_version(ctx: AppContext, caller: Configurer, evaluator_id: str, body: NewVersion) -> Written:
+    return await evaluators.add_version(ctx, caller, evaluator_id, body)
+
+
+@router.get("/evaluators/{evaluator_id}/versions")
+async def list_versions(
+    ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: str, paging: Paged
+) -> Page[VersionView]:
+    return await evaluators.versions(ctx, caller, evaluator_id, paging)
+
+
+@router.get("/evaluators/{evaluator_id}/versions/{version}")
+async def get_version(
+    ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: str, version: Exact
+) -> VersionView:
+    return evaluators.view_of(await evaluators.find_version(ctx, caller, evaluator_id, version))
+
+
+@router.get("/tools")
+async def list_tools(ctx: AppContext, caller: ReaderOrConfigurer) -> tools.ToolList:
+    return await tools.catalogue(ctx, caller)

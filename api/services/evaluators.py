@@ -1,0 +1,171 @@
+"""Writing and reading evaluators. Everything about a version is checked and resolved as it is written."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import BaseModel, Field, JsonValue, model_validator
+
+from api.context import Context
+from api.paging import Page, Paging
+from api.problems import Problem, not_found
+from api.services import tools
+from engine.access import Caller, Name
+from engine.evaluators.judge import JudgeConfig
+from engine.evaluators.kinds import Kind, parse_config
+from engine.evaluators.resolving import define
+from engine.evaluators.versions import Definition, Evaluator, Version
+from engine.text import Text, canonical_json
+from engine.validation import Invalid, Strict
+from store import evaluators
+from store.database import now
+
+_DisplayName = Annotated[Text, Field(min_length=1, max_length=200)]
+_Number = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+class WithConfig(Strict):
+    config: dict[str, JsonValue] | None = None
+    config_json: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.config is None) == (self.config_json is None):
+            raise Invalid("config", "Give either `config`, an object, or `config_json`, the same as text.")
+        return self
+
+
+class NewEvaluator(WithConfig):
+    evaluator_id: Name
+    kind: Kind
+    display_name: _DisplayName | None = None
+    metric_name: Name | None = None
+
+
+class NewVersion(WithConfig):
+    """It may repeat the evaluator's own fields, so that one file serves for both requests."""
+
+    evaluator_id: Name | None = None
+    kind: Kind | None = None
+    display_name: _DisplayName | None = None
+    metric_name: Name | None = None
+
+
+class EvaluatorView(BaseModel):
+    evaluator_id: str
+    display_name: str
+    metric_name: str
+    kind: Kind
+    created_at: datetime
+    version_count: int
+
+
+class VersionView(BaseModel):
+    evaluator_id: str
+    version: int
+    digest: str
+    kind: Kind
+    metric_name: str
+    config: dict[str, JsonValue]
+    config_json: str
+    created_at: datetime
+
+
+class Written(BaseModel):
+    evaluator: EvaluatorView
+    version: VersionView
+
+
+async def create(ctx: Context, caller: Caller, request: NewEvaluator) -> Written:
+    definition, name = await resolve(ctx, caller, request.kind, request), request.evaluator_id
+    evaluator = Evaluator(
+        name, request.display_name or name, request.metric_name or name, request.kind, now()
+    )
+    async with ctx.db.write() as conn:
+        if not await evaluators.create(conn, caller.project_id, evaluator):
+            detail = (
+                f"There is already an evaluator {name}. Add a version with `jurat evaluators add-version`."
+            )
+            raise Problem(409, "evaluator_exists", detail)
+        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+    return _written(evaluator, version)
+
+
+async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: NewVersion) -> Written:
+    evaluator = await _find(ctx, caller, evaluator_id)
+    for name in ("evaluator_id", "kind", "metric_name"):
+        if getattr(request, name) not in (None, own := getattr(evaluator, name)):
+            raise Invalid(
+                name, f"This evaluator's is {own}, and no version changes it. Make another evaluator."
+            )
+    definition = await resolve(ctx, caller, evaluator.kind, request)
+    async with ctx.db.write() as conn:
+        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        if request.display_name:
+            await evaluators.rename(conn, caller.project_id, evaluator_id, request.display_name)
+    return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
+
+
+async def resolve(ctx: Context, caller: Caller, kind: Kind, written: WithConfig) -> Definition:
+    """What a version with this config would be. Nothing is stored."""
+    config = parse_config(kind, written.config if written.config is not None else written.config_json or "")
+    wanted = config.allowed_tools if isinstance(config, JudgeConfig) else ()
+    return define(kind, config, ctx.judge_defaults, await tools.named(ctx, caller, wanted), now())
+
+
+async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[EvaluatorView]:
+    async with ctx.db.read() as conn:
+        rows = await evaluators.of_project(conn, caller.project_id, paging.after(str), paging.fetch)
+    views = [EvaluatorView(**vars(evaluator), version_count=count) for evaluator, count in rows]
+    return paging.page(views, lambda view: view.evaluator_id)
+
+
+async def get(ctx: Context, caller: Caller, evaluator_id: str) -> EvaluatorView:
+    evaluator = await _find(ctx, caller, evaluator_id)
+    async with ctx.db.read() as conn:
+        count = await evaluators.version_count(conn, caller.project_id, evaluator_id)
+    return EvaluatorView(**vars(evaluator), version_count=count)
+
+
+async def versions(ctx: Context, caller: Caller, evaluator_id: str, paging: Paging) -> Page[VersionView]:
+    await _find(ctx, caller, evaluator_id)
+    after = paging.after(_Number) or 0
+    async with ctx.db.read() as conn:
+        rows = await evaluators.versions_of(conn, caller.project_id, evaluator_id, after, paging.fetch)
+    return paging.page([view_of(version) for version in rows], lambda view: view.version)
+
+
+async def find_version(ctx: Context, caller: Caller, evaluator_id: str, exact: int | str) -> Version:
+    version = await ctx.versions.find(caller.project_id, evaluator_id, exact)
+    if version is None:
+        hint = "`jurat evaluators list` and `jurat evaluators show` name those that exist."
+        raise not_found("evaluator version", f"{evaluator_id}@{exact}", hint)
+    return version
+
+
+def view_of(version: Version) -> VersionView:
+    definition = version.definition
+    return VersionView(
+        evaluator_id=version.evaluator_id,
+        version=version.version,
+        digest=version.digest,
+        kind=definition.kind,
+        metric_name=version.metric_name,
+        config=definition.fields,
+        config_json=canonical_json(definition.fields),
+        created_at=version.created_at,
+    )
+
+
+def _written(evaluator: Evaluator, version: Version) -> Written:
+    return Written(
+        evaluator=EvaluatorView(**vars(evaluator), version_count=version.version), version=view_of(version)
+    )
+
+
+async def _find(ctx: Context, caller: Caller, evaluator_id: str) -> Evaluator:
+    async with ctx.db.read() as conn:
+        evaluator = await evaluators.get(conn, caller.project_id, evaluator_id)
+    if evaluator is None:
+        raise not_found("evaluator", evaluator_id, "`jurat evaluators list` shows them.")
+    return evaluator

@@ -1,0 +1,61 @@
+"""The answer to a request whose evaluation ended with no score."""
+
+from dataclasses import asdict
+from typing import assert_never
+
+from api.problems import Problem
+from engine.evaluations.outcomes import (
+    BudgetLimit,
+    Cancelled,
+    ErrorType,
+    Failed,
+    OverBudget,
+    Unmeasured,
+    Unscored,
+    Withheld,
+)
+from engine.evaluations.reasons import reason_for
+from store.database import now
+
+_DAY_SECONDS = 86_400
+_SOON = {"Retry-After": "5"}
+_STATUS = {
+    ErrorType.JUDGE_NOT_CONFIGURED: 400,
+    ErrorType.CREDENTIALS_REFUSED: 400,
+    ErrorType.SUBJECT_NOT_FOUND: 404,
+    ErrorType.INTERNAL: 500,
+    ErrorType.UNUSABLE_REPLY: 502,
+    ErrorType.PROVIDER_REJECTED: 502,
+    ErrorType.PROVIDER_UNAVAILABLE: 503,
+    ErrorType.STORE_UNAVAILABLE: 503,
+    ErrorType.WORKFLOW_LOST: 503,
+    ErrorType.TIMEOUT: 504,
+    ErrorType.SUBJECT_TIMEOUT: 504,
+}
+"""The rest are the judge's own caps and refusals, which are 422."""
+
+
+def problem_for(outcome: Unscored, evaluation_id: str) -> Problem:
+    def problem(status: int, code: str, headers: dict[str, str] | None = None, **members: object) -> Problem:
+        detail = reason_for(outcome)
+        return Problem(
+            status, code, detail, headers, evaluation_id=evaluation_id, state=outcome.state, **members
+        )
+
+    match outcome:
+        case Unmeasured(missing):
+            return problem(400, "unmeasured", missing=missing)
+        case Withheld(refusal):
+            return problem(403, "content_withheld", None, **asdict(refusal))
+        case OverBudget(limit):
+            tomorrow = {"Retry-After": str(_DAY_SECONDS - int(now().timestamp()) % _DAY_SECONDS)}
+            return problem(
+                429, "over_budget", _SOON if limit is BudgetLimit.RESERVED else tomorrow, limit=limit
+            )
+        case Failed(error_type):
+            status = _STATUS.get(error_type, 422)
+            return problem(status, error_type, _SOON if status == 503 else None, error_type=error_type)
+        case Cancelled():
+            return problem(409, "evaluation_cancelled")
+        case _:
+            assert_never(outcome)

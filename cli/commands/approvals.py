@@ -1,0 +1,69 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import connect, segment
+from cli.errors import CommandError
+from cli.evaluation_output import call_text, print_approval
+from cli.output import AsJson, Limit, print_json, say
+
+app = typer.Typer(
+    name="approvals", help="See and decide the tool calls that judges wait on.", no_args_is_help=True
+)
+
+_PATH = "/evaluation/approvals"
+_Ids = Annotated[list[str], typer.Argument(metavar="APPROVAL_ID...")]
+_Reason = Annotated[str | None, typer.Option(help="For the record. The judge is not told it.")]
+
+
+@app.command("list")
+def list_approvals(
+    state: Annotated[
+        str, typer.Option(help="pending, approved, rejected, expired, cancelled or all.")
+    ] = "pending",
+    evaluation: Annotated[str | None, typer.Option(help="Only this evaluation's.")] = None,
+    limit: Limit = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Show each call exactly as it would be made, and the evaluation that asks for it."""
+    found = list(
+        connect().items(_PATH, limit, state=None if state == "all" else state, evaluation_id=evaluation)
+    )
+    if as_json:
+        print_json({"items": found})
+        return
+    for approval in found:
+        print_approval(approval)
+        say("")
+    if not found:
+        say("No call is waiting for approval." if state == "pending" else "No approvals match.")
+
+
+@app.command()
+def show(approval_id: str, as_json: AsJson = False) -> None:
+    """Show one call, and who decided it."""
+    (print_json if as_json else print_approval)(connect().get(f"{_PATH}/{segment(approval_id)}"))
+
+
+@app.command()
+def approve(approval_ids: _Ids, reason: _Reason = None, as_json: AsJson = False) -> None:
+    """Let these calls run, once each."""
+    _decide(approval_ids, "approve", reason, as_json)
+
+
+@app.command()
+def reject(approval_ids: _Ids, reason: _Reason = None, as_json: AsJson = False) -> None:
+    """Refuse these calls. Each judge goes on without its tool."""
+    _decide(approval_ids, "reject", reason, as_json)
+
+
+def _decide(approval_ids: list[str], decision: str, reason: str | None, as_json: bool) -> None:
+    body = {"approval_ids": approval_ids, "decision": decision, "reason": reason}
+    answer = connect().request("POST", f"{_PATH}/decisions", json=body, timeout=300)
+    if as_json:
+        print_json(answer)
+    for outcome in () if as_json else answer["items"]:
+        if approval := outcome["approval"]:
+            say(f"{approval['state'].capitalize()} {call_text(approval)}")
+    if refused := [f"{each['approval_id']}: {each['detail']}" for each in answer["items"] if each["detail"]]:
+        raise CommandError("\n".join(refused))

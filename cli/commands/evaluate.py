@@ -1,0 +1,77 @@
+import time
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from cli.client import Api, Json, connect
+from cli.errors import CommandError
+from cli.evaluation_output import call_text, print_result
+from cli.output import AsJson, console, print_json, say
+from cli.references import VersionArgument, version_ref
+
+app = typer.Typer()
+
+_SIX_MINUTES = 360
+
+
+class _Kind(StrEnum):
+    RUN = "run"
+    STEP = "step"
+    SESSION = "session"
+
+
+@app.command()
+def evaluate(
+    evaluator: VersionArgument,
+    subject: Annotated[str, typer.Argument(help="A run id, RUN_ID/SPAN_ID for a step, or a session key.")],
+    kind: Annotated[_Kind | None, typer.Option(help="Needed only for a session.")] = None,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Score it anew if it has grown since.")] = False,
+    detach: Annotated[bool, typer.Option("--detach", "--async", help="Start it, and print its id.")] = False,
+    wait: Annotated[
+        bool, typer.Option("--wait", help="Go on waiting if the judge stops for approval.")
+    ] = False,
+    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for the answer.")] = _SIX_MINUTES,
+    as_json: AsJson = False,
+) -> None:
+    """Score one run, step or session with one evaluator version."""
+    kind = kind or (_Kind.STEP if "/" in subject else _Kind.RUN)
+    body = {
+        "evaluator": version_ref(evaluator),
+        "subject_kind": f"SUBJECT_KIND_AGENT_{kind.name}",
+        "subject_ref": subject,
+        "refresh": refresh,
+    }
+    api, headers = connect(), {"Prefer": "respond-async"} if detach else {}
+    if not console(stderr=True).is_terminal and not as_json:
+        say("Evaluating...", stderr=True)
+    with console(stderr=True).status("Evaluating"):
+        answer = api.request("POST", "/evaluation/evaluate", json=body, headers=headers, timeout=timeout)
+    if answer.get("state") == "awaiting_approval":
+        _show_approvals(api, answer["evaluation_id"])
+        answer = _outcome(api, answer["evaluation_id"]) if wait else answer
+    if as_json:
+        print_json(answer)
+    elif "result" in answer:
+        if answer["already_evaluated"]:
+            say("Already evaluated. This is the stored result.", stderr=True)
+        print_result(answer["result"])
+    else:
+        say(f"Follow it with `jurat evaluations show {answer['evaluation_id']}`.")
+
+
+def _show_approvals(api: Api, evaluation_id: str) -> None:
+    say("The judge is waiting for a person to approve a tool call.", "yellow", stderr=True)
+    if {"read", "approve"}.isdisjoint(api.get("/whoami")["scopes"]):
+        return
+    for approval in api.items("/evaluation/approvals", state="pending", evaluation_id=evaluation_id):
+        say(f"  {call_text(approval)}\n  jurat approvals approve {approval['approval_id']}", stderr=True)
+
+
+def _outcome(api: Api, evaluation_id: str) -> Json:
+    with console(stderr=True).status("Waiting. Ctrl-C leaves the evaluation as it is"):
+        while not (evaluation := api.get(f"/evaluation/evaluations/{evaluation_id}"))["finished_at"]:
+            time.sleep(0.5)
+    if not evaluation["result"]:
+        raise CommandError(f"{evaluation['reason']} ({evaluation['error_type'] or evaluation['state']})")
+    return {"already_evaluated": False, "result": evaluation["result"]}

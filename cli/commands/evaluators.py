@@ -1,0 +1,81 @@
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.client import Json, connect, segment
+from cli.errors import CommandError
+from cli.files import read_document
+from cli.output import AsJson, moment, print_fields, print_json, print_list, say
+from cli.references import version_path
+
+app = typer.Typer(
+    name="evaluators", help="Write and read evaluators and their versions.", no_args_is_help=True
+)
+
+_PATH = "/evaluation/evaluators"
+_File = Annotated[Path, typer.Argument(help="JSON or YAML, with evaluator_id, kind and config.")]
+
+
+@app.command()
+def create(file: _File, as_json: AsJson = False) -> None:
+    """Make an evaluator and its version 1 from a file."""
+    _report(connect().post(_PATH, read_document(file)), as_json)
+
+
+@app.command("add-version")
+def add_version(file: _File, as_json: AsJson = False) -> None:
+    """Add a version to the evaluator that a file names. Earlier versions stay as they are."""
+    written = read_document(file)
+    if not isinstance(name := written.get("evaluator_id"), str):
+        raise CommandError(f"{file} needs an evaluator_id, to say which evaluator gets the version.")
+    _report(connect().post(f"{_PATH}/{segment(name)}/versions", written), as_json)
+
+
+@app.command("list")
+def list_evaluators(as_json: AsJson = False) -> None:
+    """List the evaluators."""
+    print_list(
+        connect().items(_PATH),
+        as_json,
+        {
+            "EVALUATOR": "evaluator_id",
+            "KIND": lambda row: row["kind"].removeprefix("EVALUATOR_KIND_").lower(),
+            "VERSIONS": "version_count",
+            "METRIC": "metric_name",
+            "NAME": "display_name",
+        },
+        "No evaluators. Make one with `jurat evaluators create FILE`.",
+    )
+
+
+@app.command()
+def show(
+    name: Annotated[
+        str, typer.Argument(help="NAME for its versions, or NAME@VERSION for that one's config.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Show an evaluator's versions, or one of them."""
+    if "@" not in name:
+        print_list(
+            connect().items(f"{_PATH}/{segment(name)}/versions"),
+            as_json,
+            {"VERSION": "version", "CREATED": lambda row: moment(row["created_at"]), "DIGEST": "digest"},
+            "No versions.",
+        )
+    elif as_json:
+        print_json(connect().get(version_path(name)))
+    else:
+        version = connect().get(version_path(name))
+        print_fields({"Kind": version["kind"], "Metric": version["metric_name"], "Digest": version["digest"]})
+        say(json.dumps(version["config"], indent=2, ensure_ascii=False))
+
+
+def _report(written: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(written)
+    else:
+        version = written["version"]
+        say(f"Created {version['evaluator_id']}@{version['version']} ({version['digest']}).")

@@ -1,0 +1,148 @@
+"""The two things that a judge needs before it runs: a content policy and a budget."""
+
+import math
+from typing import Annotated
+
+import typer
+
+from cli.client import Api, Json, connect
+from cli.errors import CommandError
+from cli.output import AsJson, dollars, print_fields, print_json, print_table, say
+
+app = typer.Typer()
+policy = typer.Typer(
+    name="policy", help="Which recorded content may be read, or sent to a judge.", no_args_is_help=True
+)
+budget = typer.Typer(name="budget", help="The organisation's daily caps on judges.", no_args_is_help=True)
+app.add_typer(policy)
+app.add_typer(budget)
+
+_POLICY, _BUDGET = "/content-policy", "/evaluation/budget"
+_KINDS = {"model_transcript": "prompts and answers", "tool_arguments": "tool arguments and results"}
+_BOUNDARIES = {"read": "be read through the API and console", "judge_transfer": "be sent to a judge's model"}
+_CELL_HELP = (
+    "KIND.BOUNDARY, such as model_transcript.judge_transfer; one of the two alone; or all. Repeat it."
+)
+
+_Allow = Annotated[list[str] | None, typer.Option(help=_CELL_HELP)]
+_Deny = Annotated[list[str] | None, typer.Option(help="The same. It wins over --allow.")]
+_Evaluations = Annotated[int | None, typer.Option(min=0, help="The most judged evaluations in a day.")]
+_Dollars = Annotated[float | None, typer.Option("--dollars", min=0, help="The most US dollars in a day.")]
+
+
+@policy.command("show")
+def show_policy(as_json: AsJson = False) -> None:
+    """Show the cells in force."""
+    _print_policy(connect().get(_POLICY), as_json)
+
+
+@policy.command("set")
+def set_policy(allow: _Allow = None, deny: _Deny = None, as_json: AsJson = False) -> None:
+    """Change the cells that are named, and leave the others."""
+    if not allow and not deny:
+        raise CommandError("Name a cell with --allow or --deny.")
+    _print_policy(_change_policy(connect(), allow or [], deny or []), as_json)
+
+
+@budget.command("show")
+def show_budget(as_json: AsJson = False) -> None:
+    """Show the caps, and what today has used."""
+    _print_budget(connect().get(_BUDGET), as_json)
+
+
+@budget.command("set")
+def set_budget(
+    evaluations: _Evaluations = None,
+    cap: _Dollars = None,
+    no_money_cap: Annotated[bool, typer.Option("--no-money-cap", help="Remove the money cap.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Change the caps that are named, and leave the other."""
+    _print_budget(_change_budget(connect(), evaluations, cap, no_money_cap), as_json)
+
+
+@app.command()
+def init(
+    allow: _Allow = None,
+    deny: _Deny = None,
+    evaluations: _Evaluations = None,
+    cap: _Dollars = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set the content policy and the budget, which a judge needs. It asks for what the flags leave out."""
+    api = connect()
+    if not allow and not deny:
+        answers = {
+            f"{kind}.{boundary}": typer.confirm(f"May {what} {how}?", err=True)
+            for kind, what in _KINDS.items()
+            for boundary, how in _BOUNDARIES.items()
+        }
+        allow, deny = ([cell for cell, yes in answers.items() if yes is wanted] for wanted in (True, False))
+    if evaluations is None:
+        evaluations = typer.prompt("The most judged evaluations in a day", 100, err=True)
+        if cap is None:
+            cap = typer.prompt("The most US dollars in a day", 10.0, err=True)
+    grid = _change_policy(api, allow or [], deny or [])
+    caps = _change_budget(api, evaluations, cap, no_money_cap=False)
+    if as_json:
+        print_json({"policy": grid, "budget": caps})
+        return
+    _print_policy(grid, as_json)
+    say("")
+    _print_budget(caps, as_json)
+
+
+def _change_policy(api: Api, allow: list[str], deny: list[str]) -> Json:
+    grid = api.get(_POLICY)
+    for names, value in ((allow, "allow"), (deny, "deny")):
+        for kind, boundary in (
+            cell for given in names for name in given.split(",") for cell in _cells(name.strip())
+        ):
+            grid[kind][boundary] = value
+    return api.put(_POLICY, grid)
+
+
+def _cells(name: str) -> list[tuple[str, str]]:
+    cells = [(k, b) for k in _KINDS for b in _BOUNDARIES if name in ("all", k, b, f"{k}.{b}")]
+    if not cells:
+        kinds, boundaries = " and ".join(_KINDS), " and ".join(_BOUNDARIES)
+        raise CommandError(f"{name!r} names no cell. The kinds are {kinds}; the boundaries are {boundaries}.")
+    return cells
+
+
+def _change_budget(api: Api, evaluations: int | None, cap: float | None, no_money_cap: bool) -> Json:
+    if cap is not None and (no_money_cap or not math.isfinite(cap)):
+        raise CommandError("Give either a number of --dollars, or --no-money-cap.")
+    before = api.get(_BUDGET)
+    count = before["daily_paid_evaluation_cap"] if evaluations is None else evaluations
+    if count is None:
+        raise CommandError("There is no budget yet, so give --evaluations too.")
+    nanos = before["daily_cost_cap_nanos"] if cap is None else round(cap * 1e9)
+    return api.put(
+        _BUDGET, {"daily_paid_evaluation_cap": count, "daily_cost_cap_nanos": None if no_money_cap else nanos}
+    )
+
+
+def _print_policy(grid: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(grid)
+    else:
+        rows = [{"kind": kind, **cells} for kind, cells in grid.items()]
+        print_table(rows, {"CONTENT": "kind", "READ": "read", "JUDGE_TRANSFER": "judge_transfer"})
+
+
+def _print_budget(caps: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(caps)
+    elif caps["daily_paid_evaluation_cap"] is None:
+        say("No budget is set, so no judge runs. Set one with `jurat budget set --evaluations N`.")
+    else:
+        money_cap = dollars(caps["daily_cost_cap_nanos"]) or "no cap"
+        print_fields(
+            {
+                "Day (UTC)": caps["day"],
+                "Judged evaluations": f"{caps['consumed_today']:,} of {caps['daily_paid_evaluation_cap']:,}",
+                "Cost": f"{dollars(caps['cost_today_nanos'])} of {money_cap}",
+                "Reserved": dollars(caps["reserved_nanos"] or None),
+            }
+        )

@@ -1,0 +1,82 @@
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.output import print_fields, say
+
+app = typer.Typer()
+
+DEFAULT_PORT = 8420
+Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+
+
+@app.command()
+def dev(
+    port: Port = DEFAULT_PORT,
+    data_dir: Annotated[Path | None, typer.Option(help="Where the database and Temporal's files go.")] = None,
+) -> None:
+    """Run the API, the console and a worker here, on SQLite and an embedded Temporal."""
+    from cli.server import process
+    from cli.server.local import local_jurat
+    from cli.settings.client import Server, remember_local_server
+    from cli.settings.server import Settings
+
+    configured = Settings.load()
+    settings = configured.model_copy(update={"data_dir": data_dir or configured.data_dir})
+    listener = process.listen("127.0.0.1", port)
+
+    async def main(stop: asyncio.Event) -> None:
+        async with local_jurat(settings, listener, stop) as jurat:
+            # Client commands look in the configured folder, whichever this server was given.
+            for folder in {settings.data_dir, configured.data_dir}:
+                with suppress(OSError):
+                    remember_local_server(folder, Server(url=jurat.url, key=jurat.key))
+            say("Jurat is ready. Ctrl-C stops it.", "bold")
+            print_fields(
+                {
+                    "Console and API": jurat.url,
+                    "OTLP endpoint": f"{jurat.url}/v1/traces",
+                    "Temporal's UI": jurat.temporal_ui_url,
+                    "Data": settings.data_dir,
+                    "API key": jurat.key if jurat.key_is_new else None,
+                }
+            )
+            await stop.wait()
+
+    process.run(main, settings.log_level)
+
+
+@app.command()
+def serve(host: str = "127.0.0.1", port: Port = DEFAULT_PORT) -> None:
+    """Run the API and the console, on the configured database and Temporal."""
+    from cli.server import process, roles
+    from cli.settings.server import Settings
+
+    settings, listener = Settings.load(), process.listen(host, port)
+    process.run(lambda stop: roles.serve(settings, listener, stop), settings.log_level)
+
+
+@app.command()
+def worker() -> None:
+    """Run evaluations, on the configured database and Temporal."""
+    from cli.server import process, roles
+    from cli.settings.server import Settings
+
+    settings = Settings.load()
+    process.run(lambda stop: roles.work(settings, stop), settings.log_level)
+
+
+@app.command()
+def migrate() -> None:
+    """Bring the database's schema up to this release."""
+    from cli.server import database
+    from cli.settings.server import Settings
+
+    async def main() -> None:
+        async with database.opened(Settings.load(), migrating=True) as db:
+            say(f"The schema of {db.location} is current.")
+
+    asyncio.run(main())

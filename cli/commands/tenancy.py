@@ -1,0 +1,97 @@
+"""These run against the database, not the API: whoever can reach it is the operator."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.errors import CommandError
+from cli.output import AsJson, print_fields, print_json, print_list
+
+if TYPE_CHECKING:
+    from engine.access import Project
+    from store.database import Connection
+
+app = typer.Typer()
+orgs = typer.Typer(
+    name="orgs", help="Make organisations, which hold projects and a budget.", no_args_is_help=True
+)
+projects = typer.Typer(name="projects", help="Make and list projects.", no_args_is_help=True)
+app.add_typer(orgs)
+app.add_typer(projects)
+
+
+@orgs.command("create")
+def create_organisation(
+    name: str,
+    project: Annotated[str | None, typer.Option(help="Its first project's name, if not the same.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make an organisation and its first project, and print a key with every scope."""
+    from store import projects as stored
+
+    _check(name, project or name)
+    _create(lambda conn: stored.create_organisation(conn, name, project or name), as_json)
+
+
+@projects.command("create")
+def create_project(
+    name: str,
+    org: Annotated[str | None, typer.Option(help="The organisation's name, if not the first.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a project, and print a key with every scope."""
+    from store import projects as stored
+
+    _check(name)
+    _create(lambda conn: stored.create_project(conn, name, org), as_json)
+
+
+@projects.command("list")
+def list_projects(as_json: AsJson = False) -> None:
+    """List every organisation's projects."""
+    from cli.server import database
+    from cli.settings.server import Settings
+    from store import projects as stored
+
+    async def read() -> list[dict[str, object]]:
+        async with database.opened(Settings.load()) as db, db.read() as conn:
+            found = await stored.with_organisation_names(conn)
+        return [{"organisation": org, "project": p.name, "is_first": p.is_first} for org, p in found]
+
+    columns = {"ORGANISATION": "organisation", "PROJECT": "project", "SETS THE BUDGET": "is_first"}
+    print_list(asyncio.run(read()), as_json, columns, "No projects.")
+
+
+def _check(*names: str) -> None:
+    from pydantic import TypeAdapter, ValidationError
+
+    from engine.access import Name
+
+    for name in names:
+        try:
+            TypeAdapter(Name).validate_python(name)
+        except ValidationError:
+            raise CommandError(
+                f"{name!r} cannot be a name. Use up to 100 letters, digits, _ . and -."
+            ) from None
+
+
+def _create(make: Callable[["Connection"], Awaitable["Project"]], as_json: bool) -> None:
+    from cli.server import database
+    from cli.settings.server import Settings
+    from engine.access import Scope
+    from store import keys
+
+    async def write() -> dict[str, str]:
+        async with database.opened(Settings.load()) as db, db.write() as conn:
+            project, secret = await make(conn), keys.new_secret()
+            await keys.add(conn, project.project_id, "first", Scope, secret)
+        return {"project": project.name, "key": secret}
+
+    made = asyncio.run(write())
+    if as_json:
+        print_json(made)
+    else:
+        print_fields({"Project": made["project"], "Key, shown only this once": made["key"]})

@@ -1,0 +1,34 @@
+import typer
+
+from cli.client import connect
+from cli.output import AsJson, print_json, print_table, say
+
+app = typer.Typer(
+    name="tools", help="See the tools that this project's judges can be allowed.", no_args_is_help=True
+)
+
+
+@app.command("list")
+def list_tools(as_json: AsJson = False) -> None:
+    """List each tool, its hints, and the tool policies that admit it."""
+    found = connect().request("GET", "/evaluation/tools", timeout=120)
+    if as_json:
+        print_json(found)
+        return
+    print_table(
+        found["items"],
+        {
+            "TOOL": "name",
+            "SERVER": lambda tool: tool["server"] or "(built in)",
+            "READ-ONLY HINT": "read_only_hint",
+            "METADATA": lambda tool: [f"{name}={value!r}" for name, value in tool["metadata"].items()],
+            "ADMITTED BY": "admitted_by",
+            "NEEDS APPROVAL": "requires_approval",
+        },
+    )
+    for server, error in found["unavailable"].items():
+        say(
+            f"The server {server} could not be asked ({error}). Check it in the config file.",
+            "yellow",
+            stderr=True,
+        )

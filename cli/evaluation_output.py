@@ -1,0 +1,74 @@
+"""An evaluation, a result or an approval, shown to a person."""
+
+import json
+
+from cli.client import Json
+from cli.output import dollars, moment, plain, print_fields
+from cli.references import version_name
+
+
+def print_result(result: Json) -> None:
+    marks = [name for name in ("stale", "narrowed", "superseded") if result[name]]
+    print_fields(
+        {
+            "Score": f"{plain(result['score'])} {result['unit'] or result['label']}",
+            "Marked": marks or None,
+            "Evaluator": version_name(result),
+            "Subject": result["subject_ref"],
+            "Explanation": result["explanation"] or f"(not shown) {result['explanation_withheld'] or ''}",
+            "Criteria": [f"{each['name']} {plain(each['score'])}" for each in result["criteria"]] or None,
+            "Evidence": [reference["span_id"] for reference in result["evidence"]] or None,
+            **_spending(result["provenance"]),
+            "Evaluation": result["evaluation_id"],
+        }
+    )
+
+
+def print_evaluation(evaluation: Json) -> None:
+    if evaluation["result"]:
+        print_result(evaluation["result"])
+        return
+    print_fields(
+        {
+            "State": evaluation["state"],
+            "Error type": evaluation["error_type"],
+            "Reason": evaluation["reason"],
+            "Evaluator": version_name(evaluation),
+            "Subject": evaluation["subject_ref"],
+            **_spending(evaluation["provenance"]),
+            "Evaluation": evaluation["evaluation_id"],
+            "Workflow": evaluation["workflow_id"],
+        }
+    )
+
+
+def call_text(approval: Json) -> str:
+    hidden = approval["arguments_withheld"]
+    arguments = f"withheld: {hidden}" if hidden else json.dumps(approval["arguments"], ensure_ascii=False)
+    return f"{approval['tool_name']}({arguments})"
+
+
+def print_approval(approval: Json) -> None:
+    decided = approval["decided_by"] and f"{approval['decided_by']}, at {moment(approval['decided_at'])} UTC"
+    print_fields(
+        {
+            "Approval": approval["approval_id"],
+            "State": approval["state"],
+            "Call": call_text(approval),
+            "Evaluator": version_name(approval),
+            "Subject": approval["subject_ref"],
+            "Evaluation": approval["evaluation_id"],
+            "Expires": f"{moment(approval['expires_at'])} UTC" if approval["state"] == "pending" else None,
+            "Decided by": decided,
+            "Reason": approval["reason"],
+        }
+    )
+
+
+def _spending(provenance: Json) -> dict[str, object]:
+    if not provenance or not provenance["attempts"]:
+        return {}
+    usage = provenance["usage"]
+    tokens = f"{usage['input_tokens']:,} tokens in, {usage['output_tokens']:,} out"
+    calls = f"model calls: {provenance['attempts']}, tool calls: {provenance['tool_calls']}"
+    return {"Model": provenance["model"], "Cost": f"{dollars(provenance['cost_nanos'])} ({tokens}; {calls})"}

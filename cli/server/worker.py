@@ -1,0 +1,85 @@
+"""The worker role: Temporal workers for the ordinary steps and for model calls."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+
+import structlog
+from temporalio.worker import Worker
+
+from activities.contracts.conventions import HEARTBEAT_SECONDS, model_queue
+from activities.guard import Guard
+from activities.registry import model_activities, ordinary_activities
+from activities.resources import Resources
+from api.context import Context
+from cli.server.wiring import worker_resources
+from cli.settings.server import Settings
+from clients.orchestrator import Orchestrator, TemporalUnavailable
+from engine.evaluations.identity import SEARCH_ATTRIBUTES
+from workflows.registry import WORKFLOWS, sandbox
+from workflows.tick import Tick
+
+log = structlog.get_logger(__name__)
+
+_STOP_GRACE = timedelta(seconds=5)
+"""How long a stopping worker lets a step finish. One that does not is retried on the next worker."""
+_TICK_CHECK_SECONDS = 30
+
+
+async def prepare_namespace(orchestrator: Orchestrator) -> None:
+    if not await orchestrator.register_search_attributes():
+        log.warning("register these Keyword search attributes if they are missing", names=SEARCH_ATTRIBUTES)
+
+
+async def work(settings: Settings, shared: Context, stop: asyncio.Event) -> None:
+    async with worker_resources(settings, shared) as res:
+        workers = _workers(res)
+        async with asyncio.TaskGroup() as tasks:
+            for worker in workers:
+                tasks.create_task(worker.run())
+            chores = [tasks.create_task(_keep_tick_running(res.orchestrator))]
+            chores.append(tasks.create_task(res.models.warm_up()))
+            log.info("worker started", task_queue=res.orchestrator.task_queue)
+            await stop.wait()
+            for chore in chores:
+                chore.cancel()
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
+
+
+def _workers(res: Resources) -> list[Worker]:
+    client, queue = res.orchestrator.client, res.orchestrator.task_queue
+    # Cancellation reaches an activity with its heartbeat, so heartbeats are not held back.
+    throttle = timedelta(seconds=HEARTBEAT_SECONDS)
+    return [
+        Worker(
+            client,
+            task_queue=queue,
+            workflows=WORKFLOWS,
+            workflow_runner=sandbox(),
+            activities=ordinary_activities(res),
+            max_concurrent_activities=500,
+            max_cached_workflows=500,
+            # By default, a dead worker's workflows wait ten seconds for it before another takes them.
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+            interceptors=[Guard()],
+            max_heartbeat_throttle_interval=throttle,
+            graceful_shutdown_timeout=_STOP_GRACE,
+        ),
+        Worker(
+            client,
+            task_queue=model_queue(queue),
+            activities=model_activities(res),
+            max_concurrent_activities=res.options.max_concurrent_model_calls,
+            interceptors=[Guard()],
+            max_heartbeat_throttle_interval=throttle,
+            graceful_shutdown_timeout=_STOP_GRACE,
+        ),
+    ]
+
+
+async def _keep_tick_running(orchestrator: Orchestrator) -> None:
+    """Also brings it back if someone has terminated it."""
+    while True:
+        with suppress(TemporalUnavailable):
+            await orchestrator.keep_running(Tick.__name__, f"{orchestrator.task_queue}-tick")
+        await asyncio.sleep(_TICK_CHECK_SECONDS)
