@@ -8,10 +8,8 @@ from api.context import Context
 from api.paging import Paging, Serial, cursor_at
 from api.problems import Problem
 from engine.access import Caller
-from engine.traces import limits
 from engine.traces.records import Batch, Rejection, Signal, TooLarge, UnreadableTraces
-from engine.traces.wire.admission import check_request
-from engine.traces.wire.files import decode_file
+from engine.traces.wire.files import decode_upload
 from store import runs
 from store.ingestion import ingest
 from store.spans import Settling
@@ -49,8 +47,7 @@ async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]
 async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = True) -> Imported:
     """The file's runs are settled at once, unless `settle` is off because more of them is to come."""
     try:
-        batch = await asyncio.to_thread(decode_file, data, limits.REQUEST_BYTES)
-        check_request(batch)
+        batch = await asyncio.to_thread(decode_upload, data)
     except UnreadableTraces as error:
         raise unreadable("file", error) from None
     wait = timedelta(seconds=0 if settle else ctx.options.rootless_settle_seconds)

@@ -69,6 +69,8 @@ def _merge_side_by_side(activities: list[Activity]) -> list[Activity]:
     sources: defaultdict[Kind, set[tuple[str, str]]] = defaultdict(set)
     for activity in activities:
         sources[activity.kind] |= activity.sources
+    if all(len(own) == 1 for own in sources.values()):
+        return activities
     recent: defaultdict[Kind, list[Activity]] = defaultdict(list)
     by_call_id: dict[tuple[Kind, str | None], list[Activity]] = {}
     keeper_of: dict[Activity, Activity] = {}
@@ -86,9 +88,8 @@ def _merge_side_by_side(activities: list[Activity]) -> list[Activity]:
             keeper.absorb(activity)
             keeper_of[activity] = keeper
     kept = [activity for activity in activities if activity not in keeper_of]
-    if keeper_of:
-        for activity in kept:
-            activity.children = [child for child in activity.children if child not in keeper_of]
+    for activity in kept:
+        activity.children = [child for child in activity.children if child not in keeper_of]
     return kept
 
 

@@ -7,6 +7,8 @@ REQUEST_BYTES = 64 * MIB
 STORED_REQUEST_BYTES = 256 * MIB
 """The same, once each span carries its own copy of the resource and scope that it shared with others."""
 REQUEST_RECORDS = 100_000
+REQUEST_BRACKETS = 4_000_000
+"""Opening brackets in a request's JSON. Each can cost a hundred times its size once parsed."""
 FILE_BYTES = 1024 * MIB
 RECORD_BYTES = 16 * MIB
 """One span or log record, and so any one attribute."""

@@ -38,6 +38,13 @@ class Batch:
     records: list[Record] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
 
+    def extend(self, part: "Batch", place: str) -> None:
+        """`place` is where `part` lies in the whole."""
+        self.records += part.records
+        self.rejections += [
+            Rejection(f"{place} {each.place}".strip(), each.reason) for each in part.rejections
+        ]
+
 
 class UnreadableTraces(ValueError):
     """A whole request or file cannot be read. The message says where and why, and quotes none of it."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.traces.runs import Run
+from engine.traces.totals import billed_calls
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ class Session:
 
 
 def roll_up(session_key: str, runs: Sequence[Run]) -> Session:
-    costs = [run.cost_nanos for run in runs if run.model_calls or run.cost_nanos is not None]
+    costs = [run.cost_nanos for run in runs if billed_calls(run.steps) or run.cost_nanos is not None]
     known = [cost for cost in costs if cost is not None]
     return Session(
         session_key=session_key,

@@ -43,6 +43,11 @@ def check_count(count: int, max_records: int | None) -> None:
         raise TooLarge(f"it holds more than {max_records:,} spans or log records")
 
 
+def check_brackets(text: str) -> None:
+    if text.count("{") + text.count("[") > limits.REQUEST_BRACKETS:
+        raise TooLarge(f"its JSON has more than {limits.REQUEST_BRACKETS:,} opening brackets")
+
+
 def check_request(batch: Batch) -> None:
     check_count(len(batch.records), limits.REQUEST_RECORDS)
     if sum(record.size for record in batch.records) > limits.STORED_REQUEST_BYTES:

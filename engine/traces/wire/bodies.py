@@ -9,7 +9,7 @@ from itertools import islice
 from engine.traces import limits
 from engine.traces.records import Batch, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire import otlp_json, protobuf
-from engine.traces.wire.admission import check_request
+from engine.traces.wire.admission import check_brackets, check_request
 
 
 def decode_body(body: bytes, signal: Signal, is_json: bool, encoding: str = "") -> Batch:
@@ -18,8 +18,9 @@ def decode_body(body: bytes, signal: Signal, is_json: bool, encoding: str = "") 
     elif encoding == "deflate":
         body = _inflate(body, limits.REQUEST_BYTES)
     if is_json:
-        documents = otlp_json.documents(body.decode("utf-8-sig", "replace"))
-        requests = [request for _, request in islice(documents, 2)]
+        text = body.decode("utf-8-sig", "replace")
+        check_brackets(text)
+        requests = [request for _, request in islice(otlp_json.documents(text), 2)]
         if len(requests) > 1:
             raise UnreadableTraces("it holds several JSON documents; `jurat traces import` reads such files")
         batch = otlp_json.decode(requests[0] if requests else {}, signal, limits.REQUEST_RECORDS)

@@ -4,6 +4,7 @@ from typing import Any
 
 from engine.traces.records import Batch, Rejection, Signal
 from engine.traces.wire import otlp_json
+from engine.traces.wire.admission import check_count
 
 _VALUE_FIELDS = {"bool": "boolValue", "int64": "intValue", "float64": "doubleValue", "binary": "bytesValue"}
 _STATUS_CODES = {"OK": 1, "ERROR": 2}
@@ -13,7 +14,8 @@ def is_trace(document: object) -> bool:
     return isinstance(document, dict) and "traceID" in document and isinstance(document.get("spans"), list)
 
 
-def decode(trace: Any) -> Batch:
+def decode(trace: Any, max_records: int | None) -> Batch:
+    check_count(len(trace["spans"]), max_records)
     batch = Batch()
     for index, span in enumerate(trace["spans"]):
         try:

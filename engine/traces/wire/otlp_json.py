@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 from google.protobuf import json_format
@@ -57,7 +58,8 @@ def documents(text: str) -> Iterator[tuple[int, object]]:
 
 
 def decode(request: object, signal: Signal, max_records: int | None = None) -> Batch:
-    scopes = list(_scopes(request, signal))
+    scopes = list(islice(_scopes(request, signal), max_records and max_records + 1))
+    check_count(len(scopes), max_records)
     check_count(sum(len(items) for *_, items in scopes), max_records)
     batch = Batch()
     for place, resource, scope, items in scopes:
@@ -76,6 +78,8 @@ def _scopes(request: object, signal: Signal) -> Iterator[tuple[str, bytes, bytes
     for group_index, group in enumerate(groups):
         group_place = f"{groups_place}[{group_index}]"
         scopes_place, scopes = _list_in(group, _SCOPES, group_place)
+        if not scopes:
+            continue
         resource = _shared(Resource(), group.get("resource"), f"{group_place}.resource")
         for scope_index, scope in enumerate(scopes):
             scope_place = f"{scopes_place}[{scope_index}]"

@@ -16,9 +16,12 @@ from engine.traces.wire.schema import envelope_class, parse
 
 def decode(body: bytes, signal: Signal, max_records: int | None = None) -> Batch:
     try:
+        groups = envelope_class().FromString(body).groups
+        check_count(len(groups), max_records)
+        check_count(sum(len(group.scopes) for group in groups), max_records)
         scopes = [
             (resource, parse(InstrumentationScope, scope.scope)[1], scope.records)
-            for group in envelope_class().FromString(body).groups
+            for group in groups
             for resource in [parse(Resource, group.resource)[1]]
             for scope in group.scopes
         ]

@@ -78,8 +78,9 @@ async def test_a_filter_that_could_match_nothing_is_refused(receiver, where, rea
 async def test_a_session_rolls_up_its_runs(receiver):
     for turn in ("t-1", "t-2", "t-2"):
         await receiver.send(support_run(app__thread="chat/7 é", jurat__turn_id=turn))
+    await receiver.send(trace(agent(chat(tokens=None, error="overloaded"), app__thread="chat/7 é")))
     session = await receiver.get("/sessions/chat%2F7%20%C3%A9")
-    assert (session["run_count"], session["turn_count"], session["cost_nanos"]) == (3, 2, 3_600_000)
+    assert (session["run_count"], session["turn_count"], session["cost_nanos"]) == (4, 2, 3_600_000)
 
 
 async def test_content_is_refused_until_a_policy_allows_it(receiver):

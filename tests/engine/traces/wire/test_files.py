@@ -4,9 +4,10 @@ import json
 import pytest
 from google.protobuf.json_format import MessageToDict
 
+from engine.traces import limits
 from engine.traces.records import TooLarge, UnreadableTraces, summarise
 from engine.traces.runs import RunStatus
-from engine.traces.wire.files import decode_file, encode_file
+from engine.traces.wire.files import decode_file, decode_upload, encode_file
 from tests.support.captures import READER, capture
 from tests.support.spans import support_run
 from tests.support.wire import jaeger_json, otlp_json
@@ -61,6 +62,11 @@ def test_a_damaged_line_is_named_and_the_others_are_kept():
     assert "line 2" in summarise(batch.rejections)
 
 
+def test_the_messages_before_the_cut_in_a_collectors_protobuf_file_are_kept():
+    batch = decode_file(FORMS["length-prefixed protobuf"][:-9])
+    assert (len(batch.records), summarise(batch.rejections)) == (3, "message 4: it is cut short")
+
+
 def test_a_bad_span_is_named_by_its_place():
     request = otlp_json(SENT)
     request["resourceSpans"][0]["scopeSpans"][2]["spans"][0]["spanId"] = "abc"
@@ -93,6 +99,18 @@ def test_an_unreadable_file_is_refused_with_the_cause(data, reason):
         decode_file(data)
 
 
-def test_a_file_is_not_inflated_past_the_limit():
+@pytest.mark.parametrize(
+    "flood",
+    [
+        lambda count: b"\n\0" * count,
+        lambda count: b"\0\0\0\2\n\0" * count,
+        lambda count: b"{}\n" * count,
+        lambda count: json.dumps([1] * count).encode(),
+        lambda count: json.dumps({"traceID": "1", "spans": [1] * count}).encode(),
+        lambda count: json.dumps({"batches": [{"scopeSpans": [{"spans": [1] * count}]}]}).encode(),
+        lambda count: b"[" * (limits.REQUEST_BRACKETS + 1),
+    ],
+)
+def test_an_upload_of_too_many_pieces_is_refused(flood):
     with pytest.raises(TooLarge):
-        decode_file(gzip.compress(bytes(2 << 20)), max_bytes=1 << 20)
+        decode_upload(flood(limits.REQUEST_RECORDS + 1))
