@@ -49,7 +49,7 @@ def import_all(api: Api, paths: Sequence[Path]) -> Report:
         for path in progress.track(list(_files(paths, report)), description="Reading"):
             for record in _read(path, report):
                 runs[record.run_id].setdefault(record.record_id, record)
-        requests = list(_requests(list(records.values()) for records in runs.values()))
+        requests = list(split(list(records.values()) for records in runs.values()))
         for records, whole in progress.track(requests, description="Sending"):
             answer = api.request(
                 "POST", "/traces/import", {"settle": whole}, _TIMEOUT_SECONDS, content=encode_file(records)
@@ -97,7 +97,7 @@ def _contents(path: Path) -> bytes:
     return path.read_bytes()
 
 
-def _requests(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:
+def split(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:
     """Each request's records, and whether they end their runs. Only a run too large for one is split."""
     request: list[Record] = []
     size = 0

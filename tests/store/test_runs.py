@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from engine.pricing import ModelPrice, Prices
+from engine.traces import limits
 from engine.traces.reader import RunReader
 from store import projects, runs, spans
 from store.database import now
@@ -81,6 +82,13 @@ async def test_a_long_run_is_not_reread_for_each_batch(db, project):
     batches = [await add(db, project, sent, sent.spans[start : start + 100]) for start in range(0, 2000, 100)]
     assert sum(growth.record_count for [growth] in batches if not growth.is_slight) < 2000
     assert (await runs.load(db, READER, project, sent.run_id)).run.step_count == 2000
+
+
+async def test_spans_past_a_runs_limit_are_rejected(db, project, monkeypatch):
+    monkeypatch.setattr(limits, "RUN_RECORDS", 3)
+    sent = support_run()
+    ingested = await ingest(db, READER, project, sent.records(), SETTLING)
+    assert (ingested.new_records, [each.place for each in ingested.rejections]) == (3, [f"run {sent.run_id}"])
 
 
 async def test_an_announced_parent_makes_a_root_and_an_experiment_run(db, project):
