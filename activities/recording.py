@@ -6,7 +6,7 @@ from activities.contracts.evaluation import Ending
 from activities.resources import Resources
 from activities.working import Job, job_of
 from engine.evaluations.evaluation import Finding
-from engine.evaluations.outcomes import ErrorType, Failed, Scored, State, Unscored
+from engine.evaluations.outcomes import CONTENT_ERASED, ErrorType, Failed, Scored, State, Unmeasured, Unscored
 from engine.evaluations.provenance import Provenance
 from engine.judge.conclusion import conclude
 from store import approvals, budgets, conversations, evaluations
@@ -33,6 +33,8 @@ async def record(job: Job, ending: Finding | Unscored | None, span_id: str | Non
             return evaluation.state
         if isinstance(ending, Finding):
             finding = ending
+        elif evaluation.provenance:  # Only an erasure gives an unfinished row one.
+            finding = Finding(Unmeasured((CONTENT_ERASED,)), evaluation.provenance)
         else:
             finding, span_id = await _close_conversation(conn, job, ending)
         await evaluations.finish(conn, evaluation, finding)

@@ -67,6 +67,8 @@ class Scored:
 
 CANNOT_JUDGE = "cannot_judge"
 """What is missing, when the judge itself says that the evidence does not let it score."""
+CONTENT_ERASED = "content_erased"
+"""What is missing, when an erasure took the content from a judge that was at work."""
 
 
 @dataclass(frozen=True, slots=True)

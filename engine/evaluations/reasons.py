@@ -4,6 +4,7 @@ from typing import assert_never
 
 from engine.evaluations.outcomes import (
     CANNOT_JUDGE,
+    CONTENT_ERASED,
     BudgetLimit,
     Cancelled,
     ErrorType,
@@ -57,6 +58,8 @@ def reason_for(outcome: Unscored) -> str:
     match outcome:
         case Unmeasured(missing) if CANNOT_JUDGE in missing:
             return "The subject carries nothing this evaluator can measure: the judge answered cannot_judge."
+        case Unmeasured(missing) if CONTENT_ERASED in missing:
+            return "The subject's content was erased before the judge had finished."
         case Unmeasured(missing):
             return f"The subject carries nothing this evaluator can measure. It lacks {', '.join(missing)}."
         case Withheld(refusal):
