@@ -1,0 +1,26 @@
+from fastapi import APIRouter
+
+from api.auth import Configurer, ReaderOrConfigurer
+from api.context import AppContext
+from api.paging import Page
+from api.services import trials
+from api.services.trials import Drafted, NewTrial, PromptView, TrialView
+
+router = APIRouter(prefix="/api/v1/evaluation/trials", tags=["workbench"])
+
+
+@router.post("", status_code=202)
+async def start_trial(ctx: AppContext, caller: Configurer, body: NewTrial) -> TrialView:
+    """Also takes `evaluate`, and `content:read` for a judge that reads content."""
+    return await trials.start(ctx, caller, body)
+
+
+@router.post("/prompts")
+async def show_prompts(ctx: AppContext, caller: Configurer, body: Drafted) -> Page[PromptView]:
+    """What the draft's judge would be sent. Also takes `content:read` and the policy's `read` cells."""
+    return Page(items=await trials.prompts(ctx, caller, body))
+
+
+@router.get("/{trial_id}")
+async def get_trial(ctx: AppContext, caller: ReaderOrConfigurer, trial_id: str) -> TrialView:
+    return await trials.get(ctx, caller, trial_id)

@@ -1,0 +1,82 @@
+import sqlalchemy as sa
+
+from engine.calibration.labels import Chosen
+from engine.evaluations.subjects import SubjectKind
+from engine.judge.pieces import Piece
+from store.columns import Document, Moment, Serial, Word, metadata
+from store.tables.evaluations import evaluator_versions, evaluators
+from store.tables.tenancy import projects
+
+labels = sa.Table(
+    "labels",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("label_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), nullable=False),
+    sa.Column("metric_name", sa.Text, nullable=False),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("subject_ref", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text),
+    sa.Column("passed", sa.Boolean, nullable=False),
+    sa.Column("note", sa.Text),
+    sa.Column("note_erased", sa.Boolean, nullable=False),
+    sa.Column("reviewer", sa.Text, nullable=False),
+    sa.Column("key_id", sa.Text, nullable=False),
+    sa.Column("chosen", Word(Chosen), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Index(None, "project_id", "metric_name", "serial"),
+    sa.Index(None, "project_id", "subject_ref", "metric_name"),
+    sa.Index(None, "project_id", "run_id"),
+)
+
+review_draws = sa.Table(
+    "review_draws",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("draw_id", sa.Text, nullable=False, unique=True),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluator_id", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("subject_ref", sa.Text, nullable=False),
+    sa.Column("drawn_at", Moment, nullable=False),
+    sa.Column("label_id", sa.ForeignKey(labels.c.label_id, ondelete="SET NULL"), index=True),
+    sa.Column("skipped", sa.Boolean, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["project_id", "evaluator_id", "version"], list(evaluator_versions.primary_key.columns)
+    ),
+    sa.UniqueConstraint(
+        "project_id", "evaluator_id", "version", "subject_ref", "subject_kind", name="uq_review_draws_subject"
+    ),
+)
+
+memory_examples = sa.Table(
+    "memory_examples",
+    metadata,
+    sa.Column("example_id", sa.Text, primary_key=True),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluator_id", sa.Text, nullable=False),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("subject_ref", sa.Text, nullable=False),
+    sa.Column("run_id", sa.Text),
+    sa.Column("label_id", sa.Text, nullable=False),
+    sa.Column("passed", sa.Boolean, nullable=False),
+    sa.Column("note", sa.Text),
+    sa.Column("pieces", Document(tuple[Piece, ...])),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.ForeignKeyConstraint(["project_id", "evaluator_id"], list(evaluators.primary_key.columns)),
+    sa.Index(None, "project_id", "run_id"),
+)
+
+memory_snapshots = sa.Table(
+    "memory_snapshots",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluator_id", sa.Text, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("example_ids", Document(tuple[str, ...]), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.ForeignKeyConstraint(["project_id", "evaluator_id"], list(evaluators.primary_key.columns)),
+    sa.Index(None, "project_id", "evaluator_id", "digest"),
+)
