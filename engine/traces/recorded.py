@@ -42,7 +42,12 @@ def exception_text(nodes: Iterable[Node]) -> str:
 def error_text(nodes: Sequence[Node]) -> str:
     """An exception's message comes first, because a status message may be a whole stack trace."""
     failed = [node for node in nodes if node.failed]
-    stated = (as_text(node.span.status_message or first(node.facts, NAMES.error_text)) for node in failed)
+    stated = (
+        as_text(node.span.status_message or first(node.facts, NAMES.error_text))
+        for node in failed
+        # A message that only repeats the error's type would hide the real one in a later prompt.
+        if node.span.status_message != node.facts.get("error.type")
+    )
     return exception_text(failed) or next(filter(None, stated), "")
 
 

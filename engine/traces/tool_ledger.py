@@ -27,20 +27,21 @@ class ToolCall:
 
 class ToolLedger:
     def __init__(self) -> None:
-        self._by_id: dict[str, ToolCall] = {}
+        # An id may be reused: where the provider gives none, libraries number the calls of each message.
+        self._by_id: defaultdict[str, list[ToolCall]] = defaultdict(list)
         self._by_name: defaultdict[str | None, list[ToolCall]] = defaultdict(list)
         self._recent: deque[ToolCall] = deque(maxlen=_RECENT)
 
     def add(self, call: ToolCall) -> ToolCall:
         if call.call_id is not None:
-            self._by_id[call.call_id] = call
+            self._by_id[call.call_id].append(call)
         self._by_name[call.name].append(call)
         self._recent.append(call)
         return call
 
     def request_for(self, name: str | None, call_id: str | None, arguments: str) -> ToolCall | None:
         """The request that a tool span carried out. Some libraries give the span an id of their own."""
-        known = self._by_id.get(call_id or "")
+        known = self._latest(call_id)
         if known is not None and not known.executed and not known.earlier_turn:
             return known
         waiting = [
@@ -52,9 +53,11 @@ class ToolLedger:
 
     def repeated_call(self, part: Part, claimed: set[ToolCall]) -> ToolCall | None:
         """The call that a prompt repeats. `claimed` holds those that it has repeated already."""
-        known = self._by_id.get(part.call_id or "")
-        if known is not None and known not in claimed:
-            return known
+        namesakes = [call for call in self._by_id.get(part.call_id or "", ()) if call not in claimed]
+        if namesakes:
+            return next(
+                (call for call in namesakes if _same_arguments(call.arguments, part.text)), namesakes[0]
+            )
         if part.tool_name is None:
             return next((call for call in self._recent if call.call_id and call.call_id in part.text), None)
         unclaimed = (call for call in self._by_name[part.tool_name] if call not in claimed)
@@ -69,7 +72,7 @@ class ToolLedger:
             None,
         )
         if known is not None and part.call_id is not None:
-            self._by_id[part.call_id] = known
+            self._by_id[part.call_id].append(known)
         return known
 
     def answered_call(self, part: Part, unanswered: list[ToolCall]) -> ToolCall | None:
@@ -77,11 +80,14 @@ class ToolLedger:
         for call in unanswered:
             if part.call_id is not None and call.call_id == part.call_id:
                 return call
-        if (known := self._by_id.get(part.call_id or "")) is not None:
+        if (known := self._latest(part.call_id)) is not None:
             return known
         named = (call for call in unanswered if part.tool_name in (None, call.name))
         quoted = (call for call in reversed(self._recent) if call.result and call.result in part.text)
         return next(named, None) or next(quoted, None)
+
+    def _latest(self, call_id: str | None) -> ToolCall | None:
+        return next(reversed(self._by_id.get(call_id or "", ())), None)
 
 
 def is_tool_result(part: Part) -> bool:

@@ -75,6 +75,30 @@ def test_the_question_is_the_last_user_message_even_if_it_repeats_an_earlier_one
     assert (content.question.text, content.answer.text) == ("Again?", "Still no.")
 
 
+def test_calls_that_share_an_id_keep_their_own_results():
+    def exchange(order):
+        call = {"type": "tool_call", "id": "bill_0", "name": "bill", "arguments": {"order": order}}
+        result = {"type": "tool_call_response", "id": "bill_0", "response": f"Paid {order}"}
+        return [message("assistant", call), message("tool", result)]
+
+    history = [message("user", "First?"), *exchange(1), message("user", "Second?")]
+    asks = prompted(*history, gen_ai__output__messages=json.dumps(exchange(2)[:1]))
+    content = trace(agent(asks, tool("bill"), prompted(*history, *exchange(2)))).content()
+    assert [passage.text for passage in content.tool_passages] == ['{"order": 2}', "Paid 2"]
+
+
+def test_a_tools_error_is_taken_from_the_prompt_if_its_span_gives_only_a_type():
+    failed = tool("bill", error="TOOL_ERROR", error__type="TOOL_ERROR", gen_ai__tool__call__id="c1")
+    told = prompted({"role": "tool", "tool_call_id": "c1", "content": "Billing is down."})
+    assert said(trace(agent(failed, told))) == [(Role.TOOL_ERROR, "Billing is down.")]
+
+
+def test_one_stages_output_is_not_taken_for_the_answer():
+    stage = {"openinference.span.kind": "CHAIN", "output.value": SECRET}
+    sent = trace(span("step 1", tool("bill"), **stage), span("step 2", chat(), **stage))
+    assert without_tool_content(sent) == ""
+
+
 def test_a_model_call_inside_a_tool_is_neither_the_question_nor_the_answer():
     inner = tool("summarise", chat(question="Shorten this.", answer="Short."))
     content = trace(agent(chat(question="Who owes?", answer="Nobody."), inner)).content()
