@@ -4,7 +4,7 @@ from mcp.server import MCPServer
 from mcp.types import ToolAnnotations
 
 ORDERS = {
-    "A-1001": {"status": "shipped", "carrier": "DHL", "total": "42.00 EUR"},
+    "A-1042": {"status": "shipped", "arrives": "Friday", "total": "42.00 EUR"},
     "A-1002": {"status": "processing", "total": "18.50 EUR"},
 }
 

@@ -1,0 +1,39 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cli.commands.server import Port
+from cli.output import print_fields, say
+
+if TYPE_CHECKING:
+    from cli.demo.stage import Stage
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    keep: Annotated[bool, typer.Option("--keep", help="Leave it running to explore, until Ctrl-C.")] = False,
+    port: Port = 0,
+) -> None:
+    """Score bundled traces on a throwaway Jurat. With ANTHROPIC_API_KEY set, the judge is Claude."""
+    from cli.demo import scenes, stage
+    from cli.server import process
+
+    def story(on: "Stage") -> None:
+        scenes.main_job(on)
+        if keep:
+            _invite(on)
+        else:
+            say("\nExplore it with `jurat demo --keep`, or start your own with `jurat dev`.")
+
+    listener = process.listen("127.0.0.1", port)
+    process.run(lambda stop: stage.play(story, listener, keep, stop), "warning")
+
+
+def _invite(on: "Stage") -> None:
+    say("\nThe demo is still running. Ctrl-C stops it and deletes its data.", "bold")
+    print_fields(
+        {"Console": on.jurat.url, "Sign in with": on.jurat.key, "Temporal's UI": on.jurat.temporal_ui_url}
+    )
+    say(f"For the commands: export JURAT_URL={on.jurat.url} JURAT_API_KEY={on.jurat.key}")

@@ -1,0 +1,1 @@
+../../../examples/evaluators/grounded.yaml

@@ -1,0 +1,1 @@
+../../../examples/orders/orders_server.py

@@ -1,0 +1,1 @@
+../../../examples/evaluators/tool_order.yaml

@@ -1,0 +1,92 @@
+"""The throwaway Jurat that the demo plays on. Of the user's settings it takes only the judge's."""
+
+import asyncio
+import re
+import socket
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import SecretStr
+
+from cli.client import Api
+from cli.server.local import LocalJurat, local_jurat
+from cli.settings.server import Settings
+from cli.stand_in import replies
+from cli.stand_in.call import Call
+from cli.stand_in.judge import plausible_judge
+from cli.stand_in.server import StandIn
+from clients.tool_config import ToolServerConfig, ToolSettings
+
+BUNDLED = Path(__file__).parent
+STAND_IN_SUFFIX = " (scripted stand-in)"
+
+_ORDER_ID = re.compile(r"A-\d+")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What a scene may use. Scenes run in a thread, as a client of the server in the main one."""
+
+    api: Api
+    jurat: LocalJurat
+    scripted: bool
+    loop: asyncio.AbstractEventLoop
+
+    def stop_worker(self) -> None:
+        asyncio.run_coroutine_threadsafe(self.jurat.worker.stop(), self.loop).result()
+
+    def start_worker(self) -> None:
+        self.loop.call_soon_threadsafe(self.jurat.worker.start)
+
+
+@contextmanager
+def demo_settings() -> Iterator[tuple[Settings, bool]]:
+    """The settings, and whether the judge's model is a stand-in."""
+    own = Settings.load()
+    orders = ToolServerConfig(
+        command=(sys.executable, str(BUNDLED / "examples/orders_server.py")),
+        tools={"lookup_order": ToolSettings(requires_approval=True)},
+    )
+    with ExitStack() as stack:
+        settings = Settings.model_construct(
+            data_dir=Path(stack.enter_context(TemporaryDirectory(prefix="jurat-demo-"))),
+            tool_servers={"orders": orders},
+            metadata_attributes={"release": "app.release"},
+            tick_seconds=1,
+        )
+        if own.anthropic_api_key:
+            judge = own.model_dump(include={"anthropic_api_key", "anthropic_base_url", "judge_model"})
+            yield settings.model_copy(update={**judge, "prices": own.prices}), False
+        else:
+            stand_in = stack.enter_context(StandIn(_script, STAND_IN_SUFFIX))
+            judge = {"anthropic_api_key": SecretStr("stand-in"), "anthropic_base_url": stand_in.url}
+            yield settings.model_copy(update=judge), True
+
+
+async def play(
+    scenes: Callable[[Stage], None], listener: socket.socket, keep: bool, stop: asyncio.Event
+) -> None:
+    with demo_settings() as (settings, scripted):
+        async with local_jurat(settings, listener, stop) as jurat:
+            stage = Stage(Api(jurat.url, jurat.key), jurat, scripted, asyncio.get_running_loop())
+            playing = asyncio.ensure_future(asyncio.to_thread(scenes, stage))
+            stopping = asyncio.ensure_future(stop.wait())
+            await asyncio.wait([playing, stopping], return_when=asyncio.FIRST_COMPLETED)
+            if playing.done():
+                playing.result()
+            else:
+                playing.cancel()
+            if keep:
+                await stopping
+            stopping.cancel()
+
+
+def _script(call: Call) -> replies.Reply:
+    """Looks the order up once if it has a tool, and then likes what it reads."""
+    if call.body.get("tools") and not call.tool_results and (order := _ORDER_ID.search(call.first_message)):
+        return replies.tool_use((call.body["tools"][0]["name"], {"order_id": order[0]}))
+    return plausible_judge(call)

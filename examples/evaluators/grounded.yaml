@@ -1,0 +1,12 @@
+evaluator_id: grounded
+display_name: The answer rests on what the tools returned
+kind: EVALUATOR_KIND_LLM_JUDGE
+config:
+  criteria:
+    - name: grounded
+      description: Each fact in the final answer appears in a tool result.
+      weight: 2
+    - name: addressed
+      description: The final answer deals with every part of the customer's question.
+  evidence: [model_transcript]
+  max_cost_nanos: 150000000  # $0.15

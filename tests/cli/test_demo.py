@@ -1,0 +1,57 @@
+import asyncio
+import os
+import re
+import signal
+import subprocess
+import sys
+import zipfile
+
+import httpx2
+
+from tests.support.server import ROOT, Process
+
+
+async def run(*command, cwd, **env):
+    return await asyncio.to_thread(
+        subprocess.run, command, cwd=cwd, env=os.environ | env, capture_output=True, text=True
+    )
+
+
+async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
+    built = await run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
+    assert built.returncode == 0, built.stderr
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "site")
+    # Python looks in the working folder first, so it is the wheel's packages that run.
+    demo = await run(
+        *(sys.executable, "-m", "cli.main", "demo"),
+        cwd=tmp_path / "site",
+        JURAT_DATABASE_URL=f"sqlite:///{tmp_path / 'the-users-own.db'}",
+    )
+    assert demo.returncode == 0, demo.stderr
+    assert "the judge is a scripted stand-in" in demo.stdout
+    assert "403 model_transcript content is withheld" in demo.stdout
+    assert re.search(r"judge stopped.*A-1042.*\n.*restarted.*\n.*approved.*\n.*verdict arrived", demo.stdout)
+    for row in (
+        r"pydantic-ai-ok +reliability@1 +1 pass",
+        r"pydantic-ai-ok +tool_order@1 +1 pass",
+        r"pydantic-ai-ok +grounded@1 +0.9 pass +\S+ \(scripted stand-in\)",
+        r"langgraph-tool-error +reliability@1 +0 fail",
+    ):
+        assert re.search(row, demo.stdout), demo.stdout
+    assert not (tmp_path / "the-users-own.db").exists()
+
+
+async def test_with_a_key_the_demo_calls_that_model_under_a_cap_and_can_be_kept(tmp_path, model):
+    env = {"PYTHONPATH": str(ROOT), "ANTHROPIC_API_KEY": "dummy", "ANTHROPIC_BASE_URL": model.url}
+    demo = Process(["demo", "--keep"], os.environ | env, tmp_path / "demo.log")
+    try:
+        url, key = (await demo.says(r"JURAT_URL=(\S+) JURAT_API_KEY=(\S+)")).groups()
+        async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, trust_env=False) as http:
+            budget = (await http.get(f"{url}/api/v1/evaluation/budget")).json()
+    finally:
+        assert await demo.stop(signal.SIGINT) == 0
+    assert "money cap of $1.00" in demo.log.read_text()
+    assert "stand-in" not in demo.log.read_text()
+    assert (budget["daily_cost_cap_nanos"], budget["consumed_today"]) == (10**9, len(model.requests))
+    assert model.requests
