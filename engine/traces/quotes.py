@@ -6,6 +6,7 @@ readable where tool content is denied. A message with only a piece of one counts
 
 import json
 from collections import deque
+from itertools import chain
 
 MARK = "[tool or retrieved content, recorded separately]"
 
@@ -18,24 +19,25 @@ _RECENT = 128
 
 class Quotes:
     def __init__(self) -> None:
-        self._texts: deque[tuple[str, list[str]]] = deque(maxlen=_RECENT)
+        self._spellings: deque[set[str]] = deque(maxlen=_RECENT)
+        self._pieces: deque[list[str]] = deque(maxlen=_RECENT)
 
     def remember(self, text: str) -> None:
         text = text.strip()
-        if len(text) >= _SHORTEST:
-            starts = range(0, len(text) - _PIECE + 1, max(_PIECE, len(text) // _PIECES))
-            self._texts.append((text, [text[start : start + _PIECE] for start in starts]))
+        if len(text) < _SHORTEST:
+            return
+        escaped = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text))
+        self._spellings.append({text, *(quoted[1:-1] for quoted in escaped)})
+        starts = range(0, len(text) - _PIECE + 1, max(_PIECE, len(text) // _PIECES))
+        pieces = (text[start : start + _PIECE] for start in starts)
+        # A ruled line or a run of spaces is no sign of a copy.
+        self._pieces.append([piece for piece in pieces if len(set(piece)) > 4])
 
     def remove(self, message: str) -> str:
-        for text, _ in sorted(self._texts, key=lambda known: -len(known[0])):
-            if len(text) <= len(message):
-                escaped = (json.dumps(text), json.dumps(text, ensure_ascii=False), repr(text))
-                for spelling in {text, *(quoted[1:-1] for quoted in escaped)}:
-                    message = message.replace(spelling, MARK)
+        found = {spelling for spelling in chain.from_iterable(self._spellings) if spelling in message}
+        for spelling in sorted(found, key=lambda spelling: (-len(spelling), spelling)):
+            message = message.replace(spelling, MARK)
         return message
 
-    def found_in(self, message: str) -> bool:
-        return any(
-            text in message or any(piece in message for piece in pieces if len(set(piece)) > 4)
-            for text, pieces in self._texts
-        )
+    def has_piece(self, message: str) -> bool:
+        return any(piece in message for piece in chain.from_iterable(self._pieces))

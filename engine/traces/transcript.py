@@ -199,7 +199,7 @@ class _Writer:
             self._remember(text)
         elif part.role is not Role.ASSISTANT:
             text = self._quotes.remove(text)
-            kinds = _BOTH if self._quotes.found_in(text) else kinds
+            kinds = _BOTH if self._quotes.has_piece(text) else kinds
         span_id = step.head.span.span_id
         self._slots.append(Passage(span_id, part.role, kinds, text, None, earlier_turn, step in self._asides))
 
