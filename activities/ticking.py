@@ -14,6 +14,7 @@ from temporalio import activity
 
 from activities.reconciling import reconcile
 from activities.resources import Resources
+from activities.tallying import fold_tallies
 from store import runs
 
 log = structlog.get_logger(__name__)
@@ -28,6 +29,7 @@ async def derive_lagging(res: Resources) -> None:
 CHORES: tuple[Chore, ...] = (
     derive_lagging,
     reconcile,
+    fold_tallies,
 )
 
 

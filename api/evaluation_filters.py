@@ -4,15 +4,26 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Request
 
-from api.context import AppContext
+from api.context import AppContext, Context
 from api.moments import MomentParameter
 from api.services import evaluators, runs
+from engine.access import Caller
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label
 from engine.evaluators.versions import Exact
 from engine.validation import Invalid
 from store.evaluation_lists import EvaluationFilter
 from store.runs import RunFilter
+
+
+async def version_number(
+    ctx: Context, caller: Caller, evaluator_id: str | None, version: int | str | None
+) -> int | None:
+    if not isinstance(version, str):
+        return version
+    if evaluator_id is None:
+        raise Invalid("evaluator_id", "A digest names a version of one evaluator. Name the evaluator too.")
+    return (await evaluators.find_version(ctx, caller, evaluator_id, version)).version
 
 
 async def _filter(
@@ -29,15 +40,10 @@ async def _filter(
     until: MomentParameter | None = None,
     where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
 ) -> EvaluationFilter:
-    if isinstance(version, str):
-        if evaluator_id is None:
-            raise Invalid(
-                "evaluator_id", "A digest names a version of one evaluator. Name the evaluator too."
-            )
-        version = (await evaluators.find_version(ctx, request.state.caller, evaluator_id, version)).version
+    number = await version_number(ctx, request.state.caller, evaluator_id, version)
     of_runs = RunFilter(where=runs.parse_where(ctx, where or ()))
     return EvaluationFilter(
-        None, evaluator_id, version, subject_ref, run_id, label, origin, job_id, since, until, of_runs
+        None, evaluator_id, number, subject_ref, run_id, label, origin, job_id, since, until, of_runs
     )
 
 

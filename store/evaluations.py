@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from engine.evaluations.evaluation import Evaluation, Finding, Request
 from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.outcomes import UNFINISHED, Failed, Scored, State
+from store import ledger
 from store.database import Connection, now, upsert
 from store.tables.evaluations import IS_UNFINISHED, evaluations
 
@@ -88,7 +89,9 @@ async def finish(conn: Connection, evaluation: Evaluation, finding: Finding) -> 
     if evaluation.generation > 1 and isinstance(finding.outcome, Scored) and not values["narrowed"]:
         earlier = evaluations.update().where(*_OF_SUBJECT, _c.generation < evaluation.generation)
         key = _subject_key({name: getattr(evaluation, name) for name in _SUBJECT_KEY})
-        await conn.execute(earlier.values(superseded=True), key)
+        superseded = await conn.scalars(earlier.values(superseded=True).returning(_c.serial), key)
+        await ledger.discount_superseded(conn, list(superseded))
+    await ledger.enter(conn, [evaluation.evaluation_id])
 
 
 async def put_findings(
@@ -120,6 +123,7 @@ async def put_findings(
         ),
         rows,
     )
+    await ledger.enter(conn, [str(row["evaluation_id"]) for row in rows])
 
 
 async def request_wake(conn: Connection, *conditions: sa.ColumnElement[bool]) -> None:

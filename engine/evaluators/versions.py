@@ -12,6 +12,7 @@ from typing import Annotated
 from pydantic import JsonValue, PlainValidator, WithJsonSchema
 
 from engine.access import Name
+from engine.evaluators.fields import MEASUREMENTS
 from engine.evaluators.judge import ResolvedJudge
 from engine.evaluators.kinds import CONFIGS, FreeConfig, Kind
 from engine.judge.tools import Tool
@@ -68,6 +69,12 @@ class Definition:
     def portable(self) -> dict[str, JsonValue]:
         """The shortest config that defines the same on another server. A new optional field leaves it be."""
         return self.config.model_dump(mode="json", exclude_defaults=True, exclude=set(self.from_server))
+
+    @property
+    def unit(self) -> str | None:
+        """Of a measurement. Any other version gives scores from 0 to 1, which pass or fail."""
+        measurement = self.fields.get("measurement")
+        return MEASUREMENTS[str(measurement)].unit if measurement else None
 
     @property
     def digest(self) -> str:

@@ -1,0 +1,91 @@
+"""The *ledger* has an *entry* for each execution that has ended, written in the transaction that ends it.
+
+An evaluation's own row is overwritten when it is executed again, and an entry is not. Summaries and the
+export therefore read entries. Writers only insert here, so they share no row and never wait on each other.
+"""
+
+import sqlalchemy as sa
+
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import State
+from engine.evaluations.subjects import SubjectKind
+from store.database import Connection
+from store.tables.evaluations import evaluations
+from store.tables.ledger import ledger
+from store.tables.traces import runs
+
+_c = evaluations.c
+_COPIED = (
+    *("project_id", "evaluator_id", "version", "subject_kind", "origin", "job_id", "narrowed"),
+    *("state", "score", "label", "cost_nanos", "started_at", "finished_at"),
+)
+
+
+def _its_run() -> sa.ColumnElement[int]:
+    other = runs.alias("other").c
+    own = sa.select(other.id).where(other.project_id == _c.project_id).correlate(evaluations)
+    # Adding zero keeps the planner on the session's index, and off a walk of the whole project by id.
+    last_of_session = own.with_only_columns(sa.func.max(other.id + 0))
+    return sa.case(
+        (
+            _c.subject_kind == SubjectKind.SESSION,
+            last_of_session.where(other.session_key == _c.subject_ref).scalar_subquery(),
+        ),
+        else_=own.where(other.run_id == _c.run_id).scalar_subquery(),
+    )
+
+
+def _is_counted() -> sa.ColumnElement[bool]:
+    """A refresh that comes to no score leaves the subject counted by the result that it has."""
+    earlier = evaluations.alias("earlier").c
+    same = ("project_id", "subject_ref", "subject_kind", "evaluator_id", "version")
+    has_result = sa.exists().where(
+        *(earlier[name] == _c[name] for name in same), earlier.score.is_not(None), ~earlier.narrowed
+    )
+    stands = sa.or_(_c.state == State.SCORED, _c.generation == 1, ~has_result.correlate(evaluations))
+    return sa.and_(~_c.narrowed, _c.origin != Origin.EXPERIMENT, stands)
+
+
+def _entering() -> sa.Insert:
+    arrived = sa.cast(
+        sa.extract("epoch", sa.func.coalesce(runs.c.received_at, _c.finished_at)), sa.BigInteger
+    )
+    values = {
+        **{name: _c[name] for name in _COPIED},
+        "evaluation": _c.serial,
+        "execution": _c.executions,
+        "unscored": sa.case((_c.state != State.SCORED, _c.outcome)),
+        "run": runs.c.id,
+        "minute": arrived // 60,
+        "counted": _is_counted(),
+        "tallied": sa.false(),
+    }
+    entered = sa.select(ledger.c.id).where(
+        ledger.c.evaluation == _c.serial, ledger.c.execution == _c.executions
+    )
+    ended = (
+        sa.select(*values.values())
+        .select_from(evaluations.outerjoin(runs, runs.c.id == _its_run()))
+        .where(_c.evaluation_id.in_(sa.bindparam("ended", expanding=True)), _c.finished_at.is_not(None))
+        .where(_c.origin != Origin.TRIAL, entered.correlate(evaluations).scalar_subquery().is_(None))
+    )
+    return ledger.insert().from_select(list(values), ended.order_by(_c.serial))
+
+
+_ENTER = _entering().returning(*ledger.c["evaluation", "execution", "counted"])
+
+
+async def enter(conn: Connection, evaluation_ids: list[str]) -> None:
+    """Call it with their rows locked. An execution that is unfinished or already entered is passed over."""
+    entries = await conn.execute(_ENTER, {"ended": evaluation_ids})
+    if again := [entry.evaluation for entry in entries if entry.counted and entry.execution > 1]:
+        latest = sa.select(_c.executions).where(_c.serial == ledger.c.evaluation).scalar_subquery()
+        await _discount(conn, ledger.c.evaluation.in_(again), ledger.c.execution < latest)
+
+
+async def discount_superseded(conn: Connection, serials: list[int]) -> None:
+    await _discount(conn, ledger.c.evaluation.in_(serials))
+
+
+async def _discount(conn: Connection, *conditions: sa.ColumnElement[bool]) -> None:
+    await conn.execute(ledger.update().where(*conditions).values(counted=False))

@@ -1,0 +1,47 @@
+import sqlalchemy as sa
+
+from engine.events import DeliveryState, EventType
+from engine.monitor_config import MonitorConfig
+from engine.monitors import MonitorState
+from store.columns import Document, Moment, Serial, Word, metadata
+from store.tables.tenancy import projects
+
+monitors = sa.Table(
+    "monitors",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("monitor_id", sa.Text, primary_key=True),
+    sa.Column("config", Document(MonitorConfig), nullable=False),
+    sa.Column("configured_at", Moment, nullable=False),
+    sa.Column("state", Word(MonitorState), nullable=False),
+    sa.Column("breached", sa.Boolean, nullable=False),
+    sa.Column("announced", Word(MonitorState), nullable=False),
+    sa.Column("changed_at", Moment, nullable=False),
+)
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("message_id", sa.Text, nullable=False),
+    sa.Column("webhook", sa.Text, nullable=False),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("event_type", Word(EventType), nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.Column("state", Word(DeliveryState), nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("last_fault", sa.Text),
+    sa.Column("created_at", Moment, nullable=False, index=True),
+    # Set exactly while the delivery is pending.
+    sa.Column("due_at", Moment),
+    sa.UniqueConstraint("message_id", "webhook"),
+    sa.Index(None, "project_id", "serial"),
+)
+
+PENDING = deliveries.c.due_at.is_not(None)
+sa.Index(
+    "ix_deliveries_pending",
+    *deliveries.c["webhook", "due_at"],
+    sqlite_where=PENDING,
+    postgresql_where=PENDING,
+)

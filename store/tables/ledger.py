@@ -1,0 +1,71 @@
+import sqlalchemy as sa
+
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import State, Unscored
+from engine.evaluations.subjects import SubjectKind
+from engine.summaries import COUNTS
+from store.columns import Document, Moment, Serial, Word, metadata
+from store.tables.evaluations import evaluations
+
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("id", Serial, primary_key=True),
+    sa.Column("evaluation", Serial, sa.ForeignKey(evaluations.c.serial, ondelete="CASCADE"), nullable=False),
+    sa.Column("execution", sa.Integer, nullable=False),
+    sa.Column("project_id", sa.Text, nullable=False),
+    sa.Column("evaluator_id", sa.Text, nullable=False),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("origin", Word(Origin), nullable=False),
+    sa.Column("job_id", sa.Text),
+    sa.Column("narrowed", sa.Boolean, nullable=False),
+    sa.Column("state", Word(State), nullable=False),
+    sa.Column("score", sa.Double),
+    sa.Column("label", sa.Text),
+    sa.Column("unscored", Document(Unscored)),
+    sa.Column("cost_nanos", sa.BigInteger),
+    sa.Column("started_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment, nullable=False),
+    # `runs.id` of the subject's run (a session's last), and when that arrived, in minutes since 1970.
+    sa.Column("run", sa.BigInteger),
+    sa.Column("minute", sa.Integer, nullable=False),
+    # Whether summaries should include the entry, and whether `tallies` do so far.
+    sa.Column("counted", sa.Boolean, nullable=False),
+    sa.Column("tallied", sa.Boolean, nullable=False),
+    # Its place in the project's export, given once it has committed.
+    sa.Column("position", sa.BigInteger),
+    sa.UniqueConstraint("evaluation", "execution"),
+)
+
+# SQLite uses a partial index only for a query that spells its condition the same way, so use these.
+COUNTED = ledger.c.counted == sa.true()
+UNTALLIED = ledger.c.counted != ledger.c.tallied
+UNPLACED = ledger.c.position.is_(None)
+PLACED = ledger.c.position.is_not(None)
+for _name, _condition, _columns in (
+    ("counted", COUNTED, ("project_id", "minute")),
+    ("of_run", COUNTED, ("run",)),
+    ("untallied", UNTALLIED, ("project_id", "minute")),
+    ("unplaced", UNPLACED, ("project_id", "id")),
+    ("placed", PLACED, ("project_id", "position")),
+):
+    sa.Index(f"ix_ledger_{_name}", *ledger.c[_columns], sqlite_where=_condition, postgresql_where=_condition)
+
+tallies = sa.Table(
+    "tallies",
+    metadata,
+    sa.Column("project_id", sa.Text, primary_key=True),
+    # The row sums up `minutes` minutes, from `minute` on.
+    sa.Column("minutes", sa.Integer, primary_key=True),
+    sa.Column("minute", sa.Integer, primary_key=True),
+    sa.Column("evaluator_id", sa.Text, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("subject_kind", Word(SubjectKind), primary_key=True),
+    *(sa.Column(name, sa.Integer, nullable=False) for name in COUNTS),
+    sa.Column("total", sa.Double, nullable=False),
+    sa.Column("total_of_squares", sa.Double, nullable=False),
+    sa.Column("smallest", sa.Double),
+    sa.Column("largest", sa.Double),
+    sqlite_with_rowid=False,
+)

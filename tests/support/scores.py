@@ -1,0 +1,84 @@
+"""Runs and outcomes written straight to the store, for tests that need many or need them in the past."""
+
+import secrets
+from dataclasses import dataclass
+
+from engine.evaluations.evaluation import Finding, Request
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import Label, Scored
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.subjects import SubjectKind, SubjectName
+from engine.evaluators.kinds import Kind, parse_config
+from engine.evaluators.versions import Definition, Evaluator, Version
+from store import evaluations, evaluators, projects
+from store.database import Database, now
+from store.tables.traces import run_metadata, runs
+from tests.support.client import COMPLETED
+
+PASS, FAIL = Scored(1.0, Label.PASS, "It held."), Scored(0.0, Label.FAIL, "It broke.")
+
+
+@dataclass
+class Scorer:
+    db: Database
+    version: Version
+
+    @property
+    def project_id(self):
+        return self.version.project_id
+
+    async def runs(self, count, at=None, **metadata):
+        """They have no spans, and no rule samples them. Gives their ids."""
+        at, ids = at or now(), [secrets.token_hex(16) for _ in range(count)]
+        same = {
+            "project_id": self.project_id,
+            "revision": 1,
+            "derived_revision": 1,
+            "awaiting_sampling": False,
+        }
+        same |= dict.fromkeys(("received_at", "settles_at", "rooted_settles_at"), at)
+        async with self.db.write() as conn:
+            rows = [{**same, "run_id": run_id} for run_id in ids]
+            keys = (await conn.scalars(runs.insert().returning(runs.c.id), rows)).all()
+            for name, value in metadata.items():
+                await conn.execute(
+                    run_metadata.insert(), [{"run": k, "name": name, "value": value} for k in keys]
+                )
+        return ids
+
+    async def stream(self, outcomes, at=None, origin=Origin.BACKFILL, **metadata):
+        """A new run for each outcome."""
+        ids = await self.runs(len(outcomes), at, **metadata)
+        async with self.db.write() as conn:
+            await self.put(conn, dict(zip(ids, outcomes, strict=True)), origin)
+        return ids
+
+    async def put(self, conn, outcomes, origin=Origin.BACKFILL, workflow_id=None):
+        findings = [(self.request(ref, origin), self.finding(outcome)) for ref, outcome in outcomes.items()]
+        await evaluations.put_findings(conn, findings, workflow_id or secrets.token_hex(4))
+
+    async def execute(self, run_id, outcome):
+        """As one workflow does: another execution after no score, and a new generation after one."""
+        request = self.request(run_id, Origin.ON_DEMAND)
+        async with self.db.write() as conn:
+            newest = next(iter(await evaluations.generations(conn, request)), None)
+            await evaluations.finish(
+                conn, await evaluations.claim(conn, request, newest), self.finding(outcome)
+            )
+
+    def request(self, run_id, origin):
+        return Request(self.version, SubjectName(SubjectKind.RUN, run_id), origin)
+
+    def finding(self, outcome):
+        return Finding(outcome, Provenance(self.version.digest, None, "test"))
+
+
+async def scorer(db, project=None, name="completed", config=COMPLETED):
+    definition = Definition(
+        Kind.DETERMINISTIC, parse_config(Kind.DETERMINISTIC, config).model_dump(mode="json")
+    )
+    evaluator = Evaluator(name, name, name, Kind.DETERMINISTIC, now())
+    async with db.write() as conn:
+        project_id = (project or await projects.ensure_first(conn)).project_id
+        await evaluators.create(conn, project_id, evaluator)
+        return Scorer(db, await evaluators.add_version(conn, project_id, evaluator, definition))
