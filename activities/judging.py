@@ -1,6 +1,5 @@
 """One turn of the judge: at most one call to its model, and what the answer means."""
 
-import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import assert_never
@@ -12,16 +11,18 @@ from activities.working import Job, working
 from clients.telemetry import propagation_headers
 from engine.evaluations.outcomes import CANNOT_JUDGE, ErrorType, Failed, Halt, Unmeasured, Withheld
 from engine.judge.conversation import Conversation, Turn
-from engine.judge.exchange import ModelFault, ModelReply
+from engine.judge.exchange import FaultKind, ModelFault, ModelReply
 from engine.judge.replies import MAX_CALLS_PER_ROUND, Round, Setback, interpret
 from engine.judge.tools import server_of
 from engine.judge.verdict import Verdict
 from engine.policy import Boundary, ContentKind, Policy
 from engine.usage import Usage
 from store import conversations, policies
-from store.database import StoreUnavailable, now
+from store.database import now
 
 log = structlog.get_logger(__name__)
+
+_CUT_SHORT = ModelFault(FaultKind.TRANSIENT, maybe_billed=True)
 
 
 @working
@@ -68,27 +69,25 @@ async def _call_model(job: Job, conversation: Conversation, work: Work) -> Model
     async with res.db.write() as conn:
         await job.lock(conn)
         await conversations.begin_call(conn, job.workflow_id, work.turn, worst_case)
-    # The step's own deadline comes first, so that a hang ends as a timeout and not as an outage.
-    headers = propagation_headers(job.workflow_id)
-    answer = await res.models.send(judge.model_profile, request, headers, work.seconds_left + 1)
-    if isinstance(answer, ModelReply):
-        cost = price(answer.usage)
-    else:
-        cost = worst_case if answer.maybe_billed else 0
-        log.warning("model call failed", fault=answer.kind, status=answer.status)
-    res.telemetry.model_call(job.scope(conversation.brief.subject_span_id), began, judge.model, answer, cost)
-    await _store_answer(job, work.turn, answer, cost - worst_case)
-    return answer
-
-
-async def _store_answer(job: Job, turn: int, answer: ModelReply | ModelFault, correction_nanos: int) -> None:
-    """Outlasts a database outage, since a retry of the whole step would pay for the answer again."""
-    while True:
-        try:
-            async with job.res.db.write() as conn:
-                return await conversations.end_call(conn, job.workflow_id, turn, answer, correction_nanos)
-        except StoreUnavailable:
-            await asyncio.sleep(0.5)
+    scope, headers = job.scope(conversation.brief.subject_span_id), propagation_headers(job.workflow_id)
+    answer: ModelReply | ModelFault = _CUT_SHORT
+    cost = worst_case
+    try:
+        # The step's own deadline comes first, so that a hang ends as a timeout and not as an outage.
+        answer = await res.models.send(judge.model_profile, request, headers, work.seconds_left + 1)
+        if isinstance(answer, ModelReply):
+            cost = price(answer.usage)
+        else:
+            cost = worst_case if answer.maybe_billed else 0
+            log.warning("model call failed", fault=answer.kind, status=answer.status)
+    finally:
+        res.telemetry.model_call(scope, began, judge.model, answer, cost)
+    standing = await job.keep(
+        lambda conn: conversations.end_call(conn, job.workflow_id, work.turn, answer, cost - worst_case)
+    )
+    if standing is None:
+        raise Halt(Failed(ErrorType.WORKFLOW_LOST))
+    return standing
 
 
 def _plan_round(job: Job, conversation: Conversation, asked: Round, policy: Policy) -> Progress:

@@ -6,14 +6,18 @@ A row is looked at ever more rarely as it ages, so thousands of long waits cost 
 import asyncio
 from datetime import timedelta
 
+import structlog
+
 from activities.recording import record
 from activities.resources import Resources
 from activities.working import Job, job_of
-from clients.orchestrator import Standing
+from clients.orchestrator import Standing, TemporalUnavailable
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Cancelled, ErrorType, Failed
 from store import conversations, evaluations, projects
-from store.database import now
+from store.database import StoreUnavailable, now
+
+log = structlog.get_logger(__name__)
 
 _PAGE = 20
 _RAREST = timedelta(minutes=30)
@@ -29,8 +33,24 @@ async def reconcile(res: Resources) -> None:
 
 
 async def _check(res: Resources, evaluation: Evaluation) -> None:
+    """A row that cannot be mended is put off like any other, or a page of them would hide all the rest."""
+    try:
+        await _mend(res, evaluation)
+    except (TemporalUnavailable, StoreUnavailable):
+        raise
+    except Exception as error:
+        log.error("evaluation not reconciled", evaluation_id=evaluation.evaluation_id, exc_info=error)
+    pause = min(max((now() - evaluation.started_at) / 2, evaluations.STARTER_GRACE), _RAREST)
+    async with res.db.write() as conn:
+        await evaluations.postpone_check(conn, evaluation, now() + pause)
+
+
+async def _mend(res: Resources, evaluation: Evaluation) -> None:
     job = await job_of(res, evaluation)
     standing = await res.orchestrator.standing(evaluation.workflow_id)
+    if begun := standing is Standing.UNKNOWN and await _has_begun(job):
+        # A slow starter may have started it since Temporal answered.
+        standing = await res.orchestrator.standing(evaluation.workflow_id)
     if standing is Standing.RUNNING:
         if evaluation.cancel_requested:
             await res.orchestrator.cancel(evaluation.workflow_id)
@@ -38,15 +58,12 @@ async def _check(res: Resources, evaluation: Evaluation) -> None:
             await res.orchestrator.wake(evaluation.workflow_id)
     elif evaluation.cancel_requested or standing is Standing.CANCELLED:
         await record(job, Cancelled())
-    elif standing is Standing.CLOSED or await _has_begun(job):
+    elif standing is Standing.CLOSED or begun:
         await record(job, Failed(ErrorType.WORKFLOW_LOST))
     else:
         async with res.db.read() as conn:
             project = await projects.get(conn, evaluation.project_id)
         await res.orchestrator.start_evaluation(evaluation.ticket(job.version, project.name, res.options))
-    pause = min(max((now() - evaluation.started_at) / 2, evaluations.STARTER_GRACE), _RAREST)
-    async with res.db.write() as conn:
-        await evaluations.postpone_check(conn, evaluation, now() + pause)
 
 
 async def _has_begun(job: Job) -> bool:

@@ -49,10 +49,11 @@ async def _close_conversation(
     stored = await conversations.get(conn, job.workflow_id, job.version.judge) if job.version.judged else None
     base = Provenance(job.version.digest, stored.subject_digest if stored else None, job.workflow_id)
     revision = stored.subject_revision if stored else None
-    if stored:
-        await conversations.delete(conn, job.workflow_id)
     if stored is None or stored.conversation is None:
-        return Finding(ending or Failed(ErrorType.INTERNAL), base, revision), None
+        span_id = (await conversations.subject_of(conn, job.workflow_id)).span_id if stored else None
+        await conversations.delete(conn, job.workflow_id)
+        return Finding(ending or Failed(ErrorType.INTERNAL), base, revision), span_id
+    await conversations.delete(conn, job.workflow_id)
     await budgets.settle(conn, job.workflow_id, stored.conversation.cost_nanos)
     if job.version.judge.allowed_tools:
         await approvals.cancel_pending(conn, job.evaluation)

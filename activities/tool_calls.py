@@ -13,7 +13,7 @@ from engine.judge.replies import ToolCall
 from engine.judge.tools import ToolError, ToolOutput
 from engine.policy import ContentKind
 from store import approvals, conversations, policies, projects
-from store.database import now
+from store.database import Connection, now
 
 
 @working
@@ -30,9 +30,12 @@ async def run_tool(job: Job, work: Work) -> Progress:
     else:
         result = result_of(await _call_server(job, conversation, call, work))
     job.res.telemetry.tool_call(job.scope(conversation.brief.subject_span_id), began, call.name, result.error)
-    async with job.res.db.write() as conn:
+
+    async def add_result(conn: Connection) -> None:
         await job.lock(conn)
         await conversations.add_result(conn, job.workflow_id, work.turn, work.place, result)
+
+    await job.keep(add_result)
     return Progress()
 
 

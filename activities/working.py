@@ -5,6 +5,7 @@ import functools
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from activities.contracts.evaluation import Progress, Work
 from activities.resources import Resources
@@ -15,7 +16,9 @@ from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, Halt
 from engine.evaluators.versions import Version
 from engine.judge.conversation import Conversation
 from store import conversations, evaluations
-from store.database import Connection
+from store.database import Connection, StoreUnavailable
+
+Answer = TypeVar("Answer")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,15 @@ class Job:
         """Halts if the evaluation has ended since the job began."""
         _require_live(await evaluations.lock(conn, self.evaluation.evaluation_id), self.evaluation.execution)
 
+    async def keep(self, write: Callable[[Connection], Awaitable[Answer]]) -> Answer:
+        """Stores what a call out returned. It outlasts a database outage, since a retry would call again."""
+        while True:
+            try:
+                async with self.res.db.write() as conn:
+                    return await write(conn)
+            except StoreUnavailable:
+                await asyncio.sleep(0.5)
+
     async def conversation(self, conn: Connection) -> Conversation:
         stored = await conversations.get(conn, self.workflow_id, self.version.judge)
         if stored is None or stored.conversation is None:
@@ -50,6 +62,7 @@ class Job:
             subject_kind=evaluation.subject_kind,
             subject_trace_id=evaluation.run_id,
             subject_span_id=subject_span_id,
+            project=evaluation.project_id,
         )
 
 

@@ -1,6 +1,6 @@
 """An *approval* is a person's leave for one tool call: this tool, with these arguments, once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import StrEnum
 
@@ -46,6 +46,11 @@ class Approval:
     decided_by: str | None
     decided_by_key_id: str | None
     reason: str | None
+
+    def as_of(self, moment: datetime) -> "Approval":
+        """One that is past its time has expired, even if no worker has yet run to write that."""
+        overdue = self.state is ApprovalState.PENDING and self.expires_at <= moment
+        return replace(self, state=ApprovalState.EXPIRED) if overdue else self
 
 
 def approval_id_of(workflow_id: str, turn: int, place: int) -> str:

@@ -51,7 +51,7 @@ async def open_for(
 
 async def get(conn: Connection, project_id: str, approval_id: str) -> Approval | None:
     row = (await conn.execute(_ALL.where(_c.project_id == project_id, _c.approval_id == approval_id))).first()
-    return Approval(*row) if row else None
+    return Approval(*row).as_of(now()) if row else None
 
 
 async def of_turn(conn: Connection, evaluation: Evaluation, turn: int) -> list[Approval]:
@@ -68,7 +68,9 @@ async def page(
 ) -> list[Approval]:
     """Pending ones come oldest first, as a queue; any other list, newest first."""
     query = _ALL.where(_c.project_id == project_id).limit(limit)
-    if state:
+    if state is ApprovalState.EXPIRED:
+        query = query.where((_c.state == state) | (_PENDING & (_c.expires_at <= now())))
+    elif state:
         query = query.where(_c.state == state)
     if evaluation_id:
         query = query.where(_c.evaluation_id == evaluation_id)
@@ -76,7 +78,7 @@ async def page(
         query = query.where(_c.serial > (after or 0), _c.expires_at > now()).order_by(_c.serial)
     else:
         query = (query.where(_c.serial < after) if after else query).order_by(_c.serial.desc())
-    return [Approval(*row) for row in await conn.execute(query)]
+    return [Approval(*row).as_of(now()) for row in await conn.execute(query)]
 
 
 async def decide(

@@ -28,10 +28,11 @@ _RESULTS = (
     .where(tool_results.c.workflow_id == _WANTED)
     .order_by(tool_results.c.turn, tool_results.c.place)
 )
+_THIS_TURN = (judge_turns.c.workflow_id == _WANTED, judge_turns.c.number == sa.bindparam("turn"))
+_STORED_ANSWER = sa.select(judge_turns.c.answer).where(*_THIS_TURN)
 _ANSWER = (
     judge_turns.update()
-    .where(judge_turns.c.workflow_id == _WANTED, judge_turns.c.number == sa.bindparam("turn"))
-    .where(judge_turns.c.answer.is_(None))
+    .where(*_THIS_TURN, judge_turns.c.answer.is_(None))
     .values(cost_nanos=judge_turns.c.cost_nanos + sa.bindparam("correction"))
 )
 
@@ -97,11 +98,15 @@ async def begin_call(conn: Connection, workflow_id: str, turn: int, worst_case_n
 
 async def end_call(
     conn: Connection, workflow_id: str, turn: int, answer: ModelReply | ModelFault, correction_nanos: int
-) -> None:
-    """`correction_nanos` is the call's real cost less its worst case."""
-    await conn.execute(
-        _ANSWER, {"wanted": workflow_id, "turn": turn, "answer": answer, "correction": correction_nanos}
-    )
+) -> ModelReply | ModelFault | None:
+    """Returns the answer that stands: another's, if a worker that was thought dead stored one first.
+
+    `correction_nanos` is the call's real cost less its worst case. None means that the evaluation has ended.
+    """
+    wanted = {"wanted": workflow_id, "turn": turn}
+    await conn.execute(_ANSWER, {**wanted, "answer": answer, "correction": correction_nanos})
+    standing: ModelReply | ModelFault | None = await conn.scalar(_STORED_ANSWER, wanted)
+    return standing
 
 
 async def add_result(conn: Connection, workflow_id: str, turn: int, place: int, result: ToolResult) -> None:

@@ -77,6 +77,7 @@ class Clock:
         await workflow.sleep(seconds, summary="Back off before the next attempt")
 
     async def _start(self, step: Step, work: Work, summary: str, queue: str | None = None) -> Progress:
+        stop_if_cancelled()
         if work.seconds_left <= 0:
             return Progress(halt=Failed(ErrorType.TIMEOUT))
         try:

@@ -1,7 +1,7 @@
 """Showing and deciding the tool calls that judges wait on."""
 
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -20,7 +20,6 @@ from engine.policy import Policy
 from engine.text import Text
 from engine.validation import Strict
 from store import approvals, evaluations
-from store.database import now
 
 
 class Decision(Strict):
@@ -77,8 +76,32 @@ async def get(ctx: Context, caller: Caller, approval_id: str) -> ApprovalView:
 
 
 async def decide(ctx: Context, caller: Caller, approval_id: str, asked: Decision) -> ApprovalView:
-    """The row is the decision. The signal only wakes the workflow, and the reconciler repeats it."""
-    approval, policy = await _find(ctx, caller, approval_id), await policy_service.get(ctx, caller)
+    policy = await policy_service.get(ctx, caller)
+    approval = await _write_decision(ctx, caller, policy, approval_id, asked)
+    await _wake(ctx, [approval])
+    return _view(approval, caller, policy)
+
+
+async def decide_each(ctx: Context, caller: Caller, asked: Decisions) -> Page[DecisionOutcome]:
+    """One refusal does not stop the rest."""
+    policy, decided, outcomes = await policy_service.get(ctx, caller), [], []
+    for approval_id in dict.fromkeys(asked.approval_ids):
+        try:
+            decided.append(await _write_decision(ctx, caller, policy, approval_id, asked))
+            view = _view(decided[-1], caller, policy)
+            outcomes.append(DecisionOutcome(approval_id=approval_id, status=200, approval=view))
+        except Problem as problem:
+            outcomes.append(
+                DecisionOutcome(approval_id=approval_id, status=problem.status, detail=problem.detail)
+            )
+    await _wake(ctx, decided)
+    return Page(items=outcomes)
+
+
+async def _write_decision(
+    ctx: Context, caller: Caller, policy: Policy, approval_id: str, asked: Decision
+) -> Approval:
+    approval = await _find(ctx, caller, approval_id)
     wanted = ApprovalState.APPROVED if asked.decision == "approve" else ApprovalState.REJECTED
     if approval.state is ApprovalState.PENDING:
         if wanted is ApprovalState.APPROVED and (hidden := _why_hidden(approval, caller, policy)):
@@ -87,26 +110,17 @@ async def decide(ctx: Context, caller: Caller, approval_id: str, asked: Decision
         async with ctx.db.write() as conn:
             await evaluations.request_wake(conn, evaluations.named(approval.evaluation_id))
             await approvals.decide(conn, approval_id, wanted, caller, asked.reason)
-        with suppress(TemporalUnavailable):
-            await ctx.orchestrator.wake(approval.workflow_id)
         approval = await _find(ctx, caller, approval_id)
     if approval.state is not wanted:
         raise Problem(409, "approval_closed", f"This call is already {approval.state}.", state=approval.state)
-    return _view(approval, caller, policy)
+    return approval
 
 
-async def decide_each(ctx: Context, caller: Caller, asked: Decisions) -> Page[DecisionOutcome]:
-    """One refusal does not stop the rest."""
-    outcomes = []
-    for approval_id in dict.fromkeys(asked.approval_ids):
-        try:
-            decided = await decide(ctx, caller, approval_id, asked)
-            outcomes.append(DecisionOutcome(approval_id=approval_id, status=200, approval=decided))
-        except Problem as problem:
-            outcomes.append(
-                DecisionOutcome(approval_id=approval_id, status=problem.status, detail=problem.detail)
-            )
-    return Page(items=outcomes)
+async def _wake(ctx: Context, decided: Sequence[Approval]) -> None:
+    """The rows are the decisions. The reconciler repeats each signal, so one outage ends the trying."""
+    with suppress(TemporalUnavailable):
+        for workflow_id in {approval.workflow_id for approval in decided}:
+            await ctx.orchestrator.wake(workflow_id)
 
 
 async def _find(ctx: Context, caller: Caller, approval_id: str) -> Approval:
@@ -114,8 +128,7 @@ async def _find(ctx: Context, caller: Caller, approval_id: str) -> Approval:
         approval = await approvals.get(conn, caller.project_id, approval_id)
     if approval is None:
         raise not_found("approval", approval_id, "`jurat approvals list` shows those that are pending.")
-    overdue = approval.state is ApprovalState.PENDING and approval.expires_at <= now()
-    return replace(approval, state=ApprovalState.EXPIRED) if overdue else approval
+    return approval
 
 
 def _why_hidden(approval: Approval, caller: Caller, policy: Policy) -> str | None:

@@ -5,7 +5,7 @@ They reach only what the rubric's selectors would, under the same policy, and ta
 
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from pydantic import Field, JsonValue, ValidationError
@@ -24,6 +24,7 @@ _PAGE_STEPS = 100
 _PAGE_CHARS = 10_000
 _PAGE_MATCHES = 20
 _CONTEXT_CHARS = 150
+_PAGE_DIVISORS = (1, 2, 4, 8, 16)
 
 
 @dataclass(frozen=True)
@@ -36,27 +37,28 @@ class _Call(Strict):
     """A subclass's docstring and fields are what the judge is told."""
 
     @abstractmethod
-    def answer(self, view: _View) -> list[Piece]: ...
+    def answer(self, view: _View, divisor: int) -> list[Piece]:
+        """One page, that many times smaller than a full one."""
 
 
 class _ListSteps(_Call):
-    """List the subject's steps in order, 100 at a time, with their span ids."""
+    """List the subject's steps in order, up to 100 at a time, with their span ids."""
 
     offset: int = Field(0, ge=0, description="How many steps to skip.")
 
-    def answer(self, view: _View) -> list[Piece]:
-        end = self.offset + _PAGE_STEPS
+    def answer(self, view: _View, divisor: int) -> list[Piece]:
+        end = self.offset + _PAGE_STEPS // divisor
         return [*view.steps[self.offset : end], _page(end, len(view.steps))]
 
 
 class _ReadStep(_Call):
-    """Read the text that one step recorded, 10,000 characters at a time."""
+    """Read the text that one step recorded, up to 10,000 characters at a time."""
 
     span_id: str
     offset: int = Field(0, ge=0, description="How many characters to skip.")
 
-    def answer(self, view: _View) -> list[Piece]:
-        span_id, start, end = self.span_id.strip().lower(), 0, self.offset + _PAGE_CHARS
+    def answer(self, view: _View, divisor: int) -> list[Piece]:
+        span_id, start, end = self.span_id.strip().lower(), 0, self.offset + _PAGE_CHARS // divisor
         found = []
         for piece in (*view.steps, *view.passages):
             if piece.fields.get("span_id") != span_id:
@@ -77,21 +79,25 @@ class _SearchRun(_Call):
     query: str = Field(min_length=1, max_length=500, description="Plain text, not a pattern.")
     offset: int = Field(0, ge=0, description="How many matches to skip.")
 
-    def answer(self, view: _View) -> list[Piece]:
+    def answer(self, view: _View, divisor: int) -> list[Piece]:
+        found, end = list(self._matches(view)), self.offset + _PAGE_MATCHES // divisor
+        return [*found[self.offset : end], _page(end, len(found))]
+
+    def _matches(self, view: _View) -> Iterator[Piece]:
+        """A match that the excerpt before it shows whole gets none of its own."""
         phrase = re.compile(re.escape(self.query), re.IGNORECASE)
-        found = [step for step in view.steps if phrase.search(str(step.fields.get("tool_name", "")))]
+        yield from (step for step in view.steps if phrase.search(str(step.fields.get("tool_name", ""))))
         starts: dict[str, int] = {}
         for piece in view.passages:
             span_id, text = str(piece.fields.get("span_id")), piece.text or ""
             start = starts.get(span_id, 0)
             starts[span_id] = start + len(text)
-            if match := phrase.search(text):
-                begin = max(0, match.start() - _CONTEXT_CHARS)
+            onward = 0
+            while match := phrase.search(text, onward):
+                begin, end = max(0, match.start() - _CONTEXT_CHARS), match.end() + _CONTEXT_CHARS
                 fields = {**piece.fields, "offset": start + begin}
-                excerpt = text[begin : match.end() + _CONTEXT_CHARS]
-                found.append(replace(piece, fields=fields, text=excerpt, vital=False))
-        end = self.offset + _PAGE_MATCHES
-        return [*found[self.offset : end], _page(end, len(found))]
+                yield replace(piece, fields=fields, text=text[begin:end], vital=False)
+                onward = end - len(match[0]) + 1
 
 
 def _page(end: int, total: int) -> Piece:
@@ -122,7 +128,12 @@ def run_built_in(
     except ValidationError as error:
         causes = "; ".join(map(str, field_errors(error.errors())))[:500]
         return ToolResult(sealed({"error": ToolError.BAD_ARGUMENTS, "text": causes}), ToolError.BAD_ARGUMENTS)
-    pieces = fit(call.answer(_view(subject, selectors, permitted)), MAX_TOOL_OUTPUT_CHARS)
+    view = _view(subject, selectors, permitted)
+    # Escapes can swell a page past the cap. Cutting it would leave a gap that no later page fills.
+    for divisor in _PAGE_DIVISORS:
+        page = call.answer(view, divisor)
+        if (pieces := fit(page, MAX_TOOL_OUTPUT_CHARS)) == page:
+            break
     kinds = tuple(sorted({kind for piece in pieces for kind in piece.kinds}))
     return ToolResult(sealed(document(pieces)), None, kinds, references_to(pieces))
 

@@ -12,7 +12,7 @@ from pydantic import JsonValue
 from engine.evaluations.outcomes import ContentReference, ErrorType, Failed, Halt
 from engine.evaluators.judge import ResolvedJudge
 from engine.judge.exchange import Block, ModelFault, ModelReply, ModelRequest
-from engine.judge.pieces import Piece, sealed
+from engine.judge.pieces import Piece, fit, sealed
 from engine.judge.prompt import CONCLUDE, ONE_ROUND_LEFT, Brief
 from engine.judge.replies import MAX_CALLS_PER_ROUND, Round, Setback, ToolCall, interpret
 from engine.judge.tools import ToolError, ToolOutput
@@ -51,9 +51,10 @@ class ToolResult:
 
 
 def result_of(output: ToolOutput) -> ToolResult:
-    piece = Piece("", {"error": output.error} if output.error else {}, storable(output.text) or None)
+    fields: dict[str, JsonValue] = {"error": output.error} if output.error else {}
+    [piece] = fit([Piece("", fields, storable(output.text) or None, vital=True)], MAX_TOOL_OUTPUT_CHARS)
     kinds = (ContentKind.TOOL_ARGUMENTS,) if output.text else ()
-    return ToolResult(sealed(piece.shortened(MAX_TOOL_OUTPUT_CHARS).entry), output.error, kinds)
+    return ToolResult(sealed(piece.entry), output.error, kinds)
 
 
 _NOT_RUN = ToolResult(

@@ -2,6 +2,7 @@
 
 A kind of content is *required* if the rubric selected it and the subject has some. Denying one withholds
 the whole evaluation. Tool content inside a transcript is optional: where denied, it leaves a placeholder.
+The task and the final answer never do.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -42,7 +43,8 @@ def gather(
     pieces = [*(_case(subject.case) if subject.case else ()), *_each_once(selected)]
     if not pieces:
         raise Halt(Unmeasured(not_recorded))
-    required = {kind for piece in (*selected.get(Selector.TOOL_CALLS, ()), *extra) for kind in piece.kinds}
+    needed = (*selected.get(Selector.TOOL_CALLS, ()), *extra, *(piece for piece in pieces if piece.vital))
+    required = {kind for piece in needed for kind in piece.kinds}
     pieces += extra
     present = {kind for piece in pieces for kind in piece.kinds}
     required |= present & {ContentKind.MODEL_TRANSCRIPT}

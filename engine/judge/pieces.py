@@ -37,7 +37,8 @@ class Piece:
         head = most - most // 3
         mark = f"[… {len(self.text) - most:,} characters cut …]"
         text = self.text[:head] + mark + self.text[len(self.text) - (most - head) :]
-        return replace(self, text=text) if len(text) < len(self.text) else self
+        shorter = len(text) < len(self.text) or len(sealed(text)) < len(sealed(self.text))
+        return replace(self, text=text) if shorter else self
 
 
 def sealed(value: object) -> str:
@@ -75,7 +76,14 @@ def fit(pieces: Sequence[Piece], budget: int) -> list[Piece]:
 
     if fits(budget, budget, len(pieces)):
         return list(pieces)
-    vital = _largest(budget, lambda length: fits(length, 0, 0, room * _VITAL_SHARE))
+    holders = list(dict.fromkeys(piece.section for piece in pieces if piece.vital))
+    if len(holders) > 1 and not fits(_SHORTEST_TEXT, 0, 0):
+        # A dataset item's run repeats the item's task and answer, and a small budget has no room for both.
+        return fit([replace(p, vital=p.vital and p.section == holders[0]) for p in pieces], budget)
+    vital = max(
+        _largest(budget, lambda length: fits(length, 0, 0, room * _VITAL_SHARE)),
+        _largest(_SHORTEST_TEXT, lambda length: fits(length, 0, 0)),
+    )
     count = _largest(len(pieces), lambda count: fits(vital, _SHORTEST_TEXT, count))
     length = _largest(budget, lambda length: fits(vital, length, count))
     vital = _largest(budget, lambda vital_length: fits(vital_length, length, count))

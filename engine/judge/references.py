@@ -7,6 +7,7 @@ from engine.judge.pieces import Piece
 from engine.text import canonical_json, digest
 
 MAX_REFERENCES = 20
+_NO_TEXT = "step"
 
 
 def references_to(pieces: Iterable[Piece]) -> tuple[ContentReference, ...]:
@@ -22,7 +23,8 @@ def check_citations(
     cited: Sequence[str], shown: Iterable[ContentReference]
 ) -> tuple[tuple[ContentReference, ...], int]:
     """The references that the citations name, and how many citations were dropped."""
-    known = {reference.span_id: reference for reference in shown}
+    text_last = sorted(shown, key=lambda reference: reference.kind != _NO_TEXT)
+    known = {reference.span_id: reference for reference in text_last}
     distinct = dict.fromkeys(span_id.strip().lower() for span_id in cited)
     kept = tuple(known[span_id] for span_id in distinct if span_id in known)[:MAX_REFERENCES]
     return kept, len(distinct) - len(kept)
@@ -33,5 +35,5 @@ def _reference(span_id: str, pieces: Sequence[Piece]) -> ContentReference:
     if first.kinds:
         kind, text = str(first.kinds[0]), "\n".join(p.text or "" for p in pieces if p.kinds == first.kinds)
     else:
-        kind, text = "step", canonical_json(first.entry)
+        kind, text = _NO_TEXT, canonical_json(first.entry)
     return ContentReference(kind, span_id, digest(text), len(text.encode()), first.run_id)
