@@ -14,6 +14,7 @@ from temporalio import activity
 
 from activities.reconciling import reconcile
 from activities.resources import Resources
+from activities.retention import enforce_retention
 from activities.tallying import fold_tallies
 from store import runs
 
@@ -30,6 +31,7 @@ CHORES: tuple[Chore, ...] = (
     derive_lagging,
     reconcile,
     fold_tallies,
+    enforce_retention,
 )
 
 

@@ -12,6 +12,8 @@ class Options(BaseModel):
     retry_seconds: float = Field(1, gt=0)
     """The first pause after a failed model call. Each further pause doubles."""
     max_concurrent_model_calls: int = Field(200, ge=1)
+    content_retention_days: float | None = Field(None, gt=0, le=36_500)
+    span_retention_days: float | None = Field(None, gt=0, le=36_500)
     session_attributes: tuple[str, ...] = ()
     metadata_attributes: dict[str, str] = {}
     """A name to slice by, and the span or resource attribute that holds its value."""

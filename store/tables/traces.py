@@ -41,7 +41,7 @@ runs = sa.Table(
     sa.Index(None, "project_id", "session_key"),
 )
 
-# SQLite uses a partial index only for a query that spells its condition the same way, so use these two.
+# SQLite uses a partial index only for a query that spells its condition the same way, so use these.
 AWAITING_SAMPLING = runs.c.awaiting_sampling == sa.true()
 LAGGING = runs.c.derived_revision < runs.c.revision
 sa.Index(
@@ -51,6 +51,10 @@ sa.Index(
     postgresql_where=AWAITING_SAMPLING,
 )
 sa.Index("ix_runs_lagging", runs.c.id, sqlite_where=LAGGING, postgresql_where=LAGGING)
+HOLDS_CONTENT = runs.c.content_erased == sa.false()
+sa.Index(
+    "ix_runs_holding_content", runs.c.received_at, sqlite_where=HOLDS_CONTENT, postgresql_where=HOLDS_CONTENT
+)
 
 run_metadata = sa.Table(
     "run_metadata",

@@ -1,0 +1,37 @@
+"""The chore that deletes old runs, and erases the content of less old ones."""
+
+import time
+from datetime import timedelta
+
+import structlog
+
+from activities.resources import Resources
+from store import erasure, retention
+from store.database import now
+
+log = structlog.get_logger(__name__)
+
+_PAGE = 20
+
+
+async def enforce_retention(res: Resources) -> None:
+    await _expire(res, res.options.span_retention_days, with_spans=True)
+    await _expire(res, res.options.content_retention_days, with_spans=False)
+
+
+async def _expire(res: Resources, days: float | None, with_spans: bool) -> None:
+    """Works for about one tick at most, so that a backlog leaves the database to others in between."""
+    if days is None:
+        return
+    find = retention.received_before if with_spans else retention.with_content_before
+    until, count = time.monotonic() + res.options.tick_seconds, 0
+    while time.monotonic() < until:
+        async with res.db.read() as conn:
+            due = await find(conn, now() - timedelta(days=days), _PAGE)
+        if not due:
+            break
+        for project_id, run_id in due:
+            await erasure.erase_run(res.db, res.reader, project_id, run_id, with_spans)
+        count += len(due)
+    if count:
+        log.info("old runs deleted" if with_spans else "old content erased", runs=count)

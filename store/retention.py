@@ -1,0 +1,28 @@
+"""Finding the runs that have outlived their retention. With none, each query is one look into an index."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from store.database import Connection
+from store.tables.tenancy import projects
+from store.tables.traces import HOLDS_CONTENT, runs
+
+_NAMES = sa.select(runs.c.project_id, runs.c.run_id)
+
+
+async def with_content_before(conn: Connection, cutoff: datetime, limit: int) -> list[tuple[str, str]]:
+    """Each as its project's id and its own. A run's age counts from when its last span arrived."""
+    query = _NAMES.where(HOLDS_CONTENT, runs.c.received_at < cutoff).order_by(runs.c.received_at).limit(limit)
+    return [(project_id, run_id) for project_id, run_id in await conn.execute(query)]
+
+
+async def received_before(conn: Connection, cutoff: datetime, limit: int) -> list[tuple[str, str]]:
+    """The index of arrivals is by project, so this asks for each project's oldest run first."""
+    oldest = sa.select(sa.func.min(runs.c.received_at)).where(runs.c.project_id == projects.c.project_id)
+    due = sa.select(projects.c.project_id).where(oldest.scalar_subquery() < cutoff).limit(1)
+    if (project_id := await conn.scalar(due)) is None:
+        return []
+    query = _NAMES.where(runs.c.project_id == project_id, runs.c.received_at < cutoff)
+    rows = await conn.execute(query.order_by(runs.c.received_at).limit(limit))
+    return [(project_id, row.run_id) for row in rows]

@@ -1,0 +1,108 @@
+import secrets
+import threading
+
+from cli.stand_in import replies
+from store.schema import all_tables
+from tests.support.client import COMPLETED, GATED, GROUNDED, SESSION, STEP, succeeded
+from tests.support.spans import support_run
+from tests.support.waiting import until
+
+OF_SESSIONS = GROUNDED | {"evidence": ["session_transcript"]}
+
+
+def private_run(**more):
+    """A run, and a word that is in all of its content and nowhere else."""
+    word = f"private-{secrets.token_hex(6)}"
+    return support_run(f"Is {word} here?", f"It is {word}.", f"Found {word}.", **more), word
+
+
+def quoting(word):
+    return replies.verdict({"grounded": 0.9}, f"It says {word}.")
+
+
+async def tables_holding(jurat, word):
+    async with jurat.server.db.read() as conn:
+        return {
+            name
+            for name, table in all_tables().tables.items()
+            if word in repr([tuple(row) for row in await conn.execute(table.select())])
+        }
+
+
+async def erase(jurat, run_id):
+    return succeeded(await jurat.request("DELETE", f"/runs/{run_id}/content"))
+
+
+async def test_erasing_leaves_the_content_in_no_table_and_keeps_the_scores(judging, model):
+    sent, word = private_run(session__id="s-1")
+    run_id = await judging.ingest(sent)
+    model.enqueue(*[quoting(word)] * 2, replies.tool_use(("test__gated", {"query": word})), quoting(word))
+    await judging.result(GROUNDED, f"{run_id}/{sent.spans[-1].span_id.hex()}", STEP)
+    await judging.result(OF_SESSIONS, "s-1", SESSION)
+    evaluation_id = await judging.start(GATED, run_id)
+    await judging.decide((await judging.pending_approvals())[0], reason=f"{word} is ours.")
+    await judging.ended(evaluation_id)
+    free = await judging.result(COMPLETED, run_id)
+    neighbour = await judging.result(GROUNDED, await judging.ingest(support_run(session__id="s-1")))
+    before = await judging.items("/evaluation/results")
+    assert await tables_holding(judging, word) >= {"run_records", "evaluations", "approvals"}
+
+    erased = await erase(judging, run_id.upper())
+
+    assert erased == {"run_id": run_id, "explanations": 3, "approvals": 1, "evaluations_stopped": 0}
+    assert await tables_holding(judging, word) == set()
+    after = await judging.items("/evaluation/results")
+    assert [(r["score"], r["stale"]) for r in after] == [(r["score"], r["stale"]) for r in before]
+    assert [result for result in after if result["explanation"]] == [neighbour, free]
+    assert "erased" in after[-1]["explanation_withheld"]
+    assert (await erase(judging, run_id))["explanations"] == 0
+
+
+async def test_a_verdict_that_is_on_its_way_is_not_stored_and_its_call_is_paid_for(judging, model):
+    (sent, word), release = private_run(), threading.Event()
+    model.enqueue(quoting(word).when(release))
+    evaluation_id = await judging.start(GROUNDED, await judging.ingest(sent))
+    await until(lambda: model.requests)
+
+    assert (await erase(judging, sent.run_id))["evaluations_stopped"] == 1
+    assert await tables_holding(judging, word) == set()
+    release.set()
+
+    ended, budget = await judging.ended(evaluation_id), await judging.budget()
+    assert (ended["state"], ended["missing"]) == ("unmeasured", ["content_erased"])
+    assert budget["reserved_nanos"] == 0
+    assert budget["cost_today_nanos"] == ended["provenance"]["cost_nanos"] > 0
+    assert await tables_holding(judging, word) == set()
+
+
+async def test_a_judge_that_awaits_approval_ends_and_its_call_never_runs(judging, model):
+    sent, word = private_run()
+    model.enqueue(replies.tool_use(("test__gated", {"query": word})))
+    evaluation_id = await judging.start(GATED, await judging.ingest(sent))
+    [approval] = await judging.pending_approvals()
+
+    await erase(judging, sent.run_id)
+
+    assert await tables_holding(judging, word) == set()
+    assert (await judging.decide(approval)).status_code == 409
+    assert "content was erased" in (await judging.ended(evaluation_id))["reason"]
+    assert (judging.server.tool_calls(), len(model.requests)) == ([], 1)
+
+
+async def test_only_an_admin_of_the_project_may_erase(jurat):
+    sent, word = private_run()
+    path = f"/runs/{await jurat.ingest(sent)}/content"
+    lesser = await jurat.with_scopes("read", "content:read", "configure", "ingest")
+    assert (await lesser.request("DELETE", path)).status_code == 403
+    assert (await (await jurat.server.project()).request("DELETE", path)).status_code == 404
+    assert "run_records" in await tables_holding(jurat, word)
+
+
+async def test_the_command_erases_a_whole_session_but_not_unasked(jurat):
+    run_ids = {await jurat.ingest(support_run(session__id="a/b")) for _ in range(2)}
+    refused = await jurat.cli("runs", "erase", "--session", "a/b")
+    assert (refused.code, "--yes" in refused.err) == (2, True)
+    assert not any(run["content_erased"] for run in await jurat.items("/runs"))
+    ran = await jurat.cli("runs", "erase", "--session", "a/b", "--yes", "--json")
+    assert {each["run_id"] for each in ran.json["items"]} == run_ids
+    assert all(run["content_erased"] for run in await jurat.items("/runs"))
