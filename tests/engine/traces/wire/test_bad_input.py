@@ -14,7 +14,7 @@ from engine.traces.runs import Run
 from engine.traces.wire.bodies import decode_body
 from engine.traces.wire.files import decode_file
 from tests.support.captures import READER
-from tests.support.spans import agent, chat, span, support_run, tool, trace
+from tests.support.spans import agent, chat, span, tool, trace
 from tests.support.wire import jaeger_json, otlp_json
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
@@ -92,7 +92,7 @@ def test_damaged_jaeger_json(data):
 @seeded
 @given(st.lists(st.tuples(st.integers(0, 2000), st.integers(0, 255)), min_size=1, max_size=3))
 def test_damaged_protobuf(changes):
-    data = bytearray(support_run().body())
+    data = bytearray(SENT.body())
     for position, byte in changes:
         data[position % len(data)] = byte
     with suppress(UnreadableTraces):
@@ -105,4 +105,6 @@ def test_damaged_protobuf(changes):
     st.dictionaries(ATTRIBUTES, VALUES.map(json.dumps) | st.floats() | st.booleans(), max_size=8),
 )
 def test_attributes_of_any_type_or_shape(operation, attributes):
-    check(trace(agent(span("odd", gen_ai__operation__name=operation, **attributes), chat())).records())
+    odd = span("odd", gen_ai__operation__name=operation)
+    odd.attributes |= attributes
+    check(trace(agent(odd, chat())).records())
