@@ -4,10 +4,10 @@ import asyncio
 
 from activities.contracts.evaluation import Progress, Work
 from activities.working import Job, working
+from engine.calibration.memory import brief_with
 from engine.evaluations.outcomes import ErrorType, Failed, Halt, OverBudget
-from engine.judge.prompt import write_brief
 from engine.usage import Usage
-from store import budgets, conversations, policies
+from store import budgets, conversations, memory, policies
 from store.database import now
 
 
@@ -17,8 +17,9 @@ async def check_policy(job: Job, work: Work) -> Progress:
     async with job.res.db.read() as conn:
         subject = await conversations.subject_of(conn, job.workflow_id)
         policy = await policies.get(conn, job.evaluation.project_id)
-    judge, tools = job.version.judge, job.version.definition.tools
-    brief = await asyncio.to_thread(write_brief, judge, tools, subject, policy, job.evaluation.narrowed)
+        examples = await memory.pinned_by(conn, job.version)
+    narrowed = job.evaluation.narrowed
+    brief = await asyncio.to_thread(brief_with, examples, job.version, subject, policy, narrowed)
     async with job.res.db.write() as conn:
         await conversations.set_brief(conn, job.workflow_id, brief)
     return Progress()

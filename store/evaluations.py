@@ -1,6 +1,6 @@
 """An evaluation's life: claimed, woken, cancelled, finished. Each change is one conditional write."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -34,6 +34,10 @@ async def get(conn: Connection, evaluation_id: str) -> Evaluation | None:
     """Of any project: a caller's own must be checked."""
     row = (await conn.execute(_BY_ID, {"wanted": evaluation_id})).first()
     return Evaluation(*row) if row else None
+
+
+async def get_many(conn: Connection, evaluation_ids: Collection[str]) -> list[Evaluation]:
+    return [Evaluation(*row) for row in await conn.execute(sa.select(*COLUMNS).where(named(*evaluation_ids)))]
 
 
 async def lock(conn: Connection, evaluation_id: str) -> Evaluation | None:

@@ -1,15 +1,10 @@
 """Drafts, and which evaluations make up a trial of one."""
 
-from collections.abc import Collection
 from dataclasses import asdict
 
-import sqlalchemy as sa
-
-from engine.evaluations.evaluation import Evaluation
 from engine.evaluators.drafts import Trial
 from engine.evaluators.versions import Version
 from store.database import Connection, upsert
-from store.evaluations import COLUMNS, named
 from store.tables.evaluations import evaluator_versions
 from store.tables.trials import trials
 
@@ -25,7 +20,3 @@ async def add(conn: Connection, trial: Trial) -> None:
 async def get(conn: Connection, project_id: str, trial_id: str) -> Trial | None:
     row = (await conn.execute(trials.select().filter_by(project_id=project_id, trial_id=trial_id))).first()
     return Trial(*row) if row else None
-
-
-async def evaluations_named(conn: Connection, evaluation_ids: Collection[str]) -> list[Evaluation]:
-    return [Evaluation(*row) for row in await conn.execute(sa.select(*COLUMNS).where(named(*evaluation_ids)))]

@@ -17,7 +17,7 @@ from engine.evaluators.resolving import define
 from engine.evaluators.versions import Definition, Evaluator, Version
 from engine.text import Text, canonical_json
 from engine.validation import Invalid, Strict
-from store import evaluators
+from store import evaluators, memory
 from store.database import now
 
 _DisplayName = Annotated[Text, Field(min_length=1, max_length=200)]
@@ -98,7 +98,8 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
             raise Invalid(
                 name, f"This evaluator's is {own}, and no version changes it. Make another evaluator."
             )
-    definition = await resolve(ctx, caller, evaluator.kind, request)
+    named = request.model_copy(update={"evaluator_id": evaluator_id})
+    definition = await resolve(ctx, caller, evaluator.kind, named)
     async with ctx.db.write() as conn:
         version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
         if request.display_name:
@@ -109,8 +110,20 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
 async def resolve(ctx: Context, caller: Caller, kind: Kind, written: WithConfig) -> Definition:
     """What a version with this config would be. Nothing is stored."""
     config = parse_config(kind, written.config if written.config is not None else written.config_json or "")
+    if isinstance(config, JudgeConfig) and config.memory:
+        await _require_snapshot(ctx, caller, getattr(written, "evaluator_id", None), config.memory)
     wanted = config.allowed_tools if isinstance(config, JudgeConfig) else ()
     return define(kind, config, ctx.judge_defaults, await tools.named(ctx, caller, wanted), now())
+
+
+async def _require_snapshot(ctx: Context, caller: Caller, evaluator_id: str | None, digest: str) -> None:
+    async with ctx.db.read() as conn:
+        found = evaluator_id and await memory.snapshot(conn, caller.project_id, evaluator_id, digest)
+    if not found:
+        reason = "This evaluator's memory has no such snapshot, and a version can pin no other's."
+        raise Invalid(
+            "config.memory", f"{reason} `jurat memory show {evaluator_id or 'NAME'}` gives its own."
+        )
 
 
 async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[EvaluatorView]:

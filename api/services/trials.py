@@ -18,6 +18,7 @@ from api.services import evaluating, evaluators, policy, results
 from api.services.evaluators import NewVersion
 from api.services.results import EvaluationView
 from engine.access import Caller, Scope
+from engine.calibration.memory import brief_with
 from engine.evaluations.evaluation import Evaluation, Request, standing_result
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Halt
@@ -25,12 +26,11 @@ from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
 from engine.evaluators.drafts import Pairing, Trial, draft_of
 from engine.evaluators.versions import Version, VersionRef
-from engine.judge.prompt import write_brief
 from engine.judge.verdict import REPLY_SCHEMA
 from engine.policy import ContentKind, Policy
 from engine.text import Text
 from engine.validation import Invalid, Strict
-from store import evaluations, subjects, trials
+from store import evaluations, memory, subjects, trials
 from store.database import now
 
 MAX_SUBJECTS = 100
@@ -97,7 +97,7 @@ async def start(ctx: Context, caller: Caller, asked: NewTrial) -> TrialView:
         )
     for version in filter(None, (draft, against)):
         _require_answerable(version, asked.subject_kind)
-        if version.judged and version.judge.reads_content:
+        if version.judged and (version.judge.reads_content or version.judge.memory):
             # Without it the judge would be paid to see no content, which says nothing of the rubric.
             require(caller, Scope.CONTENT_READ)
     for name in names:
@@ -120,7 +120,7 @@ async def get(ctx: Context, caller: Caller, trial_id: str) -> TrialView:
         if trial is None:
             raise not_found("trial", trial_id)
         wanted = {id_ for pairing in trial.pairings for id_ in (pairing.draft, pairing.against) if id_}
-        found = await trials.evaluations_named(conn, wanted)
+        found = await evaluations.get_many(conn, wanted)
     views = {view.evaluation_id: view for view in await results.views(ctx, caller, found)}
     rows = [_row(views[p.draft], views.get(p.against or "")) for p in trial.pairings if p.draft in views]
     return TrialView(
@@ -147,10 +147,12 @@ async def prompts(ctx: Context, caller: Caller, asked: Drafted) -> list[PromptVi
 async def _prompt(
     ctx: Context, caller: Caller, draft: Version, name: SubjectName, rules: Policy
 ) -> PromptView:
-    judge, tools = draft.judge, draft.definition.tools
+    judge = draft.judge
     subject = (await evaluating.read_subject(ctx, caller, name, judge.reads_content)).subject
+    async with ctx.db.read() as conn:
+        examples = await memory.pinned_by(conn, draft)
     try:
-        brief = await asyncio.to_thread(write_brief, judge, tools, subject, rules, False)
+        brief = await asyncio.to_thread(brief_with, examples, draft, subject, rules, False)
     except Halt as halt:
         return PromptView(subject_ref=name.ref, prompt=None, reason=reason_for(halt.outcome))
     if hidden := policy.why_hidden(caller, rules, brief.decision.transferred):

@@ -5,7 +5,9 @@ passed and failed, whose sizes are known well. Labels estimate the true pass rat
 corrected rate is the two, weighted by size. A poor judge makes the interval wider, never wrong.
 """
 
-from dataclasses import dataclass
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from engine.calibration.agreement import Confusion
@@ -50,6 +52,26 @@ def corrected_rate(judge_passes: int, scored: int, random_labels: Confusion) -> 
         high = 1 - _lower_bound(judge_passes, scored, (fp, tp), (tn, fn))
         corrected = Interval(estimate, min(low, estimate), max(high, estimate))
     return CorrectedRate(scored, labels, needed, judge, rate_interval(tp + fn, labels), corrected)
+
+
+def despite_skips(
+    judge_passes: int, scored: int, random_labels: Confusion, skipped_verdicts: Sequence[bool]
+) -> CorrectedRate:
+    """Reviewers may skip just the hard cases, so each bound counts every skipped draw against itself."""
+    rate = corrected_rate(judge_passes, scored, random_labels)
+    if rate.corrected is None or not skipped_verdicts:
+        return rate
+
+    def if_all(passed: bool) -> Interval:
+        assumed = Confusion.of((passed, verdict) for verdict in skipped_verdicts)
+        counts = map(operator.add, random_labels.counts, assumed.counts)
+        interval = corrected_rate(judge_passes, scored, Confusion(*counts)).corrected
+        assert interval is not None
+        return interval
+
+    estimate = rate.corrected.estimate
+    low, high = min(if_all(False).low or 0, estimate), max(if_all(True).high or 0, estimate)
+    return replace(rate, corrected=Interval(estimate, low, high))
 
 
 def _lower_bound(judge_passes: int, scored: int, passed: tuple[int, int], failed: tuple[int, int]) -> float:

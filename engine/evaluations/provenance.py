@@ -42,3 +42,5 @@ class Provenance:
     not_recorded: tuple[str, ...] = ()
     """The rubric's selectors for which the subject had nothing."""
     dropped_references: int = 0
+    erased_examples: tuple[str, ...] = ()
+    """The examples of the version's memory that had been erased, so that the judge did not see them."""

@@ -46,6 +46,8 @@ class JudgeConfig(Strict):
     instructions: Annotated[Text, Field(max_length=20_000)] = ""
     max_evidence_chars: Annotated[StrictInt, Field(ge=500, le=40_000)] = 12_000
     pass_threshold: Threshold = 0.7
+    memory: Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")] | None = None
+    """A snapshot of this evaluator's own memory. It names no evaluator or project, so it reaches no other."""
     model: Annotated[Text, Field(min_length=1, max_length=300)] | None = None
     model_profile: Name = DEFAULT_PROFILE
     template_version: Literal[1] | None = None

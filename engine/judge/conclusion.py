@@ -47,4 +47,5 @@ def _provenance(conversation: Conversation, base: Provenance) -> Provenance:
         policy=replace(brief.decision, transferred=tuple(sorted(conversation.kinds))),
         evidence_cut=brief.cut,
         not_recorded=brief.not_recorded,
+        erased_examples=brief.erased_examples,
     )

@@ -77,9 +77,13 @@ def select(subject: Subject, selectors: Sequence[Selector]) -> dict[Selector, li
     return {selector: list(readers[selector]()) for selector in selectors}
 
 
+def pieces_of(subject: Subject, selectors: Sequence[Selector]) -> list[Piece]:
+    return list(_each_once(select(subject, selectors)))
+
+
 def content_pieces(subject: Subject, selectors: Sequence[Selector]) -> list[Piece]:
     wanted = [s for s in selectors if s in RUN_CONTENT or s is Selector.SESSION_TRANSCRIPT]
-    return list(_each_once(select(subject, wanted)))
+    return pieces_of(subject, wanted)
 
 
 def step_piece(step: Step) -> Piece:

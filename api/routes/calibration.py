@@ -1,0 +1,73 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query
+
+from api.auth import Evaluating, Reader
+from api.context import AppContext
+from api.moments import MomentParameter
+from api.services import agreement, review, runs
+from api.services.agreement import AgreementView, CorrectedView
+from api.services.labels import Answer
+from api.services.review import MOST_OPEN, DrawView, Queue, Revealed
+from engine.access import Name
+from engine.evaluators.versions import Exact, VersionRef
+from store.evaluation_lists import EvaluationFilter
+from store.runs import RunFilter
+
+router = APIRouter(prefix="/api/v1/evaluation", tags=["calibration"])
+
+_VERSION = "/evaluators/{evaluator_id}/versions/{version}"
+
+
+async def _ref(evaluator_id: Name, version: Exact) -> VersionRef:
+    return VersionRef(evaluator_id=evaluator_id, version=version)
+
+
+_Ref = Annotated[VersionRef, Depends(_ref)]
+
+
+@router.post(f"{_VERSION}/review")
+async def draw_for_review(
+    ctx: AppContext, caller: Evaluating, ref: _Ref, count: Annotated[int, Query(ge=1, le=MOST_OPEN)] = 1
+) -> Queue:
+    """The queue's open draws, topped up at random to `count`."""
+    return await review.queue(ctx, caller, ref, count)
+
+
+@router.post("/draws/{draw_id}/label")
+async def label_draw(ctx: AppContext, caller: Evaluating, draw_id: str, body: Answer) -> Revealed:
+    return await review.answer(ctx, caller, draw_id, body)
+
+
+@router.post("/draws/{draw_id}/skip")
+async def skip_draw(ctx: AppContext, caller: Evaluating, draw_id: str) -> DrawView:
+    return await review.skip(ctx, caller, draw_id)
+
+
+@router.get(f"{_VERSION}/agreement")
+async def get_agreement(
+    ctx: AppContext,
+    caller: Reader,
+    ref: _Ref,
+    against: Annotated[Exact | None, Query(description="Another version, to compare with")] = None,
+    against_evaluator_id: Annotated[Name | None, Query(description="If it is another evaluator's")] = None,
+    random_only: bool = False,
+) -> AgreementView:
+    name = against_evaluator_id or ref.evaluator_id
+    other = VersionRef(evaluator_id=name, version=against) if against else None
+    return await agreement.report(ctx, caller, ref, other, random_only)
+
+
+@router.get(f"{_VERSION}/corrected-rate")
+async def get_corrected_rate(
+    ctx: AppContext,
+    caller: Reader,
+    ref: _Ref,
+    since: MomentParameter | None = None,
+    until: MomentParameter | None = None,
+    where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
+) -> CorrectedView:
+    wanted = EvaluationFilter(
+        since=since, until=until, of_runs=RunFilter(where=runs.parse_where(ctx, where or ()))
+    )
+    return await agreement.corrected(ctx, caller, ref, wanted)

@@ -1,0 +1,51 @@
+from fastapi import APIRouter, Request
+
+from api.auth import Evaluating, ReaderOrEvaluating
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import labels
+from api.services.labels import Imported, LabelView, NewLabel, Reviewer
+from engine.calibration.labels import Chosen
+from engine.files.records import Format
+from store.labels import LabelFilter
+
+router = APIRouter(prefix="/api/v1/evaluation/labels", tags=["calibration"], max_body_size=32 << 20)
+
+_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
+
+
+@router.post("")
+async def give_label(ctx: AppContext, caller: Evaluating, body: NewLabel) -> LabelView:
+    return await labels.give(ctx, caller, body)
+
+
+@router.post("/import", openapi_extra=_FILE)
+async def import_labels(
+    ctx: AppContext,
+    caller: Evaluating,
+    request: Request,
+    format: Format = Format.CSV,
+    reviewer: Reviewer | None = None,
+) -> Imported:
+    """The body is one file with the columns subject, metric, label and, if you like, note."""
+    return await labels.import_file(ctx, caller, await request.body(), format, reviewer)
+
+
+@router.get("")
+async def list_labels(
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    paging: Paged,
+    metric_name: str | None = None,
+    subject_ref: str | None = None,
+    chosen: Chosen | None = None,
+    with_replaced: bool = False,
+) -> Page[LabelView]:
+    return await labels.page(
+        ctx, caller, LabelFilter(metric_name, subject_ref, chosen, with_replaced), paging
+    )
+
+
+@router.delete("/{label_id}")
+async def delete_label(ctx: AppContext, caller: Evaluating, label_id: str) -> LabelView:
+    return await labels.delete(ctx, caller, label_id)

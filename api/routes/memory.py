@@ -1,0 +1,31 @@
+from fastapi import APIRouter
+
+from api.auth import Configurer, ReaderOrConfigurer
+from api.context import AppContext
+from api.services import memory
+from api.services.memory import MemoryView, NewExamples
+from engine.access import Name
+
+router = APIRouter(prefix="/api/v1/evaluation/evaluators/{evaluator_id}/memory", tags=["calibration"])
+
+
+@router.get("")
+async def get_memory(
+    ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: Name, snapshot: str | None = None
+) -> MemoryView:
+    return await memory.get(ctx, caller, evaluator_id, snapshot)
+
+
+@router.post("")
+async def add_examples(
+    ctx: AppContext, caller: Configurer, evaluator_id: Name, body: NewExamples
+) -> MemoryView:
+    return await memory.add(ctx, caller, evaluator_id, body)
+
+
+@router.delete("/{example_id}")
+async def remove_example(
+    ctx: AppContext, caller: Configurer, evaluator_id: Name, example_id: str
+) -> MemoryView:
+    """Makes a snapshot without it. Versions that pin an earlier one keep it."""
+    return await memory.remove(ctx, caller, evaluator_id, example_id)

@@ -1,0 +1,131 @@
+"""The review queue: subjects drawn at random from a version's results, shown without their verdicts."""
+
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from api.context import Context
+from api.problems import Problem, not_found
+from api.services import labels, results
+from api.services.agreement import population_of
+from api.services.labels import Answer, LabelView
+from api.services.results import EvaluatorName, ResultView
+from engine.access import Caller
+from engine.calibration.correction import MIN_LABELS
+from engine.calibration.labels import Chosen, Draw
+from engine.evaluations.evaluation import Request, standing_result
+from engine.evaluations.identity import Origin
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.judge import Criterion
+from engine.evaluators.versions import VersionRef
+from store import draws, evaluations
+
+MOST_OPEN = 50
+
+
+class DrawView(BaseModel):
+    """It has no evaluation id, score or label."""
+
+    draw_id: str
+    evaluator: EvaluatorName
+    subject_kind: SubjectKind
+    subject_ref: str
+    run_id: str | None
+    drawn_at: datetime
+
+
+class Queue(BaseModel):
+    metric_name: str
+    instructions: str
+    criteria: tuple[Criterion, ...]
+    labelled: int
+    skipped: int
+    more_labels_needed: int
+    """Until there is a corrected pass rate."""
+    items: list[DrawView]
+    """Oldest first. Empty once every scored subject has been drawn."""
+
+
+class Revealed(BaseModel):
+    label: LabelView
+    result: ResultView | None
+    agrees: bool | None
+
+
+async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -> Queue:
+    """The open draws, topped up to `count`. Asking again gives the same ones, so nobody can shop around."""
+    population = await population_of(ctx, caller, ref)
+    version = population.version
+    async with ctx.db.read() as conn:
+        waiting = await draws.open_of(conn, version, count)
+        chosen = await draws.choose(conn, population, count - len(waiting)) if len(waiting) < count else []
+        labelled, skipped = await draws.progress(conn, version)
+    if chosen:
+        async with ctx.db.write() as conn:
+            await draws.add(conn, chosen)
+            waiting = await draws.open_of(conn, version, count)
+    return Queue(
+        metric_name=version.metric_name,
+        instructions=version.judge.instructions if version.judged else "",
+        criteria=version.judge.criteria if version.judged else (),
+        labelled=labelled,
+        skipped=skipped,
+        more_labels_needed=max(MIN_LABELS - labelled, 0),
+        items=[_view(draw) for draw in waiting],
+    )
+
+
+async def answer(ctx: Context, caller: Caller, draw_id: str, given: Answer) -> Revealed:
+    """Stores the label, and only then shows the verdict. A skipped draw may still be answered."""
+    draw = await _find(ctx, caller, draw_id)
+    version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
+    label = labels.make(caller, version.metric_name, draw.subject, given, Chosen.RANDOM)
+    async with ctx.db.write() as conn:
+        await labels.keep(conn, caller, [label])
+        if not await draws.close(conn, draw, label.label_id):
+            raise _already_labelled()
+    return await reveal(ctx, caller, draw_id)
+
+
+async def reveal(ctx: Context, caller: Caller, draw_id: str) -> Revealed:
+    draw = await _find(ctx, caller, draw_id)
+    if draw.label_id is None:
+        raise Problem(409, "not_labelled", "The verdict is hidden until this draw has its label.")
+    version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
+    async with ctx.db.read() as conn:
+        found = await evaluations.generations(conn, Request(version, draw.subject, Origin.ON_DEMAND))
+    scored, label = standing_result(found), await labels.get(ctx, caller, draw.label_id)
+    result = (await results.view(ctx, caller, scored)).result if scored else None
+    return Revealed(label=label, result=result, agrees=result.label.value == label.label if result else None)
+
+
+async def skip(ctx: Context, caller: Caller, draw_id: str) -> DrawView:
+    draw = await _find(ctx, caller, draw_id)
+    async with ctx.db.write() as conn:
+        if not await draws.close(conn, draw, None):
+            raise _already_labelled()
+    return _view(draw)
+
+
+async def _find(ctx: Context, caller: Caller, draw_id: str) -> Draw:
+    async with ctx.db.read() as conn:
+        draw = await draws.get(conn, caller.project_id, draw_id)
+    if draw is None:
+        raise not_found("draw", draw_id, "`jurat review next` gives the open ones.")
+    return draw
+
+
+def _already_labelled() -> Problem:
+    detail = "This draw has its label already. `jurat labels add` gives the subject another."
+    return Problem(409, "already_labelled", detail)
+
+
+def _view(draw: Draw) -> DrawView:
+    return DrawView(
+        draw_id=draw.draw_id,
+        evaluator=EvaluatorName(evaluator_id=draw.evaluator_id, version=draw.version),
+        subject_kind=draw.subject_kind,
+        subject_ref=draw.subject_ref,
+        run_id=draw.subject.run_id,
+        drawn_at=draw.drawn_at,
+    )
