@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from temporalio import activity
 
-from activities import admission, approvals, judging, loading, recording, ticking, tool_calls
-from activities.contracts import evaluation, tick
+from activities import admission, approvals, experimenting, judging, loading, recording, ticking, tool_calls
+from activities.contracts import evaluation, experiment, tick
 from activities.resources import Resources
 
 Payload = TypeVar("Payload")
@@ -25,6 +25,8 @@ def ordinary_activities(res: Resources) -> list[Activity]:
         _bind(res, evaluation.open_approvals, approvals.open_approvals),
         _bind(res, evaluation.read_approvals, approvals.read_approvals),
         _bind(res, evaluation.record_outcome, recording.record_outcome),
+        _bind(res, experiment.advance_experiment, experimenting.advance_experiment),
+        _bind(res, experiment.cancel_experiment, experimenting.cancel_experiment),
         _bind(res, tick.keep_ticking, ticking.keep_ticking),
     ]
 

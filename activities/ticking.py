@@ -12,6 +12,7 @@ from contextlib import suppress
 import structlog
 from temporalio import activity
 
+from activities.experimenting import revive_experiments
 from activities.reconciling import reconcile
 from activities.resources import Resources
 from activities.retention import enforce_retention
@@ -30,6 +31,7 @@ async def derive_lagging(res: Resources) -> None:
 CHORES: tuple[Chore, ...] = (
     derive_lagging,
     reconcile,
+    revive_experiments,
     fold_tallies,
     enforce_retention,
 )

@@ -65,6 +65,12 @@ class Orchestrator:
                 workflow_type, args=args, id=workflow_id, task_queue=self.task_queue
             )
 
+    async def start_or_wake(self, workflow_type: str, workflow_id: str, argument: object) -> None:
+        async with reaching_temporal():
+            await self.client.start_workflow(
+                workflow_type, argument, id=workflow_id, task_queue=self.task_queue, start_signal=WAKE_SIGNAL
+            )
+
     async def wake(self, workflow_id: str) -> None:
         async with reaching_temporal(absent_is_fine=True):
             await self.client.get_workflow_handle(workflow_id).signal(WAKE_SIGNAL)

@@ -1,7 +1,7 @@
 """Runs and their facts. Only `load_with_content` reads spans."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -98,6 +98,11 @@ async def get(conn: Connection, project_id: str, run_id: str) -> StoredRun | Non
     query = runs.select().where(runs.c.project_id == project_id, runs.c.run_id == run_id)
     row = (await conn.execute(query)).first()
     return from_row(row) if row else None
+
+
+async def among(conn: Connection, project_id: str, run_ids: Collection[str]) -> dict[str, StoredRun]:
+    query = runs.select().where(runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
+    return {row.run_id: from_row(row) for row in await conn.execute(query)}
 
 
 async def load(db: Database, reader: RunReader, project_id: str, run_id: str) -> StoredRun | None:

@@ -14,7 +14,7 @@ from engine.evaluations.subjects import SessionTurn, Subject, SubjectKind, Subje
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.sessions import roll_up
-from store import runs
+from store import answers, runs
 from store.database import Connection, Database
 from store.runs import StoredRun
 from store.tables import traces
@@ -35,6 +35,8 @@ async def read(
     """None if there is no such subject."""
     if name.kind is SubjectKind.SESSION:
         return await _session(db, reader, project_id, name.ref, with_content)
+    if name.kind is SubjectKind.DATASET_ITEM:
+        return await _item(db, reader, project_id, name.ref, with_content)
     found = await read_run(db, reader, project_id, name.run_id or "", with_content)
     if found is None:
         return None
@@ -78,6 +80,22 @@ async def _revisions(
     table = traces.runs.c
     query = sa.select(key, sa.func.sum(table.revision)).where(table.project_id == project_id, key.in_(wanted))
     return {name: int(total) for name, total in await conn.execute(query.group_by(key))}
+
+
+async def _item(
+    db: Database, reader: RunReader, project_id: str, ref: str, with_content: bool
+) -> Reading | None:
+    """It has no `settles_at`: its experiment has already waited for the run."""
+    async with db.read() as conn:
+        answered = await answers.case_of(conn, project_id, ref)
+    if answered is None:
+        return None
+    case, run_id = answered
+    found = await read_run(db, reader, project_id, run_id, with_content) if run_id else None
+    if found is None:
+        return Reading(Subject(SubjectKind.DATASET_ITEM, case=case), None)
+    stored, content = found
+    return Reading(Subject(SubjectKind.DATASET_ITEM, stored.run, case=case, content=content), stored.revision)
 
 
 async def _session(

@@ -3,10 +3,12 @@
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from workflows.evaluation import Evaluation
+from workflows.experiment import Experiment
 from workflows.tick import Tick
 
 WORKFLOWS: list[type] = [
     Evaluation,
+    Experiment,
     Tick,
 ]
 

@@ -7,23 +7,26 @@ from pydantic import JsonValue, ValidationError
 
 from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.judge import JudgeConfig
+from engine.evaluators.output_check import OutputCheckConfig
 from engine.evaluators.trajectory import TrajectoryConfig
 from engine.text import storable_json
 from engine.validation import AllInvalid, Invalid, field_errors
 
-FreeConfig = DeterministicConfig | TrajectoryConfig
+FreeConfig = DeterministicConfig | TrajectoryConfig | OutputCheckConfig
 Config = FreeConfig | JudgeConfig
 
 
 class Kind(StrEnum):
     DETERMINISTIC = "EVALUATOR_KIND_DETERMINISTIC"
     TRAJECTORY = "EVALUATOR_KIND_REFERENCE_TRAJECTORY"
+    OUTPUT_CHECK = "EVALUATOR_KIND_OUTPUT_CHECK"
     JUDGE = "EVALUATOR_KIND_LLM_JUDGE"
 
 
 CONFIGS: dict[Kind, type[Config]] = {
     Kind.DETERMINISTIC: DeterministicConfig,
     Kind.TRAJECTORY: TrajectoryConfig,
+    Kind.OUTPUT_CHECK: OutputCheckConfig,
     Kind.JUDGE: JudgeConfig,
 }
 

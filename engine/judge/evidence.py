@@ -163,4 +163,5 @@ def _case(case: Case) -> Iterator[Piece]:
         yield part("expected_tools", list(item.expected_tools))
     for passage in item.reference_context:
         yield part("reference_context", passage)
-    yield part("output", case.output, vital=True)
+    if case.output is not None:
+        yield part("output", case.output, vital=True)

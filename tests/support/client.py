@@ -13,6 +13,7 @@ from tests.support.waiting import until
 RUN, STEP, SESSION = (f"SUBJECT_KIND_AGENT_{noun}" for noun in ("RUN", "STEP", "SESSION"))
 ALLOWED = {"read": "allow", "judge_transfer": "allow"}
 KINDS = {
+    "check": "EVALUATOR_KIND_OUTPUT_CHECK",
     "criteria": "EVALUATOR_KIND_LLM_JUDGE",
     "reference": "EVALUATOR_KIND_REFERENCE_TRAJECTORY",
     "reference_from": "EVALUATOR_KIND_REFERENCE_TRAJECTORY",

@@ -1,0 +1,183 @@
+"""Moving an experiment on, a page of answers at a time. All of its state is in the store."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from activities.contracts.experiment import Advance, Visit
+from activities.resources import Resources
+from engine.evaluations.evaluation import Finding, Request
+from engine.evaluations.identity import Origin, Ticket
+from engine.evaluations.outcomes import State
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.subjects import Case, Subject, SubjectKind
+from engine.evaluators.judge import ResolvedJudge
+from engine.evaluators.versions import Version
+from engine.experiments.answers import Answer
+from engine.experiments.experiment import WORKFLOW_TYPE, Experiment, ExperimentKey, ExperimentState
+from store import answers, datasets, evaluations, experiments, projects, runs
+from store.database import Connection, now
+from store.runs import StoredRun
+
+PAGE = 200
+MOST_JUDGES_RUNNING = 50
+"""Of one experiment. Those that await approval do not count, so they hold up no other item."""
+
+_TRACE_POLL = timedelta(seconds=1)
+_LONGEST_GROWTH = timedelta(minutes=2)
+"""A run that still grows this long after its trace was due is scored as it is."""
+_LONGEST_JUDGING_PAUSE_SECONDS = 20
+_LONGEST_IDLE_PAUSE_SECONDS = 3600
+_WORKFLOW_GRACE = timedelta(seconds=10)
+
+
+@dataclass(frozen=True)
+class _Ready:
+    answer: Answer
+    case: Case
+    run: StoredRun | None
+
+    def request(self, version: Version, experiment: Experiment) -> Request:
+        run_id = self.run.run.run_id if self.run else None
+        return Request(
+            version, self.answer.subject, Origin.EXPERIMENT, experiment.experiment_id, item_run_id=run_id
+        )
+
+
+async def advance_experiment(res: Resources, visit: Visit) -> Advance:
+    async with res.db.read() as conn:
+        seen = await experiments.get(conn, visit.key)
+    if seen is None or seen.state is not ExperimentState.RUNNING:
+        return Advance(seen.state if seen else ExperimentState.CANCELLED)
+    versions = [await res.versions.get(seen.project_id, e.evaluator_id, e.version) for e in seen.evaluators]
+    judges = [version for version in versions if version.judged]
+    async with res.db.read() as conn:
+        running = await answers.judges_in(conn, seen, State.RUNNING) if judges else 0
+        room = max(0, MOST_JUDGES_RUNNING - running) // len(judges) if judges else PAGE
+        ready, later = await _look(conn, res, seen, room)
+    findings = await asyncio.to_thread(_score, seen, versions, ready)
+
+    async with res.db.write() as conn:
+        if (experiment := await experiments.lock_running(conn, visit.key)) is None:
+            return Advance(ExperimentState.RUNNING)
+        await answers.put_off(conn, later)
+        taken = await answers.take(conn, [each.answer.serial for each in ready])
+        ready = [each for each in ready if each.answer.serial in taken]
+        if experiment.reads_runs and (untraced := [each.answer.serial for each in ready if not each.run]):
+            await answers.forget_runs(conn, untraced)
+            await experiments.count_untraced(conn, experiment, len(untraced))
+        free = [finding for each in ready for finding in findings[each.answer.serial]]
+        await evaluations.put_findings(conn, free, visit.key.workflow_id)
+        tickets = await _claim(conn, res, experiment, judges, ready)
+        await answers.release(conn, experiment)
+        pause = await _pause(conn, experiment, visit.quiet_visits, has_room=room > len(ready))
+        if pause is None:
+            await experiments.end(conn, experiment, ExperimentState.FINISHED)
+            return Advance(ExperimentState.FINISHED, len(ready))
+        await experiments.postpone(conn, seen, now() + timedelta(seconds=pause))
+    return Advance(ExperimentState.RUNNING, len(ready), tickets, pause)
+
+
+async def cancel_experiment(res: Resources, key: ExperimentKey) -> None:
+    async with res.db.write() as conn:
+        if experiment := await experiments.lock_running(conn, key):
+            await answers.cancel(conn, experiment)
+
+
+async def revive_experiments(res: Resources) -> None:
+    """A chore. It makes up for a lost start or signal, and for a workflow that was terminated."""
+    async with res.db.read() as conn:
+        late = await experiments.overdue(conn, now() - _WORKFLOW_GRACE, limit=20)
+    for experiment in late:
+        await res.orchestrator.start_or_wake(WORKFLOW_TYPE, experiment.key.workflow_id, experiment.key)
+        async with res.db.write() as conn:
+            await experiments.postpone(conn, experiment, now())
+
+
+async def _look(
+    conn: Connection, res: Resources, experiment: Experiment, room: int
+) -> tuple[list[_Ready], dict[int, datetime]]:
+    """The answers that can be scored, and when to look again at each of the others."""
+    due = await answers.due(conn, experiment, room)
+    found = await runs.among(conn, experiment.project_id, {a.run_id for a in due if a.run_id})
+    settle = timedelta(seconds=res.options.settle_seconds)
+    later = {
+        a.serial: at for a in due if (at := _not_before(experiment, a, found.get(a.run_id or ""), settle))
+    }
+    due = [answer for answer in due if answer.serial not in later]
+    items = await datasets.items_named(conn, experiment.dataset, {answer.item_id for answer in due})
+    return [_Ready(a, Case(items[a.item_id], a.output), found.get(a.run_id or "")) for a in due], later
+
+
+def _not_before(
+    experiment: Experiment, answer: Answer, run: StoredRun | None, settle: timedelta
+) -> datetime | None:
+    """The target has answered, so a missing trace or root gets only the experiment's own short wait."""
+    at, deadline = now(), answer.answered_at + timedelta(seconds=experiment.trace_wait_seconds)
+    if not experiment.reads_runs or answer.run_id is None or at > deadline + _LONGEST_GROWTH:
+        return None
+    if run and run.lagging:
+        return at + _TRACE_POLL
+    if run and (quiet_at := min(run.settles_at, run.received_at + settle)) > at:
+        return quiet_at
+    if (run and run.is_settled(at)) or at >= deadline:
+        return None
+    return min(at + _TRACE_POLL, deadline)
+
+
+def _score(
+    experiment: Experiment, versions: Sequence[Version], ready: Sequence[_Ready]
+) -> dict[int, list[tuple[Request, Finding]]]:
+    findings: dict[int, list[tuple[Request, Finding]]] = {}
+    for each in ready:
+        subject = Subject(SubjectKind.DATASET_ITEM, each.run.run if each.run else None, case=each.case)
+        digest, revision = subject.digest, each.run.revision if each.run else None
+        findings[each.answer.serial] = [
+            (
+                each.request(version, experiment),
+                Finding(
+                    version.config.score(subject),
+                    Provenance(version.digest, digest, experiment.key.workflow_id),
+                    revision,
+                ),
+            )
+            for version in versions
+            if not isinstance(version.config, ResolvedJudge)
+        ]
+    return findings
+
+
+async def _claim(
+    conn: Connection,
+    res: Resources,
+    experiment: Experiment,
+    judges: Sequence[Version],
+    ready: Sequence[_Ready],
+) -> tuple[Ticket, ...]:
+    """If this step's answer is lost, the reconciler starts them."""
+    if not judges or not ready:
+        return ()
+    project = await projects.get(conn, experiment.project_id)
+    return tuple(
+        [
+            claimed.ticket(version, project.name, res.options)
+            for each in ready
+            for version in judges
+            if (claimed := await evaluations.claim(conn, each.request(version, experiment), None))
+        ]
+    )
+
+
+async def _pause(conn: Connection, experiment: Experiment, quiet_visits: int, has_room: bool) -> float | None:
+    """None if the experiment is over. A new answer or a judge that ends cuts any pause short."""
+    due_at, pauses = await answers.next_due(conn, experiment), []
+    if await answers.any_judging(conn, experiment):
+        pauses.append(min(0.25 * 2 ** min(quiet_visits, 10), _LONGEST_JUDGING_PAUSE_SECONDS))
+    if due_at and (has_room or not pauses):
+        pauses.append(max(0, (due_at - now()).total_seconds()))
+    if pauses:
+        return round(min(pauses), 3)
+    answered = (await answers.stages(conn, [experiment]))[experiment.serial].total()
+    over = experiment.closed or answered == experiment.expected_answers
+    return None if over else _LONGEST_IDLE_PAUSE_SECONDS

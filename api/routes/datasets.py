@@ -1,0 +1,58 @@
+from fastapi import APIRouter, Request
+
+from api.auth import Configurer, ContentReader, ReaderOrEvaluating
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import datasets
+from api.services.datasets import DatasetVersionView, DatasetView, FromRuns, StoredDataset
+from engine.access import Name
+from engine.datasets.items import Item
+from engine.evaluators.versions import Exact
+from engine.files.records import MAX_FILE_BYTES, Format
+
+router = APIRouter(prefix="/api/v1/datasets", tags=["datasets"], max_body_size=MAX_FILE_BYTES)
+_FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+
+
+@router.get("")
+async def list_datasets(ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged) -> Page[DatasetView]:
+    return await datasets.page(ctx, caller, paging)
+
+
+@router.get("/{dataset_id}")
+async def get_dataset(ctx: AppContext, caller: ReaderOrEvaluating, dataset_id: str) -> DatasetView:
+    return await datasets.get(ctx, caller, dataset_id)
+
+
+@router.post("/{dataset_id}/versions", openapi_extra={"requestBody": _FILE})
+async def import_dataset(
+    ctx: AppContext, caller: Configurer, request: Request, dataset_id: Name, format: Format = Format.JSONL
+) -> StoredDataset:
+    """The body is the file."""
+    return await datasets.import_file(ctx, caller, dataset_id, await request.body(), format)
+
+
+@router.post("/{dataset_id}/runs")
+async def add_runs(ctx: AppContext, caller: Configurer, dataset_id: Name, body: FromRuns) -> StoredDataset:
+    return await datasets.add_runs(ctx, caller, dataset_id, body)
+
+
+@router.get("/{dataset_id}/versions")
+async def list_dataset_versions(
+    ctx: AppContext, caller: ReaderOrEvaluating, dataset_id: str, paging: Paged
+) -> Page[DatasetVersionView]:
+    return await datasets.versions(ctx, caller, dataset_id, paging)
+
+
+@router.get("/{dataset_id}/versions/{version}")
+async def get_dataset_version(
+    ctx: AppContext, caller: ReaderOrEvaluating, dataset_id: str, version: Exact
+) -> DatasetVersionView:
+    return datasets.view_of(await datasets.find_version(ctx, caller, dataset_id, version))
+
+
+@router.get("/{dataset_id}/versions/{version}/items")
+async def list_items(
+    ctx: AppContext, caller: ContentReader, dataset_id: str, version: Exact, paging: Paged
+) -> Page[Item]:
+    return await datasets.items(ctx, caller, dataset_id, version, paging)

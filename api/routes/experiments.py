@@ -1,0 +1,78 @@
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from api.auth import Configurer, Evaluating, ReaderOrEvaluating, require
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import experimenting, experiments
+from api.services.experimenting import Accepted, Answers, NewExperiment, TargetKey, TraceParents
+from api.services.experiments import AnswerView, ExperimentView
+from engine.access import Scope
+from engine.experiments.report import Report
+from engine.experiments.scorecard import Scorecard
+
+router = APIRouter(prefix="/api/v1/experiments", tags=["experiments"], max_body_size=64 << 20)
+
+
+@router.post("")
+async def create_experiment(ctx: AppContext, caller: Evaluating, body: NewExperiment) -> ExperimentView:
+    return await experimenting.create(ctx, caller, body)
+
+
+@router.get("")
+async def list_experiments(
+    ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged, dataset_id: str | None = None
+) -> Page[ExperimentView]:
+    return await experiments.page(ctx, caller, paging, dataset_id)
+
+
+@router.get("/{experiment_id}")
+async def get_experiment(ctx: AppContext, caller: ReaderOrEvaluating, experiment_id: str) -> ExperimentView:
+    return await experiments.get(ctx, caller, experiment_id)
+
+
+@router.post("/{experiment_id}/traceparents")
+async def announce_traces(
+    ctx: AppContext, caller: Evaluating, experiment_id: str, count: Annotated[int, Query(ge=1, le=200)] = 1
+) -> TraceParents:
+    return await experimenting.announce(ctx, caller, experiment_id, count)
+
+
+@router.post("/{experiment_id}/target-key")
+async def issue_target_key(ctx: AppContext, caller: Evaluating, experiment_id: str) -> TargetKey:
+    return await experimenting.issue_target_key(ctx, require(caller, Scope.INGEST), experiment_id)
+
+
+@router.post("/{experiment_id}/answers")
+async def add_answers(ctx: AppContext, caller: Evaluating, experiment_id: str, body: Answers) -> Accepted:
+    return await experimenting.add_answers(ctx, caller, experiment_id, body)
+
+
+@router.get("/{experiment_id}/answers")
+async def list_answers(
+    ctx: AppContext, caller: ReaderOrEvaluating, experiment_id: str, paging: Paged, outputs: bool = False
+) -> Page[AnswerView]:
+    return await experiments.answer_page(ctx, caller, experiment_id, paging, outputs)
+
+
+@router.post("/{experiment_id}/cancel")
+async def cancel_experiment(ctx: AppContext, caller: Evaluating, experiment_id: str) -> ExperimentView:
+    return await experimenting.cancel(ctx, caller, experiment_id)
+
+
+@router.post("/{experiment_id}/promote")
+async def promote_experiment(ctx: AppContext, caller: Configurer, experiment_id: str) -> ExperimentView:
+    return await experiments.promote(ctx, caller, experiment_id)
+
+
+@router.get("/{experiment_id}/scorecard")
+async def get_scorecard(ctx: AppContext, caller: ReaderOrEvaluating, experiment_id: str) -> Scorecard:
+    return await experiments.scorecard(ctx, caller, experiment_id)
+
+
+@router.get("/{experiment_id}/report")
+async def get_report(
+    ctx: AppContext, caller: ReaderOrEvaluating, experiment_id: str, baseline: str | None = None
+) -> Report:
+    return await experiments.report(ctx, caller, experiment_id, baseline)

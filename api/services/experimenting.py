@@ -1,0 +1,213 @@
+"""What a runner asks of the server: to begin an experiment, take its answers, and end it."""
+
+import asyncio
+import secrets
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
+from typing import Self
+
+from pydantic import BaseModel, Field, StrictBool, model_validator
+
+from api.context import Context
+from api.problems import Problem
+from api.services import datasets, evaluators
+from api.services.experiments import ExperimentView, find, get
+from clients.orchestrator import TemporalUnavailable
+from engine.access import Caller, Name, Scope
+from engine.datasets.versions import DatasetRef
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.deterministic import DeterministicConfig
+from engine.evaluators.fields import MEASUREMENTS
+from engine.evaluators.kinds import Kind
+from engine.evaluators.versions import VersionRef
+from engine.experiments.answers import NewAnswer
+from engine.experiments.comparison import NotComparable, compare
+from engine.experiments.decision import check_gate
+from engine.experiments.experiment import (
+    MAX_ANSWERS,
+    MAX_EVALUATORS,
+    MAX_REPETITIONS,
+    WORKFLOW_TYPE,
+    Experiment,
+    ExperimentState,
+    PinnedEvaluator,
+)
+from engine.experiments.gate import Gate
+from engine.experiments.scorecard import Scorecard, write_scorecard
+from engine.validation import Invalid, Strict
+from store import answers, experiments, keys, runs, scorecards
+from store import datasets as dataset_rows
+from store.database import Connection, now
+
+
+class NewExperiment(Strict):
+    """With neither `baseline` nor `baseline_scores`, it is run against the dataset's promoted baseline."""
+
+    experiment_id: Name | None = None
+    dataset: DatasetRef
+    evaluators: tuple[VersionRef, ...] = Field(min_length=1, max_length=MAX_EVALUATORS)
+    repetitions: int = Field(1, ge=1, le=MAX_REPETITIONS)
+    keep_outputs: StrictBool = False
+    trace_wait_seconds: float = Field(15, ge=0, le=3600)
+    gate: Gate | None = None
+    baseline: Name | None = None
+    baseline_scores: Scorecard | None = None
+
+    @model_validator(mode="after")
+    def _is_unambiguous(self) -> Self:
+        if self.baseline and self.baseline_scores:
+            raise Invalid("baseline", "Give either this or baseline_scores.")
+        if len({each.evaluator_id for each in self.evaluators}) < len(self.evaluators):
+            raise Invalid("evaluators", "One is there twice. Keep one version of each evaluator.")
+        return self
+
+
+class Answers(Strict):
+    answers: tuple[NewAnswer, ...] = Field((), max_length=1000)
+    last: StrictBool = False
+    """No more will come, so the experiment may finish although some items have no answer."""
+
+
+class Accepted(BaseModel):
+    added: int
+
+
+class TraceParents(BaseModel):
+    traceparents: list[str]
+
+
+class TargetKey(BaseModel):
+    key: str
+
+
+async def create(ctx: Context, caller: Caller, asked: NewExperiment) -> ExperimentView:
+    """Refuses now whatever would keep its report from being made after a long run."""
+    dataset = await datasets.find_version(ctx, caller, asked.dataset.dataset_id, asked.dataset.version)
+    if dataset.item_count * asked.repetitions > MAX_ANSWERS:
+        raise Invalid("repetitions", f"Items times repetitions may be at most {MAX_ANSWERS:,}.")
+    pinned = tuple([await _pin(ctx, caller, ref) for ref in asked.evaluators])
+    if asked.gate:
+        check_gate(asked.gate, {each.evaluator_id: each.unit is not None for each in pinned})
+    draft = Experiment(
+        dataset=dataset,
+        serial=0,
+        project_id=caller.project_id,
+        experiment_id=asked.experiment_id or f"exp-{secrets.token_hex(5)}",
+        evaluators=pinned,
+        repetitions=asked.repetitions,
+        keep_outputs=asked.keep_outputs,
+        trace_wait_seconds=asked.trace_wait_seconds,
+        gate=asked.gate,
+        baseline_name=None,
+        baseline_is_file=asked.baseline_scores is not None,
+        state=ExperimentState.RUNNING,
+        closed=False,
+        untraced=0,
+        target_key_id=None,
+        created_at=now(),
+        finished_at=None,
+        due_at=now(),
+    )
+    draft = replace(draft, baseline_name=await _baseline_name(ctx, caller, draft, asked))
+    file = await asyncio.to_thread(write_scorecard, asked.baseline_scores) if asked.baseline_scores else None
+    async with ctx.db.write() as conn:
+        experiment = await experiments.create(conn, draft, file)
+    if experiment is None:
+        detail = (
+            f"There is already an experiment {draft.experiment_id}. Choose another name, or carry on with "
+            f"`jurat experiments resume {draft.experiment_id}`."
+        )
+        raise Problem(409, "experiment_exists", detail)
+    await _wake(ctx, experiment)
+    return await get(ctx, caller, experiment.experiment_id)
+
+
+async def announce(ctx: Context, caller: Caller, experiment_id: str, count: int) -> TraceParents:
+    """A trace under one of these has a root at once, and is never sampled. Use each for one call."""
+    parents = [(secrets.token_hex(16), secrets.token_hex(8)) for _ in range(count)]
+    async with _running(ctx, caller, experiment_id) as (conn, _):
+        for run_id, span_id in parents:
+            await runs.expect(conn, caller.project_id, run_id, span_id)
+    return TraceParents(traceparents=[f"00-{run_id}-{span_id}-01" for run_id, span_id in parents])
+
+
+async def issue_target_key(ctx: Context, caller: Caller, experiment_id: str) -> TargetKey:
+    """A key that can only send traces. It lasts until the next is issued or the experiment ends."""
+    secret = keys.new_secret()
+    async with _running(ctx, caller, experiment_id) as (conn, experiment):
+        key = await keys.add(conn, caller.project_id, f"target of {experiment_id}", [Scope.INGEST], secret)
+        await experiments.replace_target_key(conn, experiment, key.key_id)
+    return TargetKey(key=secret)
+
+
+async def add_answers(ctx: Context, caller: Caller, experiment_id: str, sent: Answers) -> Accepted:
+    """All or none. Sending one again changes nothing."""
+    if not sent.answers and (await find(ctx, caller, experiment_id)).state is ExperimentState.FINISHED:
+        return Accepted(added=0)
+    async with _running(ctx, caller, experiment_id) as (conn, experiment):
+        known = await dataset_rows.ids_among(conn, experiment.dataset, {a.item_id for a in sent.answers})
+        for index, answer in enumerate(sent.answers):
+            if answer.item_id not in known:
+                raise Invalid(f"answers[{index}].item_id", f"{experiment.dataset} has no such item.")
+            if answer.repetition > experiment.repetitions:
+                raise Invalid(f"answers[{index}].repetition", f"It may be at most {experiment.repetitions}.")
+        added = await answers.add(conn, experiment, sent.answers)
+        await experiments.mark_due(conn, experiment, closing=sent.last)
+    await _wake(ctx, experiment)
+    return Accepted(added=added)
+
+
+async def cancel(ctx: Context, caller: Caller, experiment_id: str) -> ExperimentView:
+    """The scores that it has stay."""
+    if (await find(ctx, caller, experiment_id)).state is not ExperimentState.CANCELLED:
+        async with _running(ctx, caller, experiment_id) as (conn, experiment):
+            await answers.cancel(conn, experiment)
+        await _wake(ctx, experiment)
+    return await get(ctx, caller, experiment_id)
+
+
+@asynccontextmanager
+async def _running(ctx: Context, caller: Caller, name: str) -> AsyncIterator[tuple[Connection, Experiment]]:
+    key = (await find(ctx, caller, name)).key
+    async with ctx.db.write() as conn:
+        if (experiment := await experiments.lock_running(conn, key)) is None:
+            raise Problem(409, "experiment_ended", f"The experiment {name} has ended. Run another.")
+        yield conn, experiment
+
+
+async def _wake(ctx: Context, experiment: Experiment) -> None:
+    """The row is the promise: if Temporal does not take this now, a chore sends it again."""
+    with suppress(TemporalUnavailable):
+        await ctx.orchestrator.start_or_wake(WORKFLOW_TYPE, experiment.key.workflow_id, experiment.key)
+
+
+async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator:
+    version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
+    config = version.config
+    if not config.can_answer(SubjectKind.DATASET_ITEM):
+        raise Invalid("evaluators", f"{version} reads a session, and an item is one run. Leave it out.")
+    measured = config.measurement if isinstance(config, DeterministicConfig) else None
+    unit = MEASUREMENTS[measured].unit if measured else None
+    reads_run = version.definition.kind is not Kind.OUTPUT_CHECK
+    return PinnedEvaluator(version.evaluator_id, version.version, version.digest, unit, reads_run)
+
+
+async def _baseline_name(ctx: Context, caller: Caller, draft: Experiment, asked: NewExperiment) -> str | None:
+    """A promoted baseline that does not fit is passed over, unless the gate needs one."""
+    baseline = asked.baseline_scores
+    if baseline is None:
+        if not (
+            name := asked.baseline or (await datasets.get(ctx, caller, draft.dataset.dataset_id)).baseline
+        ):
+            return None
+        baseline = scorecards.of_rows(await find(ctx, caller, name), [])
+    try:
+        await asyncio.to_thread(compare, baseline, scorecards.of_rows(draft, []))
+    except NotComparable as error:
+        limits = {name for each in asked.gate.requirements for name in each.limits} if asked.gate else set()
+        if asked.baseline or asked.baseline_scores or limits - {"floor", "ceiling"}:
+            detail = f"{error} To make a new baseline, run with no gate and no baseline."
+            raise Problem(409, "not_comparable", detail) from None
+        return None
+    return baseline.name

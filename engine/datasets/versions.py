@@ -1,0 +1,26 @@
+"""A dataset is a name with numbered *versions*. A version never changes, and its digest names it anywhere."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from engine.access import Name
+from engine.evaluators.versions import Exact
+from engine.validation import Strict
+
+
+class DatasetRef(Strict):
+    dataset_id: Name
+    version: Exact
+
+
+@dataclass(frozen=True, slots=True)
+class DatasetVersion:
+    key: int
+    dataset_id: str
+    version: int
+    digest: str
+    item_count: int
+    created_at: datetime
+
+    def __str__(self) -> str:
+        return f"{self.dataset_id}@{self.version}"

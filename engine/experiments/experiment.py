@@ -1,0 +1,81 @@
+"""An *experiment* puts each item of one dataset version to a *target*, and scores what comes back.
+
+The *runner* is whoever calls the target. The server never does: it is sent the answers.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from engine.datasets.versions import DatasetVersion
+from engine.experiments.gate import Gate
+
+WORKFLOW_TYPE = "Experiment"
+MAX_EVALUATORS = 20
+MAX_REPETITIONS = 100
+MAX_ANSWERS = 1_000_000
+
+
+class ExperimentState(StrEnum):
+    RUNNING = "running"
+    FINISHED = "finished"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True, slots=True)
+class PinnedEvaluator:
+    evaluator_id: str
+    version: int
+    digest: str
+    unit: str | None
+    reads_run: bool
+
+
+@dataclass(frozen=True)
+class ExperimentKey:
+    """A workflow's input."""
+
+    project_id: str
+    experiment_id: str
+
+    @property
+    def workflow_id(self) -> str:
+        return f"experiment-{self.project_id}-{self.experiment_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Experiment:
+    dataset: DatasetVersion
+    serial: int
+    project_id: str
+    experiment_id: str
+    evaluators: tuple[PinnedEvaluator, ...]
+    repetitions: int
+    keep_outputs: bool
+    trace_wait_seconds: float
+    gate: Gate | None
+    baseline_name: str | None
+    """Of what it was run against: another experiment, or the one that a file of scores came from."""
+    baseline_is_file: bool
+    state: ExperimentState
+    closed: bool
+    """The runner has said that no more answers will come."""
+    untraced: int
+    """How many answers were scored without the run that an evaluator wanted."""
+    target_key_id: str | None
+    created_at: datetime
+    finished_at: datetime | None
+    due_at: datetime | None
+    """By when its workflow should next have looked at it."""
+
+    @property
+    def key(self) -> ExperimentKey:
+        return ExperimentKey(self.project_id, self.experiment_id)
+
+    @property
+    def expected_answers(self) -> int:
+        return self.dataset.item_count * self.repetitions
+
+    @property
+    def reads_runs(self) -> bool:
+        return any(each.reads_run for each in self.evaluators)

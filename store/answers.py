@@ -1,0 +1,141 @@
+"""An experiment's answers. Each write here is made under the experiment's lock."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import State
+from engine.evaluations.subjects import Case
+from engine.experiments.answers import Answer, NewAnswer, Stage, item_ref, split_item_ref
+from engine.experiments.experiment import Experiment, ExperimentKey, ExperimentState
+from store import datasets, evaluations, experiments
+from store.database import Connection, now, upsert
+from store.tables.evaluations import IS_UNFINISHED
+from store.tables.evaluations import evaluations as evaluation_rows
+from store.tables.experiments import answers
+
+_c, _evaluation = answers.c, evaluation_rows.c
+_COLUMNS = [_c[name] for name in Answer.__dataclass_fields__]
+_BY_SERIAL = answers.update().where(_c.serial == sa.bindparam("wanted"))
+
+
+async def add(conn: Connection, experiment: Experiment, given: Sequence[NewAnswer]) -> int:
+    """The first answer to an item's repetition stands. Returns how many were new."""
+    at = now()
+    rows = [
+        {
+            **vars(answer),
+            "experiment": experiment.serial,
+            "subject_ref": item_ref(experiment.experiment_id, answer.item_id, answer.repetition),
+            "stage": Stage.CRASHED if answer.crash else Stage.WAITING,
+            "output": None if answer.crash else answer.output,
+            "answered_at": at,
+            "ready_at": at,
+        }
+        for answer in given
+    ]
+    insert = upsert(conn, answers).on_conflict_do_nothing().returning(_c.serial)
+    return len((await conn.execute(insert, rows)).all()) if rows else 0
+
+
+async def page(
+    conn: Connection, experiment: Experiment, after: int, limit: int, outputs: bool
+) -> list[Answer]:
+    columns = _COLUMNS if outputs else [*_COLUMNS[:-1], sa.null()]
+    query: sa.Select[*tuple[Any, ...]] = sa.select(*columns)
+    query = query.where(_c.experiment == experiment.serial, _c.serial > after).order_by(_c.serial)
+    return [Answer(*row) for row in await conn.execute(query.limit(limit))]
+
+
+async def case_of(conn: Connection, project_id: str, ref: str) -> tuple[Case, str | None] | None:
+    """With the id of the run that answered it."""
+    experiment_id, item_id, repetition = split_item_ref(ref)
+    experiment = await experiments.get(conn, ExperimentKey(project_id, experiment_id))
+    if experiment is None:
+        return None
+    query = sa.select(_c.output, _c.run_id).filter_by(
+        experiment=experiment.serial, item_id=item_id, repetition=repetition
+    )
+    if (row := (await conn.execute(query)).first()) is None:
+        return None
+    items = await datasets.items_named(conn, experiment.dataset, [item_id])
+    return Case(items[item_id], row.output), row.run_id
+
+
+async def due(conn: Connection, experiment: Experiment, limit: int) -> list[Answer]:
+    query = sa.select(*_COLUMNS).where(*_at(experiment, Stage.WAITING), _c.ready_at <= now())
+    return [Answer(*row) for row in await conn.execute(query.order_by(_c.ready_at).limit(limit))]
+
+
+async def next_due(conn: Connection, experiment: Experiment) -> datetime | None:
+    query = sa.select(_c.ready_at).where(*_at(experiment, Stage.WAITING)).order_by(_c.ready_at).limit(1)
+    found: datetime | None = await conn.scalar(query)
+    return found
+
+
+async def any_judging(conn: Connection, experiment: Experiment) -> bool:
+    return bool(await conn.scalar(sa.select(sa.exists().where(*_at(experiment, Stage.JUDGING)))))
+
+
+async def put_off(conn: Connection, until: Mapping[int, datetime]) -> None:
+    if until:
+        await conn.execute(_BY_SERIAL, [{"wanted": serial, "ready_at": at} for serial, at in until.items()])
+
+
+async def take(conn: Connection, serials: Sequence[int]) -> set[int]:
+    """Moves waiting answers on to be scored, and returns those that nobody else had."""
+    update = answers.update().where(_c.serial.in_(serials), _c.stage == Stage.WAITING)
+    return set(await conn.scalars(update.values(stage=Stage.JUDGING).returning(_c.serial)))
+
+
+async def forget_runs(conn: Connection, serials: Sequence[int]) -> None:
+    """A trace that comes after all must not show a judge what the free evaluators never saw."""
+    await conn.execute(answers.update().where(_c.serial.in_(serials)).values(run_id=None))
+
+
+async def release(conn: Connection, experiment: Experiment) -> None:
+    """Ends the answers whose evaluations have all ended, and deletes their outputs unless those are kept."""
+    unfinished = sa.select(_evaluation.subject_ref).where(IS_UNFINISHED, *of_experiment(experiment))
+    await _end(conn, experiment, _c.stage == Stage.JUDGING, _c.subject_ref.not_in(unfinished))
+
+
+async def cancel(conn: Connection, experiment: Experiment) -> None:
+    await evaluations.request_cancel(conn, *of_experiment(experiment))
+    await _end(conn, experiment, _c.stage.in_([Stage.WAITING, Stage.JUDGING]))
+    await experiments.end(conn, experiment, ExperimentState.CANCELLED)
+
+
+async def stages(conn: Connection, found: Sequence[Experiment]) -> dict[int, Counter[Stage]]:
+    """How many answers are at each stage, by the experiment's serial."""
+    query = sa.select(_c.experiment, _c.stage, sa.func.count()).group_by(_c.experiment, _c.stage)
+    counts: dict[int, Counter[Stage]] = defaultdict(Counter)
+    for serial, stage, count in await conn.execute(query.where(_c.experiment.in_([e.serial for e in found]))):
+        counts[serial][stage] = count
+    return counts
+
+
+async def judges_in(conn: Connection, experiment: Experiment, state: State) -> int:
+    query = sa.select(sa.func.count()).where(_evaluation.state == state, *of_experiment(experiment))
+    return await conn.scalar(query) or 0
+
+
+def of_experiment(experiment: Experiment) -> list[sa.ColumnElement[bool]]:
+    """People name experiments, so one may share its name with a backfill."""
+    return [
+        _evaluation.project_id == experiment.project_id,
+        _evaluation.job_id == experiment.experiment_id,
+        _evaluation.origin == Origin.EXPERIMENT,
+    ]
+
+
+async def _end(conn: Connection, experiment: Experiment, *conditions: sa.ColumnElement[bool]) -> None:
+    update = answers.update().where(_c.experiment == experiment.serial, *conditions).values(stage=Stage.ENDED)
+    await conn.execute(update if experiment.keep_outputs else update.values(output=None))
+
+
+def _at(experiment: Experiment, stage: Stage) -> list[sa.ColumnElement[bool]]:
+    return [_c.experiment == experiment.serial, _c.stage == stage]

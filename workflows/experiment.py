@@ -1,0 +1,90 @@
+"""One experiment. It keeps no state, so it can continue as new after any step."""
+
+import asyncio
+from contextlib import suppress
+
+from temporalio import workflow
+from temporalio.common import (
+    Priority,
+    SearchAttributeKey,
+    SearchAttributePair,
+    TypedSearchAttributes,
+    WorkflowIDReusePolicy,
+)
+from temporalio.exceptions import ActivityError, WorkflowAlreadyStartedError
+
+from activities.contracts.experiment import Visit, advance_experiment, cancel_experiment
+from engine.evaluations import identity
+from engine.evaluations.identity import WAKE_SIGNAL, Ticket
+from engine.experiments.experiment import WORKFLOW_TYPE, ExperimentKey, ExperimentState
+from workflows.steps import keep_books, stop_if_cancelled
+
+MOST_EVENTS = 1000
+
+
+@workflow.defn(name=WORKFLOW_TYPE)
+class Experiment:
+    def __init__(self) -> None:
+        self._woken = False
+
+    @workflow.run
+    async def run(self, key: ExperimentKey) -> ExperimentState:
+        try:
+            state = await self._advance(key)
+        except (asyncio.CancelledError, ActivityError):
+            # Bookkeeping is retried for ever, so only a cancellation makes it raise.
+            await keep_books(cancel_experiment, key, "Cancel the experiment")
+            raise
+        if state is ExperimentState.RUNNING:
+            workflow.continue_as_new(key)
+        return state
+
+    @workflow.signal(name=WAKE_SIGNAL)
+    def wake(self) -> None:
+        """Says only that the store may have news, so a repeated one does no harm."""
+        self._woken = True
+
+    async def _advance(self, key: ExperimentKey) -> ExperimentState:
+        """Until the experiment ends, or this run's history is long enough."""
+        quiet_visits = 0
+        while workflow.info().get_current_history_length() < MOST_EVENTS:
+            self._woken = False
+            step = await keep_books(advance_experiment, Visit(key, quiet_visits), "Score a page of answers")
+            await asyncio.gather(*map(self._start_judge, step.judges))
+            stop_if_cancelled()
+            if step.state is not ExperimentState.RUNNING:
+                return step.state
+            if step.pause_seconds:
+                with suppress(TimeoutError):
+                    await workflow.wait_condition(
+                        lambda: self._woken,
+                        timeout=step.pause_seconds,
+                        timeout_summary="Wait for answers, traces or judges",
+                    )
+            quiet_visits = 0 if step.scored or self._woken else quiet_visits + 1
+        return ExperimentState.RUNNING
+
+    async def _start_judge(self, ticket: Ticket) -> None:
+        pairs = [
+            SearchAttributePair(SearchAttributeKey.for_keyword(k), v) for k, v in ticket.search_values.items()
+        ]
+        with suppress(WorkflowAlreadyStartedError):  # The reconciler came first.
+            child = await workflow.start_child_workflow(
+                identity.WORKFLOW_TYPE,
+                ticket,
+                id=ticket.execution.workflow_id,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                # One that awaits approval must outlive this run. It is cancelled through its row.
+                parent_close_policy=workflow.ParentClosePolicy.ABANDON,
+                cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
+                search_attributes=TypedSearchAttributes(pairs),
+                priority=Priority(priority_key=ticket.priority),
+                static_summary=f"{ticket.evaluator_id}@{ticket.version} ({ticket.origin})",
+            )
+            child.add_done_callback(self._judge_ended)
+
+    def _judge_ended(self, child: "asyncio.Future[object]") -> None:
+        """Its row has the outcome. The failure is fetched only so that asyncio does not log it."""
+        if not child.cancelled():
+            child.exception()
+        self._woken = True
