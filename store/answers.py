@@ -1,4 +1,4 @@
-"""An experiment's answers. Each write here is made under the experiment's lock."""
+"""An experiment's answers. Each write here but an erasure is made under the experiment's lock."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ from store.database import Connection, now, upsert
 from store.tables.evaluations import IS_UNFINISHED
 from store.tables.evaluations import evaluations as evaluation_rows
 from store.tables.experiments import answers
+from store.tables.experiments import experiments as experiment_rows
 
 _c, _evaluation = answers.c, evaluation_rows.c
 _COLUMNS = [_c[name] for name in Answer.__dataclass_fields__]
@@ -107,6 +108,14 @@ async def cancel(conn: Connection, experiment: Experiment) -> None:
     await evaluations.request_cancel(conn, *of_experiment(experiment))
     await _end(conn, experiment, _c.stage.in_([Stage.WAITING, Stage.JUDGING]))
     await experiments.end(conn, experiment, ExperimentState.CANCELLED)
+
+
+async def erase_outputs(conn: Connection, project_id: str, run_id: str) -> None:
+    """An output repeats its run's final answer, so it goes with that run's content."""
+    own = sa.select(experiment_rows.c.serial).where(experiment_rows.c.project_id == project_id)
+    await conn.execute(
+        answers.update().where(_c.run_id == run_id, _c.experiment.in_(own)).values(output=None)
+    )
 
 
 async def stages(conn: Connection, found: Sequence[Experiment]) -> dict[int, Counter[Stage]]:

@@ -14,7 +14,7 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
 from engine.judge.conclusion import conclude
 from engine.traces.reader import RunReader
-from store import approvals, budgets, conversations, evaluations, evaluators, spans
+from store import answers, approvals, budgets, conversations, evaluations, evaluators, spans
 from store.database import Connection, Database
 from store.tables import evaluations as tables
 from store.tables.traces import runs
@@ -60,6 +60,7 @@ async def _erase_derived(
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
         erased.explanations += await _erase_explanation(conn, evaluation)
     erased.approvals += await _erase_approvals(conn, [evaluation.evaluation_id for evaluation in about])
+    await answers.erase_outputs(conn, project_id, run_id)
 
 
 async def _lock_evaluations(

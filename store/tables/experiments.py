@@ -83,7 +83,7 @@ answers = sa.Table(
     sa.Column("subject_ref", sa.Text, nullable=False),
     sa.Column("stage", Word(Stage), nullable=False),
     sa.Column("crash", Word(Crash)),
-    sa.Column("run_id", sa.Text),
+    sa.Column("run_id", sa.Text, index=True),
     sa.Column("answered_at", Moment, nullable=False),
     sa.Column("ready_at", Moment, nullable=False),
     sa.Column("output", Document(JsonValue)),

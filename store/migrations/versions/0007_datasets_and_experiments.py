@@ -105,6 +105,7 @@ def upgrade() -> None:
         ),
     )
     with op.batch_alter_table("answers", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_answers_run_id"), ["run_id"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_answers_experiment_serial"), ["experiment", "serial"], unique=False
         )
