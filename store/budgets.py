@@ -88,6 +88,13 @@ async def settle(conn: Connection, workflow_id: str, cost_nanos: int) -> None:
     await conn.execute(_UPDATE_CHARGE, {"wanted": workflow_id, **values})
 
 
+async def refund(conn: Connection, workflow_id: str) -> None:
+    """Undo a settled execution's charge, as if it had never been made."""
+    delete = charges.delete().where(charges.c.workflow_id == workflow_id)
+    if own := (await conn.execute(delete.returning(charges))).first():
+        await _book(conn, own.organisation_id, own.day, Spending(consumed=-own.units))
+
+
 async def _book(conn: Connection, organisation_id: str, day: date, change: Spending) -> None:
     insert = upsert(conn, budget_days)
     added = {name: budget_days.c[name] + insert.excluded[name] for name in _COUNTERS}

@@ -82,7 +82,9 @@ async def add(
             updates.append({"key": row.id, "revision": revision, "record_count": count, "record_bytes": size})
     if updates:
         await insert(conn, additions)
-        await conn.execute(runs.update().where(runs.c.id == sa.bindparam("key")).values(times), updates)
+        # A run that grows may gain its root or its first step, so the sampler looks at it again.
+        grown = runs.update().where(runs.c.id == sa.bindparam("key"))
+        await conn.execute(grown.values(**times, awaiting_sampling=True), updates)
     return arrival
 
 

@@ -1,0 +1,46 @@
+"""A *backfill* has one version score the runs that had settled when it was asked for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from engine.sampling.rules import DEFAULT_MAX_AWAITING_APPROVAL, MaxAwaitingApproval
+from engine.sampling.selection import Selection
+from engine.validation import Threshold
+
+WORKFLOW_TYPE = "Backfill"
+ALREADY_EVALUATED = "already_evaluated"
+"""Counted beside the states that evaluations ended in, for runs that the backfill left be."""
+
+
+class BackfillTerms(Selection):
+    sampling_rate: Threshold = 1.0
+    since: datetime | None = None
+    until: datetime | None = None
+    """With `since`, bounds on when a run's last span arrived."""
+    max_awaiting_approval: MaxAwaitingApproval = DEFAULT_MAX_AWAITING_APPROVAL
+
+
+class BackfillState(StrEnum):
+    RUNNING = "running"
+    COMPLETED = "completed"
+    CANCELLED = "cancelled"
+
+
+@dataclass(frozen=True)
+class Backfill:
+    backfill_id: str
+    """Its workflow's id too."""
+    project_id: str
+    evaluator_id: str
+    version: int
+    terms: BackfillTerms
+    state: BackfillState
+    total: int
+    counts: Mapping[str, int]
+    created_at: datetime
+    before_key: int
+    """Runs are taken newest first, and those from this key up have been. 0 once all have."""
+    finished_at: datetime | None = None
+    serial: int | None = None

@@ -1,0 +1,99 @@
+"""A *backlog* holds the subjects that a rule or a backfill has selected and is not yet done with."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from engine.evaluations.evaluation import Evaluation, standing_result
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import (
+    CANNOT_JUDGE,
+    Cancelled,
+    Failed,
+    Outcome,
+    OverBudget,
+    Scored,
+    Unmeasured,
+    Withheld,
+)
+from engine.sampling.flow import NEEDS_REPAIR, Hold, judge_fault
+
+MAX_ATTEMPTS = 3
+"""As many as one charge covers."""
+MAX_OUTAGES = 10
+"""Of outages that began with this subject's call. A subject that breaks the provider is given up."""
+OVER_BUDGET_PATIENCE = timedelta(days=7)
+_FIRST_PAUSE_TICKS = 12
+
+
+class Lane(StrEnum):
+    WAITING = "waiting"
+    STARTED = "started"
+    OVER_BUDGET = "over_budget"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    job_id: str
+    subject_ref: str
+    lane: Lane
+    due_at: datetime
+    """In the over-budget lane, when it was refused."""
+    attempts: int = 0
+    outages: int = 0
+    evaluation_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Load:
+    """How many entries a backlog has, by what each waits for."""
+
+    waiting: int = 0
+    running: int = 0
+    awaiting_approval: int = 0
+    over_budget: int = 0
+
+
+def is_wanted(entry: Entry, generations: Sequence[Evaluation], origin: Origin) -> bool:
+    """Whether to start a subject that has these evaluations, newest first, of which none is unfinished."""
+    if not generations:
+        return True
+    newest = generations[0]
+    if standing_result(generations) or _cannot_judge(newest.outcome):
+        return False
+    if origin is Origin.BACKFILL:
+        return True
+    if isinstance(newest.outcome, Withheld | Cancelled):
+        return False
+    # A late span selects a subject again. That may mend what was missing, but not a failure given up on.
+    given_up = newest.origin is Origin.SAMPLING and entry.evaluation_id is None
+    return not (given_up and isinstance(newest.outcome, Failed))
+
+
+def after_ending(
+    entry: Entry, ended: Evaluation, origin: Origin, hold: Hold | None, grown: bool, tick: timedelta
+) -> Entry | None:
+    """The entry as it waits for another try, or None if there is to be none."""
+    assert ended.outcome is not None and ended.finished_at is not None
+    again = replace(entry, lane=Lane.WAITING, due_at=ended.finished_at)
+    if isinstance(ended.outcome, Scored):
+        return again if ended.narrowed else None
+    if isinstance(ended.outcome, Withheld | Cancelled) or _cannot_judge(ended.outcome):
+        return None
+    if isinstance(ended.outcome, OverBudget):
+        return again if origin is Origin.BACKFILL else replace(again, lane=Lane.OVER_BUDGET)
+    if fault := judge_fault(ended.outcome, ended.provenance):
+        if fault in NEEDS_REPAIR or (hold and hold.since < ended.started_at):
+            return again
+        return replace(again, outages=entry.outages + 1) if entry.outages + 1 < MAX_OUTAGES else None
+    if isinstance(ended.outcome, Unmeasured) and (grown or origin is Origin.BACKFILL):
+        return again if grown else None
+    if entry.attempts + 1 >= MAX_ATTEMPTS:
+        return None
+    pause = tick * _FIRST_PAUSE_TICKS * 4**entry.attempts
+    return replace(again, attempts=entry.attempts + 1, due_at=ended.finished_at + pause)
+
+
+def _cannot_judge(outcome: Outcome | None) -> bool:
+    return isinstance(outcome, Unmeasured) and CANNOT_JUDGE in outcome.missing

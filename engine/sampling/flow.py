@@ -1,0 +1,140 @@
+"""What stands between a backlog and its judge: a pause, a hold, approvals and the budget.
+
+A *hold* is put on a model when an evaluation cannot reach it. While it lasts, each rule or backfill runs one
+evaluation at a time, ever more rarely, as a *probe*. Any reply from the model lifts it.
+"""
+
+import sys
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from engine.budget import Budget, Spending, limit_reached
+from engine.evaluations.outcomes import ErrorType, Failed, Outcome, OverBudget
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.reasons import reason_for
+from engine.usage import Usage
+
+NEEDS_REPAIR = (ErrorType.CREDENTIALS_REFUSED, ErrorType.JUDGE_NOT_CONFIGURED)
+UNLIMITED = sys.maxsize
+_RAREST_PROBE = timedelta(minutes=5)
+_DAY = timedelta(days=1)
+
+
+@dataclass(frozen=True)
+class Pause:
+    paused_at: datetime
+    paused_by: str
+
+
+@dataclass(frozen=True)
+class Hold:
+    cause: ErrorType
+    since: datetime
+    probe_at: datetime
+
+
+def judge_fault(outcome: Outcome, provenance: Provenance | None) -> ErrorType | None:
+    """The cause, if the evaluation failed as any other with its model would have."""
+    if not isinstance(outcome, Failed):
+        return None
+    if outcome.error_type in (*NEEDS_REPAIR, ErrorType.PROVIDER_UNAVAILABLE):
+        return outcome.error_type
+    out_of_time = outcome.error_type in (ErrorType.TIMEOUT, ErrorType.TIME_CAP)
+    never_answered = provenance and provenance.lost_calls and provenance.usage == Usage()
+    return ErrorType.PROVIDER_UNAVAILABLE if out_of_time and never_answered else None
+
+
+def held(earlier: Hold | None, cause: ErrorType, at: datetime, retry_after_seconds: float) -> Hold:
+    """The next probe comes after a quarter of the hold's age, or when the provider asked for it."""
+    since = earlier.since if earlier else at
+    asked = timedelta(seconds=min(retry_after_seconds, _DAY.total_seconds()))
+    probe_at = at + max(min((at - since) / 4, _RAREST_PROBE), asked)
+    return Hold(cause, since, max(probe_at, earlier.probe_at) if earlier else probe_at)
+
+
+class Blocker(StrEnum):
+    NO_WORKER = "no_worker"
+    PAUSED = "paused"
+    JUDGE_UNAVAILABLE = "judge_unavailable"
+    APPROVAL_LIMIT = "approval_limit"
+    OVER_BUDGET = "over_budget"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    blocker: Blocker
+    reason: str
+
+
+NO_WORKER = Obstacle(
+    Blocker.NO_WORKER, "No worker is ticking. Start one with `jurat worker`, or check with `jurat doctor`."
+)
+
+
+@dataclass(frozen=True)
+class Flow:
+    """How things stand for one version's bulk work at one moment. Nothing stands in a free one's way."""
+
+    at: datetime
+    judged: bool = False
+    max_cost_nanos: int = 0
+    pause: Pause | None = None
+    hold: Hold | None = None
+    budget: Budget | None = None
+    spending: Spending = field(default_factory=Spending)
+
+    def obstacle(self, awaiting_approval: int, max_awaiting_approval: int) -> Obstacle | None:
+        if self.pause:
+            reason = f"Bulk judging was paused at {clock(self.pause.paused_at)}. Run `jurat resume`."
+            return Obstacle(Blocker.PAUSED, reason)
+        if awaiting_approval >= max_awaiting_approval:
+            reason = (
+                f"Nothing new starts while {awaiting_approval} evaluations await approval "
+                f"(max_awaiting_approval is {max_awaiting_approval}). See `jurat approvals list`."
+            )
+            return Obstacle(Blocker.APPROVAL_LIMIT, reason)
+        if self.hold:
+            cause = reason_for(Failed(self.hold.cause)).removesuffix(" Retry.")
+            reason = (
+                f"Held since {clock(self.hold.since)}. {cause} "
+                "Jurat tries one evaluation at a time, and carries on by itself once the model answers."
+            )
+            return Obstacle(Blocker.JUDGE_UNAVAILABLE, reason)
+        if not self.affordable() and (
+            limit := limit_reached(self.budget, self.spending, 1, self.max_cost_nanos)
+        ):
+            return Obstacle(Blocker.OVER_BUDGET, reason_for(OverBudget(limit)))
+        return None
+
+    def room(self, running: int, awaiting_approval: int, max_awaiting_approval: int) -> int:
+        """How many more may start, whatever the budget."""
+        if self.pause or awaiting_approval >= max_awaiting_approval:
+            return 0
+        if self.hold:
+            return int(not running and self.hold.probe_at <= self.at)
+        return UNLIMITED
+
+    def affordable(self, share: float = 1) -> int:
+        """How many more evaluations this share of today's caps has room for, each at its worst case."""
+        if not self.judged:
+            return UNLIMITED
+        if self.budget is None:
+            return 0
+        count = int(self.budget.daily_paid_evaluation_cap * share) - self.spending.consumed
+        if self.budget.daily_cost_cap_nanos is not None:
+            money = int(self.budget.daily_cost_cap_nanos * share) - self.spending.spent_nanos
+            count = min(count, money // max(self.max_cost_nanos, 1))
+        return max(count, 0)
+
+    @property
+    def midnight(self) -> datetime:
+        return self.at.replace(hour=0, minute=0, second=0, microsecond=0)
+
+    def spare(self) -> int:
+        """What the hours gone by have left unused of their share. The rest is kept for runs yet to come."""
+        return self.affordable((self.at - self.midnight) / _DAY)
+
+
+def clock(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M:%S} UTC"

@@ -1,0 +1,100 @@
+import sqlalchemy as sa
+
+from engine.evaluations.outcomes import ErrorType, Unscored
+from engine.evaluations.subjects import SubjectKind
+from engine.sampling.backfills import BackfillState, BackfillTerms
+from engine.sampling.backlog import Lane
+from engine.sampling.rules import Onset, Terms
+from store.columns import Document, Moment, Serial, Word, metadata
+from store.tables.evaluations import evaluator_versions
+from store.tables.tenancy import projects
+
+
+def _of_a_version() -> list[sa.schema.SchemaItem]:
+    return [
+        sa.Column("project_id", sa.Text, nullable=False),
+        sa.Column("evaluator_id", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["project_id", "evaluator_id", "version"], list(evaluator_versions.primary_key.columns)
+        ),
+    ]
+
+
+rules = sa.Table(
+    "rules",
+    metadata,
+    sa.Column("rule_id", sa.Text, primary_key=True),
+    *_of_a_version(),
+    sa.Column("subject_kind", Word(SubjectKind), nullable=False),
+    sa.Column("judged", sa.Boolean, nullable=False),
+    sa.Column("terms", Document(Terms), nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("updated_at", Moment, nullable=False),
+    sa.Column("covers_from", Moment, nullable=False),
+    sa.Column("onset", Word(Onset), nullable=False),
+    sa.Column("runs_seen", sa.BigInteger, nullable=False),
+    sa.Column("runs_matched", sa.BigInteger, nullable=False),
+    sa.Column("runs_selected", sa.BigInteger, nullable=False),
+    sa.Column("last_started_at", Moment),
+    sa.Column("last_unscored", Document(Unscored)),
+    sa.Index(None, "project_id"),
+)
+
+backfills = sa.Table(
+    "backfills",
+    metadata,
+    sa.Column("serial", Serial, primary_key=True),
+    sa.Column("backfill_id", sa.Text, nullable=False, unique=True),
+    *_of_a_version(),
+    sa.Column("terms", Document(BackfillTerms), nullable=False),
+    sa.Column("state", Word(BackfillState), nullable=False, index=True),
+    sa.Column("total", sa.BigInteger, nullable=False),
+    sa.Column("counts", Document(dict[str, int]), nullable=False),
+    sa.Column("before_key", sa.BigInteger, nullable=False),
+    sa.Column("created_at", Moment, nullable=False),
+    sa.Column("finished_at", Moment),
+    sa.Index(None, "project_id", "serial"),
+)
+
+backlog = sa.Table(
+    "backlog",
+    metadata,
+    # A rule's or a backfill's id.
+    sa.Column("job_id", sa.Text, primary_key=True),
+    sa.Column("subject_ref", sa.Text, primary_key=True),
+    sa.Column("lane", Word(Lane), nullable=False),
+    sa.Column("due_at", Moment, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("outages", sa.Integer, nullable=False),
+    sa.Column("evaluation_id", sa.Text),
+    sa.Index(None, "job_id", "lane", "due_at"),
+)
+
+pauses = sa.Table(
+    "pauses",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("paused_at", Moment, nullable=False),
+    sa.Column("paused_by", sa.Text, nullable=False),
+)
+
+holds = sa.Table(
+    "holds",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("model_profile", sa.Text, primary_key=True),
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("cause", Word(ErrorType), nullable=False),
+    sa.Column("since", Moment, nullable=False),
+    sa.Column("probe_at", Moment, nullable=False),
+)
+
+last_tick = sa.Table(
+    "last_tick",
+    metadata,
+    # There is one row.
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("ticked_at", Moment, nullable=False),
+    sa.Column("overdue_at", Moment, nullable=False),
+)
