@@ -48,10 +48,7 @@ def problem_for(outcome: Unscored, evaluation_id: str) -> Problem:
         case Withheld(refusal):
             return problem(403, "content_withheld", None, **asdict(refusal))
         case OverBudget(limit):
-            tomorrow = {"Retry-After": str(_DAY_SECONDS - int(now().timestamp()) % _DAY_SECONDS)}
-            return problem(
-                429, "over_budget", _SOON if limit is BudgetLimit.RESERVED else tomorrow, limit=limit
-            )
+            return problem(429, "over_budget", _when_there_is_room(limit), limit=limit)
         case Failed(error_type):
             status = _STATUS.get(error_type, 422)
             return problem(status, error_type, _SOON if status == 503 else None, error_type=error_type)
@@ -59,3 +56,11 @@ def problem_for(outcome: Unscored, evaluation_id: str) -> Problem:
             return problem(409, "evaluation_cancelled")
         case _:
             assert_never(outcome)
+
+
+def _when_there_is_room(limit: BudgetLimit) -> dict[str, str] | None:
+    """Waiting does not help an organisation that has no budget."""
+    if limit is BudgetLimit.NO_BUDGET:
+        return None
+    tomorrow = {"Retry-After": str(_DAY_SECONDS - int(now().timestamp()) % _DAY_SECONDS)}
+    return _SOON if limit is BudgetLimit.RESERVED else tomorrow

@@ -10,20 +10,22 @@ MAX_FILE_BYTES = 1 << 20
 
 
 def read_document(path: Path) -> dict[str, Json]:
-    """A mapping of plain JSON values. YAML's own types, such as dates, come back as their text."""
-    import yaml  # Slow to import, and `--help` does not need it.
+    """A mapping of plain JSON values."""
+    from cli import yaml_text  # Slow to import, and `--help` does not need them.
+    from engine.text import once_each
 
     try:
         with path.open("rb") as file:
             if len(data := file.read(MAX_FILE_BYTES + 1)) > MAX_FILE_BYTES:
                 raise CommandError(f"{path} is over the limit of {MAX_FILE_BYTES:,} bytes.")
-        document = json.loads(data) if path.suffix.lower() == ".json" else yaml.safe_load(data)
+        is_json = path.suffix.lower() == ".json"
+        document = json.loads(data, object_pairs_hook=once_each) if is_json else yaml_text.load(data)
         if not isinstance(document, dict):
             raise CommandError(f"{path} must hold one mapping of field names to values.")
         return _bounded_copy(path, document)
     except OSError as error:
         raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, TypeError, RecursionError, yaml.YAMLError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise CommandError(f"Cannot read {path}: {error}") from None
 
 
@@ -34,5 +36,5 @@ def _bounded_copy(path: Path, document: dict[str, Json]) -> dict[str, Json]:
         if (size := size + len(part)) > 2 * MAX_FILE_BYTES:
             raise CommandError(f"{path} expands to more than the limit of {MAX_FILE_BYTES:,} bytes.")
         parts.append(part)
-    copy: dict[str, Json] = json.loads("".join(parts))
+    copy: dict[str, Json] = json.loads("".join(parts).encode())
     return copy

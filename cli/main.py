@@ -10,6 +10,7 @@ import pkgutil
 import sys
 
 import typer
+from typer.core import TyperGroup
 
 from cli import commands
 from cli.errors import CommandError
@@ -30,9 +31,23 @@ def build() -> typer.Typer:
     return app
 
 
+def with_default_command(root: TyperGroup, arguments: list[str]) -> list[str]:
+    """A group named with no command runs its `list` or `show`, if that needs no argument."""
+    group, rest = root.commands.get(arguments[0]) if arguments else None, arguments[1:]
+    if not isinstance(group, TyperGroup) or group.invoke_without_command or rest[:1] == ["--help"]:
+        return arguments
+    if rest and not rest[0].startswith("-"):
+        return arguments
+    for name in ("list", "show"):
+        if name in group.commands and not any(each.required for each in group.commands[name].params):
+            return [arguments[0], name, *rest]
+    return arguments
+
+
 def main() -> None:
+    root = typer.main.get_group(build())
     try:
-        build()(prog_name="jurat")
+        root(with_default_command(root, sys.argv[1:]), prog_name="jurat")
     except CommandError as error:
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(error.exit_code)

@@ -13,6 +13,10 @@ MAX_DEPTH = 64
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
+class RepeatedField(ValueError):
+    pass
+
+
 def storable(text: str) -> str:
     """Put U+FFFD for each NUL, which PostgreSQL refuses, and each lone surrogate, which UTF-8 does."""
     return _UNSTORABLE.sub("\ufffd", text)
@@ -54,6 +58,16 @@ def require_storable(value: JsonValue, where: str, depth: int = 0) -> None:
         for key, member in value.items():
             require_storable(key, where, depth + 1)
             require_storable(member, where, depth + 1)
+
+
+def once_each(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
+    """For `json.loads`, which would otherwise drop all but the last value of a repeated field."""
+    fields: dict[str, JsonValue] = {}
+    for name, value in pairs:
+        if name in fields:
+            raise RepeatedField(f"The field {storable(name)[:100]!r} is there twice. Keep one.")
+        fields[name] = value
+    return fields
 
 
 def canonical_json(value: object) -> str:

@@ -33,7 +33,15 @@ class AllInvalid(ValueError):
 
 def field_errors(errors: Iterable[Mapping[str, Any]], under: Sequence[str] = ()) -> list[Invalid]:
     """Restate pydantic's `errors()`, without the input values that it attaches."""
-    return [_restate(error, under) for error in errors]
+    return [_restate(error, under) for error in errors if not _only_lost_its_members(error)]
+
+
+def _only_lost_its_members(error: Mapping[str, Any]) -> bool:
+    """pydantic also calls a tuple too short when it was long enough, but its members were refused."""
+    given = error.get("input")
+    return (
+        error["type"] == "too_short" and isinstance(given, list) and len(given) >= error["ctx"]["min_length"]
+    )
 
 
 def _restate(error: Mapping[str, Any], under: Sequence[str]) -> Invalid:
@@ -43,5 +51,9 @@ def _restate(error: Mapping[str, Any], under: Sequence[str]) -> Invalid:
         place, reason = [*place, cause.field], cause.reason
     elif error["type"] == "extra_forbidden":
         reason = "Unknown field. Remove it, or check its spelling."
+    elif error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        reason = "Input should be an object of field names and values"
+    elif error["type"] in ("tuple_type", "too_short", "too_long"):
+        reason = reason.replace("tuple", "list").replace("Tuple", "List").replace(" after validation", "")
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in place if part != "")
     return Invalid(path.removeprefix("."), reason)

@@ -13,6 +13,8 @@ router = APIRouter(prefix="/api/v1", tags=["keys"])
 
 class Identity(BaseModel):
     project: str
+    is_first_project: bool
+    """Its admins set the organisation's budget."""
     key_id: str
     key_name: str
     scopes: list[Scope]
@@ -22,6 +24,7 @@ class Identity(BaseModel):
 async def who_am_i(caller: AnyCaller) -> Identity:
     return Identity(
         project=caller.project.name,
+        is_first_project=caller.project.is_first,
         key_id=caller.key_id,
         key_name=caller.key_name,
         scopes=sorted(caller.scopes),

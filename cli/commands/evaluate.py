@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from cli.client import Api, Json, connect
+from cli.client import Api, Json, Refused, connect
 from cli.errors import CommandError
 from cli.evaluation_output import call_text, print_result
 from cli.output import AsJson, console, print_json, say
@@ -35,18 +35,23 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Score one run, step or session with one evaluator version."""
-    kind = kind or (_Kind.STEP if "/" in subject else _Kind.RUN)
+    meant = kind or (_Kind.STEP if "/" in subject else _Kind.RUN)
     body = {
         "evaluator": version_ref(evaluator),
-        "subject_kind": f"SUBJECT_KIND_AGENT_{kind.name}",
+        "subject_kind": f"SUBJECT_KIND_AGENT_{meant.name}",
         "subject_ref": subject,
         "refresh": refresh,
     }
     api, headers = connect(), {"Prefer": "respond-async"} if detach else {}
     if not console(stderr=True).is_terminal and not as_json:
         say("Evaluating...", stderr=True)
-    with console(stderr=True).status("Evaluating"):
-        answer = api.request("POST", "/evaluation/evaluate", json=body, headers=headers, timeout=timeout)
+    try:
+        with console(stderr=True).status("Evaluating"):
+            answer = api.request("POST", "/evaluation/evaluate", json=body, headers=headers, timeout=timeout)
+    except Refused as refusal:
+        if kind is None and refusal.problem["detail"].startswith("subject_ref:"):
+            raise CommandError(f"{refusal.problem['detail']} For a session, add --kind session.") from None
+        raise
     if answer.get("state") == "awaiting_approval":
         _show_approvals(api, answer["evaluation_id"])
         answer = _outcome(api, answer["evaluation_id"]) if wait else answer

@@ -58,6 +58,8 @@ def set_budget(
     as_json: AsJson = False,
 ) -> None:
     """Change the caps that are named, and leave the other."""
+    if evaluations is None and cap is None and not no_money_cap:
+        raise CommandError("Name a cap with --evaluations, --dollars or --no-money-cap.")
     _print_budget(_change_budget(connect(), evaluations, cap, no_money_cap), as_json)
 
 
@@ -71,6 +73,11 @@ def init(
 ) -> None:
     """Set the content policy and the budget, which a judge needs. It asks for what the flags leave out."""
     api = connect()
+    sets_budget = api.get("/whoami")["is_first_project"]
+    if not sets_budget and (evaluations is not None or cap is not None):
+        raise CommandError(
+            "Only the organisation's first project sets its budget. Leave out --evaluations and --dollars."
+        )
     if not allow and not deny:
         answers = {
             f"{kind}.{boundary}": typer.confirm(f"May {what} {how}?", err=True)
@@ -78,12 +85,12 @@ def init(
             for boundary, how in _BOUNDARIES.items()
         }
         allow, deny = ([cell for cell, yes in answers.items() if yes is wanted] for wanted in (True, False))
-    if evaluations is None:
+    if sets_budget and evaluations is None:
         evaluations = typer.prompt("The most judged evaluations in a day", 100, err=True)
         if cap is None:
             cap = typer.prompt("The most US dollars in a day", 10.0, err=True)
     grid = _change_policy(api, allow or [], deny or [])
-    caps = _change_budget(api, evaluations, cap, no_money_cap=False)
+    caps = _change_budget(api, evaluations, cap, no_money_cap=False) if sets_budget else api.get(_BUDGET)
     if as_json:
         print_json({"policy": grid, "budget": caps})
         return
@@ -137,12 +144,12 @@ def _print_budget(caps: Json, as_json: bool) -> None:
     elif caps["daily_paid_evaluation_cap"] is None:
         say("No budget is set, so no judge runs. Set one with `jurat budget set --evaluations N`.")
     else:
-        money_cap = dollars(caps["daily_cost_cap_nanos"]) or "no cap"
+        spent, money_cap = dollars(caps["cost_today_nanos"]), dollars(caps["daily_cost_cap_nanos"])
         print_fields(
             {
                 "Day (UTC)": caps["day"],
                 "Judged evaluations": f"{caps['consumed_today']:,} of {caps['daily_paid_evaluation_cap']:,}",
-                "Cost": f"{dollars(caps['cost_today_nanos'])} of {money_cap}",
+                "Cost": f"{spent} of {money_cap}" if money_cap else f"{spent}, with no money cap",
                 "Reserved": dollars(caps["reserved_nanos"] or None),
             }
         )

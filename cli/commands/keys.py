@@ -30,7 +30,7 @@ def create(
 def list_keys(as_json: AsJson = False) -> None:
     """List the keys, without their secrets."""
     print_list(
-        connect().items("/keys"),
+        sorted(connect().items("/keys"), key=lambda key: key["created_at"]),
         as_json,
         {
             "KEY": "key_id",

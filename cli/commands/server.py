@@ -11,21 +11,19 @@ app = typer.Typer()
 
 DEFAULT_PORT = 8420
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")]
+DataDir = Annotated[Path | None, typer.Option(help="The folder of the embedded database and Temporal.")]
 
 
 @app.command()
-def dev(
-    port: Port = DEFAULT_PORT,
-    data_dir: Annotated[Path | None, typer.Option(help="Where the database and Temporal's files go.")] = None,
-) -> None:
+def dev(port: Port = DEFAULT_PORT, data_dir: DataDir = None) -> None:
     """Run the API, the console and a worker here, on SQLite and an embedded Temporal."""
     from cli.server import process
-    from cli.server.local import local_jurat
+    from cli.server.local import KEY_FILE, local_jurat
     from cli.settings.client import Server, remember_local_server
     from cli.settings.server import Settings
 
     configured = Settings.load()
-    settings = configured.model_copy(update={"data_dir": data_dir or configured.data_dir})
+    settings = configured.in_folder(data_dir)
     listener = process.listen("127.0.0.1", port)
 
     async def main(stop: asyncio.Event) -> None:
@@ -34,6 +32,7 @@ def dev(
             for folder in {settings.data_dir, configured.data_dir}:
                 with suppress(OSError):
                     remember_local_server(folder, Server(url=jurat.url, key=jurat.key))
+            kept = "JURAT_BOOTSTRAP_KEY" if settings.bootstrap_key else settings.data_dir / KEY_FILE
             say("Jurat is ready. Ctrl-C stops it.", "bold")
             print_fields(
                 {
@@ -41,7 +40,7 @@ def dev(
                     "OTLP endpoint": f"{jurat.url}/v1/traces",
                     "Temporal's UI": jurat.temporal_ui_url,
                     "Data": settings.data_dir,
-                    "API key": jurat.key if jurat.key_is_new else None,
+                    "API key": jurat.key if jurat.key_is_new else f"in {kept}",
                 }
             )
             await stop.wait()
@@ -50,7 +49,10 @@ def dev(
 
 
 @app.command()
-def serve(host: str = "127.0.0.1", port: Port = DEFAULT_PORT) -> None:
+def serve(
+    host: Annotated[str, typer.Option(help="0.0.0.0 takes requests from other machines.")] = "127.0.0.1",
+    port: Port = DEFAULT_PORT,
+) -> None:
     """Run the API and the console, on the configured database and Temporal."""
     from cli.server import process, roles
     from cli.settings.server import Settings
@@ -70,13 +72,13 @@ def worker() -> None:
 
 
 @app.command()
-def migrate() -> None:
+def migrate(data_dir: DataDir = None) -> None:
     """Bring the database's schema up to this release."""
     from cli.server import database
     from cli.settings.server import Settings
 
     async def main() -> None:
-        async with database.opened(Settings.load(), migrating=True) as db:
+        async with database.opened(Settings.load().in_folder(data_dir), migrating=True) as db:
             say(f"The schema of {db.location} is current.")
 
     asyncio.run(main())

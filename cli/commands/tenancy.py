@@ -2,10 +2,12 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli.commands.server import DataDir
 from cli.errors import CommandError
 from cli.output import AsJson, print_fields, print_json, print_list
 
@@ -26,37 +28,53 @@ app.add_typer(projects)
 def create_organisation(
     name: str,
     project: Annotated[str | None, typer.Option(help="Its first project's name, if not the same.")] = None,
+    data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Make an organisation and its first project, and print a key with every scope."""
     from store import projects as stored
 
     _check(name, project or name)
-    _create(lambda conn: stored.create_organisation(conn, name, project or name), as_json)
+    _print_new_key(lambda conn: stored.create_organisation(conn, name, project or name), data_dir, as_json)
 
 
 @projects.command("create")
 def create_project(
     name: str,
     org: Annotated[str | None, typer.Option(help="The organisation's name, if not the first.")] = None,
+    data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a project, and print a key with every scope."""
     from store import projects as stored
 
     _check(name)
-    _create(lambda conn: stored.create_project(conn, name, org), as_json)
+    _print_new_key(lambda conn: stored.create_project(conn, name, org), data_dir, as_json)
+
+
+@projects.command("key")
+def make_key(name: str, data_dir: DataDir = None, as_json: AsJson = False) -> None:
+    """Print a new key with every scope, for a project whose admin keys are lost or revoked."""
+    from store import projects as stored
+
+    async def find(conn: "Connection") -> "Project":
+        if project := await stored.find(conn, name):
+            return project
+        raise CommandError(f"No project is named {name}. `jurat projects list` shows them.")
+
+    _check(name)
+    _print_new_key(find, data_dir, as_json)
 
 
 @projects.command("list")
-def list_projects(as_json: AsJson = False) -> None:
+def list_projects(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List every organisation's projects."""
     from cli.server import database
     from cli.settings.server import Settings
     from store import projects as stored
 
     async def read() -> list[dict[str, object]]:
-        async with database.opened(Settings.load()) as db, db.read() as conn:
+        async with database.opened(Settings.load().in_folder(data_dir)) as db, db.read() as conn:
             found = await stored.with_organisation_names(conn)
         return [{"organisation": org, "project": p.name, "is_first": p.is_first} for org, p in found]
 
@@ -78,16 +96,18 @@ def _check(*names: str) -> None:
             ) from None
 
 
-def _create(make: Callable[["Connection"], Awaitable["Project"]], as_json: bool) -> None:
+def _print_new_key(
+    make: Callable[["Connection"], Awaitable["Project"]], data_dir: Path | None, as_json: bool
+) -> None:
     from cli.server import database
     from cli.settings.server import Settings
     from engine.access import Scope
     from store import keys
 
     async def write() -> dict[str, str]:
-        async with database.opened(Settings.load()) as db, db.write() as conn:
+        async with database.opened(Settings.load().in_folder(data_dir)) as db, db.write() as conn:
             project, secret = await make(conn), keys.new_secret()
-            await keys.add(conn, project.project_id, "first", Scope, secret)
+            await keys.add(conn, project.project_id, "operator", Scope, secret)
         return {"project": project.name, "key": secret}
 
     made = asyncio.run(write())

@@ -19,7 +19,9 @@ async def opened(settings: Settings, migrating: bool = False) -> AsyncIterator[D
     try:
         await (schema.migrate(db) if migrating else schema.require_current(db))
         yield db
-    except (schema.SchemaMismatch, projects.TenancyError) as error:
+    except schema.SchemaMismatch as error:
+        raise CommandError(f"{error} The database is {db.location}.") from None
+    except projects.TenancyError as error:
         raise CommandError(str(error)) from None
     except StoreUnavailable as error:
         cause = str(getattr(error.__cause__, "orig", "it is overloaded")).partition("\n")[0]

@@ -17,7 +17,7 @@ from cli.settings.server import Settings
 if TYPE_CHECKING:
     from store.database import Database
 
-_KEY_FILE = "key"
+KEY_FILE = "key"
 
 
 class Role:
@@ -68,7 +68,7 @@ async def local_jurat(
 
         db = await stack.enter_async_context(database.opened(settings, migrating=True))
         key, key_is_new = await _local_key(db, settings)
-        orchestrator = await temporal.connect_when_up(settings)
+        orchestrator = await temporal.connect_when_up(settings, stop)
         await worker.prepare_namespace(orchestrator)
         context = await stack.enter_async_context(wiring.api_context(settings, db, orchestrator))
         working = Role(lambda done: worker.work(settings, context, done), stop)
@@ -96,7 +96,7 @@ async def _local_key(db: "Database", settings: Settings) -> tuple[str, bool]:
     if settings.bootstrap_key:
         await bootstrap(db, settings)
         return settings.bootstrap_key.get_secret_value().strip(), False
-    file = settings.data_dir / _KEY_FILE
+    file = settings.data_dir / KEY_FILE
     file.touch(mode=0o600)
     async with db.read() as conn:
         if await keys.authenticate(conn, kept := file.read_text().strip()):

@@ -22,7 +22,7 @@ async def serve(settings: Settings, listener: socket.socket, stop: asyncio.Event
 async def work(settings: Settings, stop: asyncio.Event) -> None:
     settings.require_temporal()
     async with database.opened(settings) as db:
-        orchestrator = await temporal.connect_when_up(settings)
+        orchestrator = await temporal.connect_when_up(settings, stop)
         await worker.prepare_namespace(orchestrator)
         async with api_context(settings, db, orchestrator) as shared:
             await worker.work(settings, shared, stop)

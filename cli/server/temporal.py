@@ -30,12 +30,17 @@ async def connect(settings: Settings, lazy: bool = False) -> Orchestrator:
             runtime=_runtime(),
             lazy=lazy,
         )
-    except (RuntimeError, ValueError):
+    except (RuntimeError, ValueError) as error:
+        if lazy or isinstance(error, ValueError):
+            raise CommandError(
+                f"Cannot connect to {address!r}. JURAT_TEMPORAL_ADDRESS must be a host:port, and any "
+                "JURAT_TEMPORAL_*_FILE must hold PEM."
+            ) from None
         raise TemporalUnavailable("UNAVAILABLE") from None
     return Orchestrator(client, settings.temporal_task_queue)
 
 
-async def connect_when_up(settings: Settings) -> Orchestrator:
+async def connect_when_up(settings: Settings, stop: asyncio.Event | None = None) -> Orchestrator:
     """Waits a while, since Temporal may be starting too."""
     deadline = asyncio.get_running_loop().time() + _PATIENCE_SECONDS
     while True:
@@ -44,7 +49,7 @@ async def connect_when_up(settings: Settings) -> Orchestrator:
             await orchestrator.ping()
             return orchestrator
         except TemporalUnavailable as error:
-            if asyncio.get_running_loop().time() > deadline:
+            if asyncio.get_running_loop().time() > deadline or (stop and stop.is_set()):
                 raise CommandError(
                     f"Temporal at {settings.temporal_address} does not serve the namespace "
                     f"{settings.temporal_namespace} ({error}). Start it, or correct JURAT_TEMPORAL_ADDRESS "

@@ -19,7 +19,7 @@ from engine.pricing import ModelPrice
 
 
 class Settings(FromEnvironment, Options):
-    model_config = SettingsConfigDict(extra="forbid", validate_by_name=False)
+    model_config = SettingsConfigDict(extra="forbid", validate_by_name=False, allow_inf_nan=False)
 
     database_url: str | None = Field(None, repr=False)
     bootstrap_key: SecretStr | None = Field(None, min_length=8)

@@ -4,9 +4,9 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from cli.errors import CommandError
@@ -22,7 +22,7 @@ def default_data_dir() -> Path:
 class FromEnvironment(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="JURAT_", env_ignore_empty=True, extra="ignore")
 
-    data_dir: Path = Field(default_factory=default_data_dir)
+    data_dir: Annotated[Path, AfterValidator(Path.expanduser)] = Field(default_factory=default_data_dir)
     url: str | None = None
     api_key: str | None = Field(None, repr=False)
 
@@ -40,6 +40,10 @@ class FromEnvironment(BaseSettings):
             ) from None
         except SettingsError as error:
             raise CommandError(f"{error}. A list or table in a variable must be JSON.") from None
+
+    def in_folder(self, data_dir: Path | None) -> Self:
+        """With the folder that a command's --data-dir names, if it names one."""
+        return self.model_copy(update={"data_dir": data_dir or self.data_dir})
 
     @classmethod
     def settings_customise_sources(

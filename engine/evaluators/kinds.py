@@ -9,7 +9,7 @@ from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.judge import JudgeConfig
 from engine.evaluators.output_check import OutputCheckConfig
 from engine.evaluators.trajectory import TrajectoryConfig
-from engine.text import storable_json
+from engine.text import RepeatedField, once_each, storable_json
 from engine.validation import AllInvalid, Invalid, field_errors
 
 FreeConfig = DeterministicConfig | TrajectoryConfig | OutputCheckConfig
@@ -34,7 +34,11 @@ CONFIGS: dict[Kind, type[Config]] = {
 def parse_config(kind: Kind, written: dict[str, JsonValue] | str) -> Config:
     """From an object, or from its JSON text."""
     try:
-        fields = storable_json(json.loads(written) if isinstance(written, str) else written)
+        fields = storable_json(
+            json.loads(written, object_pairs_hook=once_each) if isinstance(written, str) else written
+        )
+    except RepeatedField as error:
+        raise Invalid("config_json", str(error)) from None
     except (ValueError, RecursionError) as error:
         cause = error if isinstance(error, json.JSONDecodeError) else "too large or too deeply nested"
         raise Invalid("config_json", f"Not valid JSON: {cause}.") from None

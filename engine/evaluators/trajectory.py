@@ -38,7 +38,8 @@ class TrajectoryConfig(Strict):
             raise Invalid("max_extra_steps", "An exact match allows no extra step. Remove this.")
         for index, step in enumerate(self.reference):
             if self.step_key == "canonical_operation" and (reason := why_not_a_value(step, tuple(Operation))):
-                raise Invalid(f"reference[{index}]", reason)
+                hint = "" if step.isupper() else " To name tools, set step_key to tool_name."
+                raise Invalid(f"reference[{index}]", reason + hint)
         return self
 
     def can_answer(self, kind: SubjectKind) -> bool:
