@@ -66,9 +66,8 @@ def begin(node: Node) -> Activity:
     if node.kind is Kind.AGENT:
         activity.name = label(first(node.facts, NAMES.agent_name))
     elif node.kind is Kind.TOOL:
-        activity.name = label(
-            first(node.facts, NAMES.tool_name) or node.span.name.removeprefix("execute_tool ")
-        )
+        in_title = "" if node.span.name == "execute_tool" else node.span.name.removeprefix("execute_tool ")
+        activity.name = label(first(node.facts, NAMES.tool_name) or in_title)
         activity.call_id = label(first(node.facts, NAMES.tool_call_id))
     elif node.kind in CALLS:
         _read_call(activity)
