@@ -82,6 +82,7 @@ async def _call_model(job: Job, conversation: Conversation, work: Work) -> Model
             log.warning("model call failed", fault=answer.kind, status=answer.status)
     finally:
         res.telemetry.model_call(scope, began, judge.model, answer, cost)
+        res.metrics.model_called(began, answer, cost)
     standing = await job.keep(
         lambda conn: conversations.end_call(conn, job.workflow_id, work.turn, answer, cost - worst_case)
     )

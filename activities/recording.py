@@ -73,6 +73,7 @@ def _announce(job: Job, finding: Finding, subject_span_id: str | None) -> None:
         state=outcome.state,
         error_type=error_type,
     )
+    job.res.metrics.evaluation_ended(job.evaluation, outcome)
     job.res.telemetry.evaluation(
         job.scope(subject_span_id),
         job.evaluation.started_at,

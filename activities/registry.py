@@ -6,8 +6,19 @@ from typing import Any, TypeVar
 
 from temporalio import activity
 
-from activities import admission, approvals, experimenting, judging, loading, recording, ticking, tool_calls
+from activities import (
+    admission,
+    approvals,
+    checkup,
+    experimenting,
+    judging,
+    loading,
+    recording,
+    ticking,
+    tool_calls,
+)
 from activities.contracts import evaluation, experiment, tick
+from activities.contracts.checkup import examine_worker
 from activities.resources import Resources
 
 Payload = TypeVar("Payload")
@@ -27,6 +38,7 @@ def ordinary_activities(res: Resources) -> list[Activity]:
         _bind(res, evaluation.record_outcome, recording.record_outcome),
         _bind(res, experiment.advance_experiment, experimenting.advance_experiment),
         _bind(res, experiment.cancel_experiment, experimenting.cancel_experiment),
+        _bind(res, examine_worker, checkup.examine_worker),
         _bind(res, tick.keep_ticking, ticking.keep_ticking),
     ]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from clients.metrics import Metrics
 from clients.models import Models
 from clients.orchestrator import Orchestrator
 from clients.telemetry import Telemetry
@@ -23,6 +24,7 @@ class Resources:
     judge_defaults: JudgeDefaults
     orchestrator: Orchestrator
     tools: ToolServers
+    metrics: Metrics
     models: Models
     telemetry: Telemetry
     webhooks: Webhooks

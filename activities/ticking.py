@@ -49,7 +49,9 @@ async def _repeat(res: Resources, chore: Chore, until: float) -> None:
     while time.monotonic() < until and not activity.is_worker_shutdown():
         try:
             await chore(res)
+            res.metrics.chore_done_at.labels(chore.__name__).set_to_current_time()
         except Exception as error:
+            res.metrics.chore_failures.labels(chore.__name__).inc()
             log.warning("chore failed", chore=chore.__name__, exc_info=error)
         with suppress(TimeoutError):
             pause = min(res.options.tick_seconds, until - time.monotonic())

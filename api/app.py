@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException
 from api import problems, routes
 from api.context import Context
 from api.gate import Gate
+from api.metering import Metering
 from engine.validation import Invalid
 from store.database import StoreUnavailable
 
@@ -34,6 +35,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.add_middleware(Gate, db=context.db)
+    app.add_middleware(Metering, metrics=context.metrics)
     for error in (problems.Problem, Invalid, RequestValidationError, HTTPException, StoreUnavailable):
         app.add_exception_handler(error, problems.handle)
     for module in pkgutil.iter_modules(routes.__path__, f"{routes.__name__}."):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from clients.metrics import Metrics
 from clients.orchestrator import Orchestrator
 from clients.tools import ToolServers
 from engine.evaluators.resolving import JudgeDefaults
@@ -23,6 +24,7 @@ class Context:
     judge_defaults: JudgeDefaults
     orchestrator: Orchestrator
     tools: ToolServers
+    metrics: Metrics
 
 
 async def _context(request: Request) -> Context:

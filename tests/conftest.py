@@ -67,7 +67,7 @@ async def shared_server(tmp_path_factory, temporal, stand_in):
     metadata = {"release": "app.release", "intent": "app.intent"}
     with fresh_database(folder) as url:
         server = Server(folder, url, stand_in.url, temporal.address, metadata_attributes=metadata)
-        server.configure(temporal_ui_url="http://temporal.invalid/")
+        server.configure(temporal_ui_url="http://temporal.invalid/", metrics_port=0)
         async with aclosing(server):
             await server.start()
             yield server

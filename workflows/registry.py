@@ -2,11 +2,13 @@
 
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from workflows.checkup import Checkup
 from workflows.evaluation import Evaluation
 from workflows.experiment import Experiment
 from workflows.tick import Tick
 
 WORKFLOWS: list[type] = [
+    Checkup,
     Evaluation,
     Experiment,
     Tick,

@@ -41,7 +41,10 @@ async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]
         timedelta(seconds=options.settle_seconds), timedelta(seconds=options.rootless_settle_seconds)
     )
     ingested = await ingest(ctx.db, ctx.reader, caller.project_id, batch.records, settling)
-    return batch.rejections + ingested.rejections
+    rejections = batch.rejections + ingested.rejections
+    ctx.metrics.records.labels("stored").inc(ingested.new_records)
+    ctx.metrics.records.labels("rejected").inc(len(rejections))
+    return rejections
 
 
 async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = True) -> Imported:

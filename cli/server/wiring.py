@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from activities.resources import Resources
 from api.context import Context
+from cli.server.metrics import served_metrics
 from cli.settings.server import Settings
 from clients.models import Models
 from clients.orchestrator import Orchestrator
@@ -19,19 +20,24 @@ from store.database import Database
 from store.evaluators import Versions
 
 
+def judge_defaults(settings: Settings) -> JudgeDefaults:
+    profiles = {name: ProfileModel(each.model, each.priced_as) for name, each in settings.profiles.items()}
+    return JudgeDefaults(profiles, Prices(settings.prices), settings.evaluation_timeout_seconds)
+
+
 @asynccontextmanager
 async def api_context(settings: Settings, db: Database, orchestrator: Orchestrator) -> AsyncIterator[Context]:
-    prices = Prices(settings.prices)
-    profiles = {name: ProfileModel(each.model, each.priced_as) for name, each in settings.profiles.items()}
-    async with aclosing(ToolServers(settings.tool_servers)) as tools:
+    defaults = judge_defaults(settings)
+    async with aclosing(ToolServers(settings.tool_servers)) as tools, served_metrics(settings, db) as metrics:
         yield Context(
             db=db,
             options=settings,
-            reader=RunReader(prices, settings.session_attributes, settings.metadata_attributes),
+            reader=RunReader(defaults.prices, settings.session_attributes, settings.metadata_attributes),
             versions=Versions(db),
-            judge_defaults=JudgeDefaults(profiles, prices, settings.evaluation_timeout_seconds),
+            judge_defaults=defaults,
             orchestrator=orchestrator,
             tools=tools,
+            metrics=metrics,
         )
 
 

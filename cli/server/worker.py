@@ -9,6 +9,7 @@ from temporalio.worker import Worker
 
 from activities.contracts.conventions import HEARTBEAT_SECONDS, model_queue
 from activities.guard import Guard
+from activities.metering import Metering
 from activities.registry import model_activities, ordinary_activities
 from activities.resources import Resources
 from api.context import Context
@@ -61,7 +62,7 @@ def _workers(res: Resources) -> list[Worker]:
             max_cached_workflows=500,
             # By default, a dead worker's workflows wait ten seconds for it before another takes them.
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
-            interceptors=[Guard()],
+            interceptors=[Metering(res.metrics), Guard()],
             max_heartbeat_throttle_interval=throttle,
             graceful_shutdown_timeout=_STOP_GRACE,
         ),
@@ -70,7 +71,7 @@ def _workers(res: Resources) -> list[Worker]:
             task_queue=model_queue(queue),
             activities=model_activities(res),
             max_concurrent_activities=res.options.max_concurrent_model_calls,
-            interceptors=[Guard()],
+            interceptors=[Metering(res.metrics), Guard()],
             max_heartbeat_throttle_interval=throttle,
             graceful_shutdown_timeout=_STOP_GRACE,
         ),

@@ -43,6 +43,8 @@ class Settings(FromEnvironment, Options):
     tool_servers: dict[ServerName, ToolServerConfig] = Field(default_factory=dict)
     webhooks: dict[Name, WebhookConfig] = Field(default_factory=dict)
 
+    metrics_port: int | None = Field(None, ge=0, le=65535)
+    metrics_host: str = "127.0.0.1"
     telemetry_endpoint: Url | None = None
     telemetry_headers: dict[str, str] = Field({}, repr=False)
 

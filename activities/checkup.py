@@ -1,0 +1,100 @@
+"""A worker's checks of itself: its database, models, prices and tool servers."""
+
+import asyncio
+from collections.abc import Iterable
+
+from activities.contracts.checkup import Examination
+from activities.resources import Resources
+from clients.models import Models
+from clients.telemetry import propagation_headers
+from clients.tools import ToolServers
+from engine.checks import Check, failed, ok, warning
+from engine.evaluators.judge import DEFAULT_PROFILE
+from engine.evaluators.resolving import JudgeDefaults
+from engine.judge.exchange import Block, FaultKind, ModelFault, ModelRequest
+from engine.judge.tools import ToolError
+from engine.judge.verdict import REPLY_SCHEMA
+from engine.usage import Usage
+from store import projects
+from store.database import StoreUnavailable, now
+
+_PATIENCE_SECONDS = 45
+_TRIAL_TOKENS = 16
+_MODEL_REMEDIES = {
+    FaultKind.NEEDS_REPAIR: "Correct its credentials, account or model name, and restart the workers.",
+    FaultKind.TRANSIENT: "Check its base URL and the worker's network, or wait out the provider's outage.",
+    FaultKind.PERMANENT: "Choose a model that takes structured output.",
+    FaultKind.UNUSABLE: "Check that its base URL serves the Messages API.",
+}
+
+
+async def examine_worker(res: Resources, asked: Examination) -> list[Check]:
+    remedy = "Give the workers the API's JURAT_DATABASE_URL, and each deployment a task queue of its own."
+    try:
+        async with res.db.read() as conn:
+            every = await projects.with_organisation_names(conn)
+    except StoreUnavailable:
+        return [failed("worker", "A worker answered, but it cannot reach its database.", remedy)]
+    names = [project.name for _, project in every if asked.project_id in (None, project.project_id)]
+    if asked.project_id and not names:
+        return [failed("worker", "A worker answered, but its database lacks this project.", remedy)]
+    return [
+        ok("worker", f"{res.orchestrator.client.identity} answered."),
+        *await examine_judging(res.models, res.judge_defaults, res.tools, names, asked.call_model),
+    ]
+
+
+async def examine_judging(
+    models: Models,
+    defaults: JudgeDefaults,
+    tools: ToolServers,
+    project_names: Iterable[str],
+    call_model: bool,
+) -> list[Check]:
+    servers = {server: project for project in project_names for server in tools.names(project)}
+    checks = await asyncio.gather(
+        *(_check_profile(models, defaults, name, call_model) for name in defaults.profiles),
+        *(_check_tool_server(tools, project, server) for server, project in servers.items()),
+    )
+    judges, tool_servers = checks[: len(defaults.profiles)], checks[len(defaults.profiles) :]
+    prices = [_check_price(defaults, name) for name in defaults.profiles]
+    return [*judges, *prices, *(tool_servers or [ok("tool servers", "None is configured.")])]
+
+
+async def _check_profile(models: Models, defaults: JudgeDefaults, name: str, call_model: bool) -> Check:
+    model = defaults.profiles[name].model
+    about = f"The profile {name} ({model})"
+    if not models.is_configured(name):
+        setting = "ANTHROPIC_API_KEY" if name == DEFAULT_PROFILE else f"api_key under [models.{name}]"
+        # The default profile always exists, even where every judge names another.
+        spare = name == DEFAULT_PROFILE and any(map(models.is_configured, defaults.profiles))
+        remedy = f"Set {setting} for the workers, and restart them. Free evaluators work without it."
+        return (warning if spare else failed)("judge", f"{about} has no key.", remedy)
+    if not call_model:
+        return ok("judge", f"{about} is configured. --call-model tries it.")
+    messages: list[Block] = [{"role": "user", "content": "This is a connection test."}]
+    request = ModelRequest(model, "Answer briefly.", messages, [], REPLY_SCHEMA, _TRIAL_TOKENS)
+    answer = await models.send(name, request, propagation_headers("checkup"), _PATIENCE_SECONDS)
+    if isinstance(answer, ModelFault):
+        how = f"answered {answer.status}" if answer.status else "could not be called"
+        return failed("judge", f"{about} {how}.", _MODEL_REMEDIES[answer.kind])
+    return ok("judge", f"{about} answered a call.")
+
+
+def _check_price(defaults: JudgeDefaults, name: str) -> Check:
+    model = defaults.profiles[name].model
+    if defaults.cost_nanos(name, model, Usage(), now()) is None:
+        remedy = f'Price it under [prices."{model}"] in the config file, or give the profile a priced_as.'
+        return failed("prices", f"{model} has no known price, so no judge may use it.", remedy)
+    return ok("prices", f"{model} is priced.")
+
+
+async def _check_tool_server(tools: ToolServers, project: str, server: str) -> Check:
+    try:
+        listed = await asyncio.wait_for(tools.list_tools(project, server), _PATIENCE_SECONDS)
+    except TimeoutError:
+        listed = ToolError.TIMEOUT
+    if isinstance(listed, ToolError):
+        remedy = f"Check the command or url under [tool_servers.{server}] on the worker's machine."
+        return failed("tool servers", f"{server} did not list its tools ({listed}).", remedy)
+    return ok("tool servers", f"{server} lists {len(listed)} tool{'s' * (len(listed) != 1)}.")

@@ -1,0 +1,58 @@
+"""What a process counts for Prometheus. Every label's values come from Jurat's code, never from a request."""
+
+from datetime import UTC, datetime
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.outcomes import Failed, Outcome
+from engine.judge.exchange import ModelFault, ModelReply
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 60, 300, 3600, 86400)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = CollectorRegistry()
+        ProcessCollector(registry=self.registry)
+        self.requests = self._counter("http_requests", "Requests answered.", "method", "route", "status")
+        self.request_seconds = self._histogram("http_request_seconds", "Time to answer.", "method", "route")
+        self.records = self._counter("otlp_records", "Spans and log records sent by OTLP.", "result")
+        self.activity_seconds = self._histogram(
+            "activity_seconds", "Attempts at steps.", "activity", "result"
+        )
+        self.chore_failures = self._counter("chore_failures", "Rounds of a chore that failed.", "chore")
+        self.chore_done_at = Gauge(
+            "jurat_chore_last_success_timestamp_seconds",
+            "When this worker last finished a round of the chore.",
+            ["chore"],
+            registry=self.registry,
+        )
+        self._evaluations = self._counter("evaluations", "Executions ended.", "origin", "state", "error_type")
+        self._evaluation_seconds = self._histogram("evaluation_seconds", "From request to outcome.", "origin")
+        self._model_seconds = self._histogram("model_call_seconds", "Calls to judge models.", "result")
+        self._tokens = self._counter("model_tokens", "Tokens that judge models reported.", "direction")
+        self._dollars = self._counter("model_cost_dollars", "What judge models cost.")
+
+    def evaluation_ended(self, evaluation: Evaluation, outcome: Outcome) -> None:
+        error_type = outcome.error_type if isinstance(outcome, Failed) else ""
+        self._evaluations.labels(evaluation.origin, outcome.state, error_type).inc()
+        self._evaluation_seconds.labels(evaluation.origin).observe(_seconds_since(evaluation.started_at))
+
+    def model_called(self, began: datetime, answer: ModelReply | ModelFault, cost_nanos: int) -> None:
+        result = "answered" if isinstance(answer, ModelReply) else answer.kind
+        self._model_seconds.labels(result).observe(_seconds_since(began))
+        self._dollars.inc(cost_nanos / 1e9)
+        if isinstance(answer, ModelReply):
+            self._tokens.labels("input").inc(answer.usage.input_tokens)
+            self._tokens.labels("output").inc(answer.usage.output_tokens)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> Counter:
+        return Counter(f"jurat_{name}", meaning, labels, registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, *labels: str) -> Histogram:
+        return Histogram(f"jurat_{name}", meaning, labels, registry=self.registry, buckets=_SECONDS)
+
+
+def _seconds_since(moment: datetime) -> float:
+    return max(0, (datetime.now(UTC) - moment).total_seconds())

@@ -1,0 +1,35 @@
+"""A *check* is one line of `jurat doctor`. It may enter a workflow's history: no content, and no secret."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    OK = "ok"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    status: Status
+    detail: str
+    remedy: str | None = None
+
+
+def ok(name: str, detail: str) -> Check:
+    return Check(name, Status.OK, detail)
+
+
+def warning(name: str, detail: str, remedy: str) -> Check:
+    return Check(name, Status.WARNING, detail, remedy)
+
+
+def failed(name: str, detail: str, remedy: str) -> Check:
+    return Check(name, Status.FAILED, detail, remedy)
+
+
+def skipped(detail: str, *names: str) -> list[Check]:
+    return [Check(name, Status.SKIPPED, detail) for name in names]

@@ -1,0 +1,84 @@
+import json
+import re
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from cli.stand_in import replies
+from tests.support.client import GATED, GROUNDED
+from tests.support.spans import support_run
+from tests.support.waiting import until
+
+
+def log_lines(server):
+    """All that the server wrote, but for the lines that greet a person at its start."""
+    greeting = re.compile("Jurat is ready|Console and API|OTLP endpoint|Temporal's UI|Data |API key")
+    *whole, _ = server.logs().split("\n")
+    return [json.loads(line) for line in whole if not greeting.match(line)]
+
+
+async def scrape(server):
+    [served] = [line for line in log_lines(server) if line["event"] == "serving metrics"]
+    assert served["host"] == "127.0.0.1"
+    return (await server.http.get(f"http://127.0.0.1:{served['port']}/metrics")).text
+
+
+def total(text, name, **labels):
+    samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
+    return sum(s.value for s in samples if s.name == f"jurat_{name}" and labels.items() <= s.labels.items())
+
+
+async def test_metrics_count_requests_spans_evaluations_and_model_calls(judging, model):
+    before = await scrape(judging.server)
+    model.enqueue(replies.error(529))
+    result = await judging.result(GROUNDED, await judging.ingest(support_run()))
+    after = await scrape(judging.server)
+
+    def rise(name, **labels):
+        return total(after, name, **labels) - total(before, name, **labels)
+
+    assert rise("http_requests_total", method="POST", route="/api/v1/evaluation/evaluate", status="200") == 1
+    assert rise("otlp_records_total", result="stored") == 4
+    assert rise("evaluations_total", origin="on_demand", state="scored") == 1
+    assert [rise("model_call_seconds_count", result=r) for r in ("transient", "answered")] == [1, 1]
+    assert rise("activity_seconds_count", activity="judge_turn", result="done") == 2
+    assert rise("model_tokens_total", direction="input") == result["provenance"]["usage"]["input_tokens"]
+    assert rise("model_cost_dollars_total") == pytest.approx(result["provenance"]["cost_nanos"] / 1e9)
+    assert total(after, "chore_last_success_timestamp_seconds", chore="reconcile") > 0
+
+
+async def test_a_gauge_shows_what_awaits_approval(judging, model):
+    model.enqueue(replies.tool_use(("test__gated", {"query": "A-1042"})))
+    await judging.evaluate(GATED, await judging.ingest(support_run()))
+    text = await scrape(judging.server)
+    assert total(text, "database_up") == 1
+    assert total(text, "unfinished_evaluations", state="awaiting_approval") >= 1
+    assert total(text, "oldest_unfinished_seconds", state="awaiting_approval") > 0
+
+
+async def test_no_label_takes_its_value_from_a_request(jurat):
+    for method, path in (("GET", "/sessions/private-key"), ("GET", "/private-path"), ("PROPFIND", "/runs")):
+        await jurat.request(method, path)
+    text = await scrape(jurat.server)
+    assert not re.search("private|PROPFIND", text)
+    assert 'route="/api/v1/sessions/{key' in text
+    assert total(text, "http_requests_total", route="unmatched", status="404") >= 1
+
+
+async def test_the_port_of_the_api_serves_no_metrics(jurat):
+    assert (await jurat.server.http.get(f"{jurat.server.url}/metrics")).status_code == 401
+
+
+async def test_logs_are_json_and_name_the_evaluation_and_its_workflow(judging, model):
+    model.enqueue(replies.error(529, "private-words"))
+    result = await judging.result(GROUNDED, await judging.ingest(support_run()))
+
+    def its_lines():
+        lines = [e for e in log_lines(judging.server) if e.get("evaluation_id") == result["evaluation_id"]]
+        return len(lines) >= 2 and lines
+
+    lines = await until(its_lines)
+    assert [line["event"] for line in lines] == ["model call failed", "evaluation ended"]
+    assert {line["workflow_id"] for line in lines} == {result["workflow_id"]}
+    assert all(line["timestamp"] and line["level"] for line in lines)
+    assert "private-words" not in judging.server.logs()
