@@ -2,6 +2,7 @@
 
 import asyncio
 
+from activities.announcing import announce_last_charge
 from activities.contracts.evaluation import Progress, Work
 from activities.working import Job, working
 from engine.calibration.memory import brief_with
@@ -34,4 +35,5 @@ async def charge_budget(job: Job, work: Work) -> Progress:
     async with res.db.write() as conn:
         await job.lock(conn)
         limit = await budgets.charge(conn, job.evaluation, judge.max_cost_nanos)
+        await announce_last_charge(res, conn, job.evaluation.project_id)
     return Progress(halt=OverBudget(limit) if limit else None)

@@ -2,11 +2,13 @@
 
 from datetime import timedelta
 
+from activities.announcing import announce
 from activities.contracts.evaluation import Decisions, GatedCalls
 from activities.resources import Resources
 from activities.working import Job, live_job
 from engine.approvals import ApprovalState
 from engine.evaluations.outcomes import ErrorType, Failed, Halt, State
+from engine.events import approval_requested
 from store import approvals, budgets, evaluations
 from store.database import Connection, now
 
@@ -20,8 +22,15 @@ async def open_approvals(res: Resources, gated: GatedCalls) -> Decisions:
             conversation = await job.conversation(conn)
             calls = {place: conversation.call(gated.turn, place) for place in gated.places}
             lifetime = timedelta(seconds=job.version.judge.approval_timeout_seconds)
-            await approvals.open_for(conn, job.evaluation, gated.turn, calls, conversation.kinds, lifetime)
+            opened = await approvals.open_for(
+                conn, job.evaluation, gated.turn, calls, conversation.kinds, lifetime
+            )
             await budgets.settle(conn, job.workflow_id, conversation.cost_nanos)
+            for approval in await approvals.of_turn(conn, job.evaluation, gated.turn):
+                if approval.approval_id in opened:
+                    await announce(
+                        res, conn, approval.project_id, approval_requested(job.evaluation, approval)
+                    )
             return await _review(conn, job, gated)
     except Halt as halt:
         return Decisions(halt=halt.outcome)

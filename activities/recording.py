@@ -2,15 +2,17 @@
 
 import structlog
 
+from activities.announcing import announce
 from activities.contracts.evaluation import Ending
 from activities.resources import Resources
 from activities.working import Job, job_of
 from engine.evaluations.evaluation import Finding
 from engine.evaluations.outcomes import CONTENT_ERASED, ErrorType, Failed, Scored, State, Unmeasured, Unscored
 from engine.evaluations.provenance import Provenance
+from engine.events import of_outcome
 from engine.judge.conclusion import conclude
 from store import approvals, budgets, conversations, evaluations
-from store.database import Connection
+from store.database import Connection, now
 
 log = structlog.get_logger(__name__)
 
@@ -38,7 +40,8 @@ async def record(job: Job, ending: Finding | Unscored | None, span_id: str | Non
         else:
             finding, span_id = await _close_conversation(conn, job, ending)
         await evaluations.finish(conn, evaluation, finding)
-    _announce(job, finding, span_id)
+        await announce(job.res, conn, evaluation.project_id, of_outcome(evaluation, finding.outcome, now()))
+    _report(job, finding, span_id)
     return State(finding.outcome.state)
 
 
@@ -61,7 +64,7 @@ async def _close_conversation(
     return Finding(outcome, provenance, revision), stored.conversation.brief.subject_span_id
 
 
-def _announce(job: Job, finding: Finding, subject_span_id: str | None) -> None:
+def _report(job: Job, finding: Finding, subject_span_id: str | None) -> None:
     outcome, provenance = finding.outcome, finding.provenance
     error_type = outcome.error_type if isinstance(outcome, Failed) else None
     scored = outcome if isinstance(outcome, Scored) else None

@@ -12,7 +12,9 @@ from contextlib import suppress
 import structlog
 from temporalio import activity
 
+from activities.delivering import deliver_webhooks
 from activities.experimenting import revive_experiments
+from activities.monitoring import check_monitors
 from activities.reconciling import reconcile
 from activities.resources import Resources
 from activities.retention import enforce_retention
@@ -33,6 +35,8 @@ CHORES: tuple[Chore, ...] = (
     reconcile,
     revive_experiments,
     fold_tallies,
+    check_monitors,
+    deliver_webhooks,
     enforce_retention,
 )
 

@@ -12,6 +12,7 @@ import httpx2
 from pydantic import ConfigDict, Field, SecretStr, field_validator
 
 from clients.urls import Url
+from engine.events import EventType
 from engine.validation import Strict
 
 _SECRET_PREFIX = "whsec_"
@@ -23,7 +24,7 @@ class WebhookConfig(Strict):
 
     url: Url = Field(repr=False)
     secret: SecretStr
-    events: tuple[str, ...] | None = None
+    events: tuple[EventType, ...] | None = None
     """None is every type of event."""
     projects: tuple[str, ...] | None = None
     """None is every project."""
@@ -65,6 +66,12 @@ class Webhooks:
     def __init__(self, configs: Mapping[str, WebhookConfig]) -> None:
         self._configs = dict(configs)
         self._http = httpx2.AsyncClient(follow_redirects=False, timeout=None) if configs else None
+
+    def any_for(self, event_type: str) -> bool:
+        return any(config.events is None or event_type in config.events for config in self._configs.values())
+
+    def timeout_seconds(self, name: str) -> float:
+        return self._configs[name].timeout_seconds if name in self._configs else 0
 
     def names_for(self, project: str, event_type: str) -> list[str]:
         """`project` is a project's name."""

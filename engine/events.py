@@ -44,13 +44,14 @@ class DeliveryState(StrEnum):
 class Event:
     type: EventType
     occasion: str
-    """A project's events of one type and occasion are one message, however often they happen."""
+    """Events of one type and occasion are one message, however often they happen."""
     data: Mapping[str, object]
     page: str
     """Where the console shows it."""
 
     def message_id(self, project: Project) -> str:
-        return f"msg_{digest(canonical_json([project.project_id, self.type, self.occasion]))[:32]}"
+        owner = project.organisation_id if self.type is EventType.BUDGET_SPENT else project.project_id
+        return f"msg_{digest(canonical_json([owner, self.type, self.occasion]))[:32]}"
 
     def body(self, project: Project, public_url: str | None, at: datetime) -> str:
         url = public_url and f"{public_url.rstrip('/')}/console{self.page}"
@@ -67,7 +68,7 @@ def approval_requested(evaluation: Evaluation, approval: Approval) -> Event:
 def of_outcome(evaluation: Evaluation, outcome: Outcome, now: datetime) -> Event | None:
     """Only live traffic is told of result by result: a backfill or an experiment would be a flood."""
     if isinstance(outcome, OverBudget):
-        return _budget_spent(outcome.limit, now.date())
+        return budget_spent(outcome.limit, now.date())
     if evaluation.origin not in (Origin.ON_DEMAND, Origin.SAMPLING) or evaluation.narrowed:
         return None
     page = f"/evaluations/{evaluation.evaluation_id}"
@@ -86,7 +87,7 @@ def pause_after(attempts: int, first_seconds: float) -> timedelta:
     return min(timedelta(seconds=first_seconds * 2 ** min(attempts - 1, 20)), _LONGEST_PAUSE)
 
 
-def _budget_spent(limit: BudgetLimit, day: date) -> Event | None:
+def budget_spent(limit: BudgetLimit | None, day: date) -> Event | None:
     if limit not in (BudgetLimit.COUNT, BudgetLimit.MONEY):
         return None
     return Event(EventType.BUDGET_SPENT, day.isoformat(), {"day": day, "limit": limit}, "")

@@ -10,7 +10,7 @@ class Options(BaseModel):
     rootless_settle_seconds: float = Field(600, ge=0)
     tick_seconds: float = Field(5, gt=0)
     retry_seconds: float = Field(1, gt=0)
-    """The first pause after a failed model call. Each further pause doubles."""
+    """The first pause after a failed model call or webhook. Each further pause doubles."""
     max_concurrent_model_calls: int = Field(200, ge=1)
     content_retention_days: float | None = Field(None, gt=0, le=36_500)
     span_retention_days: float | None = Field(None, gt=0, le=36_500)

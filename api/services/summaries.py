@@ -81,7 +81,7 @@ class Summaries(BaseModel):
 async def summarise(ctx: Context, caller: Caller, question: Question) -> Summaries:
     """A version with no outcome in the window has no summary."""
     wanted, project_id = _selection(question), caller.project_id
-    step = question.every and _whole_minutes(question.every)
+    step = None if question.every is None else _whole_minutes(question.every)
     name = question.group_by and check_slice(ctx, "group_by", question.group_by)
     async with ctx.db.read() as conn:
         totals = await tallies.totals(conn, project_id, wanted)
@@ -125,7 +125,7 @@ def _selection(question: Question) -> tallies.Selection:
 
 def _whole_minutes(every: timedelta) -> int:
     minutes, rest = divmod(every, timedelta(minutes=1))
-    if rest or every > timedelta(days=366):
+    if rest or not timedelta(0) < every <= timedelta(days=366):
         raise Invalid("every", "A period is a whole number of minutes, up to a year: 5m, 1h or 1d.")
     return minutes
 

@@ -1,12 +1,22 @@
-from typing import Annotated
+import json
+import sys
+from typing import Annotated, Literal
 
 import typer
 
-from cli.client import connect
-from cli.output import AsJson, Limit, moment, print_list
+from cli.client import Json, connect
+from cli.errors import CommandError
+from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from cli.references import EvaluatorOption, evaluator_filter, version_name
+from cli.summary_output import print_summaries
+from engine.files.csv_cells import Cell, csv_header, csv_rows
 
-app = typer.Typer(name="results", help="Read scores.", no_args_is_help=True)
+app = typer.Typer(name="results", help="Read, sum up and export scores.", no_args_is_help=True)
+
+_Since = Annotated[str | None, typer.Option(help="An ISO time, or a span such as 24h.")]
+_Until = Annotated[str | None, typer.Option(help="The same, for the end.")]
+_Where = Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of the run. Repeat it.")]
+_GroupBy = Annotated[str | None, typer.Option(help="Sum up by a name of the run, such as environment.")]
 
 
 @app.command("list")
@@ -14,13 +24,20 @@ def list_results(
     evaluator: EvaluatorOption = None,
     subject: str | None = None,
     label: Annotated[str | None, typer.Option(help="pass, fail or measured.")] = None,
-    since: Annotated[str | None, typer.Option(help="An ISO time, or a span such as 24h.")] = None,
-    where: Annotated[list[str] | None, typer.Option(help="name=value, of the run. Repeat it.")] = None,
+    since: _Since = None,
+    until: _Until = None,
+    where: _Where = None,
+    group_by: _GroupBy = None,
     limit: Limit = 50,
     as_json: AsJson = False,
 ) -> None:
     """List results, newest first. `jurat evaluations show` has the whole of one."""
-    wanted = {"subject_ref": subject, "label": label, "since": since, "where": where}
+    if group_by is not None:
+        if subject or label:
+            raise CommandError("--group-by sums up every subject and label. Leave out --subject and --label.")
+        summary(evaluator, since, until, where, group_by, as_json=as_json)
+        return
+    wanted = {"subject_ref": subject, "label": label, "since": since, "until": until, "where": where}
     print_list(
         connect().items("/evaluation/results", limit, **wanted, **evaluator_filter(evaluator)),
         as_json,
@@ -35,3 +52,56 @@ def list_results(
         },
         "No results match.",
     )
+
+
+@app.command()
+def summary(
+    evaluator: EvaluatorOption = None,
+    since: _Since = None,
+    until: _Until = None,
+    where: _Where = None,
+    group_by: _GroupBy = None,
+    every: Annotated[str | None, typer.Option(help="Show each period too: 5m, 1h, 1d, 1w.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show each version's pass rate and mean, and how many subjects have no score."""
+    wanted = {"since": since, "until": until, "where": where, "group_by": group_by, "every": every}
+    found = connect().get("/evaluation/summaries", **wanted, **evaluator_filter(evaluator))["items"]
+    if as_json:
+        print_json({"items": found})
+    else:
+        print_summaries(found, group_by)
+
+
+@app.command()
+def export(
+    after: Annotated[str | None, typer.Option(metavar="CURSOR", help="Go on after this cursor.")] = None,
+    form: Annotated[Literal["jsonl", "csv"], typer.Option("--format")] = "jsonl",
+    header: Annotated[bool, typer.Option(help="Start CSV with its column names.")] = True,
+    evaluator: EvaluatorOption = None,
+    since: _Since = None,
+    explanations: Annotated[
+        bool, typer.Option("--explanations", help="Add those that the key and the policy allow.")
+    ] = False,
+) -> None:
+    """Write every outcome, scored or not, to standard output. Each row carries its cursor."""
+    api, out, count = connect(), sys.stdout.buffer, 0
+    wanted = {"since": since, "explanations": explanations, **evaluator_filter(evaluator)}
+    while True:
+        page = api.get("/evaluation/results/export", cursor=after, limit=1000, **wanted)
+        if form == "jsonl":
+            out.write("".join(f"{json.dumps(row)}\n" for row in page["items"]).encode())
+        else:
+            out.write(csv_header(page["columns"]) if header else b"")
+            out.write(csv_rows([_cell(row[name]) for name in page["columns"]] for row in page["items"]))
+        out.flush()
+        after, count, header = page["cursor"], count + len(page["items"]), False
+        if page["next_cursor"] is None:
+            break
+    say(f"Rows exported: {count:,}. Go on from here with --after {after}", stderr=True)
+
+
+def _cell(value: Json) -> Cell:
+    if isinstance(value, list | dict) and not value:
+        return None
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | list | dict) else value

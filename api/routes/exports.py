@@ -1,0 +1,27 @@
+from fastapi import APIRouter
+
+from api.auth import Reader
+from api.context import AppContext
+from api.evaluation_filters import version_number
+from api.moments import MomentParameter
+from api.paging import Paged
+from api.services import exports
+from engine.evaluators.versions import Exact
+from store.exports import ExportFilter
+
+router = APIRouter(prefix="/api/v1/evaluation/results", tags=["evaluations"])
+
+
+@router.get("/export")
+async def export_results(
+    ctx: AppContext,
+    caller: Reader,
+    paging: Paged,
+    evaluator_id: str | None = None,
+    version: Exact | None = None,
+    since: MomentParameter | None = None,
+    explanations: bool = False,
+) -> exports.ExportPage:
+    """Every outcome after `cursor`. Asked again with the last `cursor`, it skips and repeats nothing."""
+    wanted = ExportFilter(evaluator_id, await version_number(ctx, caller, evaluator_id, version), since)
+    return await exports.page(ctx, caller, wanted, paging, explanations)

@@ -1,0 +1,17 @@
+from fastapi import APIRouter
+
+from api.auth import ReaderOrAdmin
+from api.context import AppContext
+from api.paging import Page, Paged
+from api.services import webhooks
+from engine.events import DeliveryState
+
+router = APIRouter(prefix="/api/v1/webhook-deliveries", tags=["monitors"])
+
+
+@router.get("")
+async def list_deliveries(
+    ctx: AppContext, caller: ReaderOrAdmin, paging: Paged, state: DeliveryState | None = None
+) -> Page[webhooks.DeliveryView]:
+    """Those of the last seven days, newest first."""
+    return await webhooks.page(ctx, caller, state, paging)

@@ -1,0 +1,44 @@
+"""Score summaries as tables. No mean is shown without the number of subjects that it covers."""
+
+from cli.client import Json
+from cli.output import Column, moment, print_table, say
+from cli.references import version_name
+
+_UNSCORED = ("unmeasured", "withheld", "over_budget", "failed", "cancelled")
+
+
+def interval(value: Json, percent: bool = False) -> str | None:
+    from engine.experiments.wording import interval_text  # Slow to import, and `--help` does not need it.
+    from engine.statistics.intervals import Interval
+
+    return interval_text(value and Interval(**value), percent=percent)
+
+
+def coverage(figures: Json) -> str:
+    return f"{figures['scored']:,} of {figures['subjects']:,}"
+
+
+def print_summaries(summaries: list[Json], group_by: str | None) -> None:
+    named: dict[str, Column] = {"EVALUATOR": version_name, "OF": _noun}
+    print_table(summaries, {**named, **_FIGURES, "UNIT": "unit"}, "No evaluation has ended that matches.")
+    for summary in summaries:
+        parts: list[tuple[list[Json], dict[str, Column]]] = [
+            (summary["periods"], {"FROM (UTC)": lambda row: moment(row["start"])}),
+            (summary["groups"], {str(group_by).upper(): "value"}),
+        ]
+        for rows, first in parts:
+            if rows:
+                say(f"\n{version_name(summary)} on {_noun(summary)}", "bold")
+                print_table(rows, {**first, **_FIGURES})
+
+
+def _noun(summary: Json) -> str:
+    return f"{summary['subject_kind'].rpartition('_')[2].lower()}s"
+
+
+_FIGURES: dict[str, Column] = {
+    "SCORED": coverage,
+    "PASS RATE (95%)": lambda row: interval(row["pass_rate"], percent=True),
+    "MEAN (95%)": lambda row: interval(row["mean"]),
+    "NO SCORE": lambda row: [f"{row[name]:,} {name.replace('_', ' ')}" for name in _UNSCORED if row[name]],
+}
