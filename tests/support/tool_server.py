@@ -24,6 +24,10 @@ def withdraw_hint(log):
     Path(f"{log}.no_hint").touch()
 
 
+def restore_hint(log):
+    Path(f"{log}.no_hint").unlink()
+
+
 def build(log):
     import anyio
     from mcp.server import MCPServer
