@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 
 import structlog
 from temporalio.worker import Worker
@@ -26,6 +27,14 @@ _STOP_GRACE = timedelta(seconds=5)
 """How long a stopping worker lets a step finish. One that does not is retried on the next worker."""
 _TICK_CHECK_SECONDS = 30
 
+_Worker = partial(
+    Worker,
+    interceptors=[Guard()],
+    # Cancellation reaches an activity with its heartbeat, so heartbeats are not held back.
+    max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
+    graceful_shutdown_timeout=_STOP_GRACE,
+)
+
 
 async def prepare_namespace(orchestrator: Orchestrator) -> None:
     if not await orchestrator.register_search_attributes():
@@ -33,49 +42,40 @@ async def prepare_namespace(orchestrator: Orchestrator) -> None:
 
 
 async def work(settings: Settings, shared: Context, stop: asyncio.Event) -> None:
-    async with worker_resources(settings, shared) as res:
-        workers = _workers(res)
-        async with asyncio.TaskGroup() as tasks:
-            for worker in workers:
-                tasks.create_task(worker.run())
-            chores = [tasks.create_task(_keep_tick_running(res.orchestrator))]
-            chores.append(tasks.create_task(res.models.warm_up()))
-            log.info("worker started", task_queue=res.orchestrator.task_queue)
-            await stop.wait()
-            for chore in chores:
-                chore.cancel()
-            await asyncio.gather(*(worker.shutdown() for worker in workers))
+    async with worker_resources(settings, shared) as res, asyncio.TaskGroup() as tasks:
+        tasks.create_task(_take_steps(res, stop))
+        tasks.create_task(_call_models(res, stop))
+        ticking = tasks.create_task(_keep_tick_running(res.orchestrator))
+        log.info("worker started", task_queue=res.orchestrator.task_queue)
+        await stop.wait()
+        ticking.cancel()
 
 
-def _workers(res: Resources) -> list[Worker]:
-    client, queue = res.orchestrator.client, res.orchestrator.task_queue
-    # Cancellation reaches an activity with its heartbeat, so heartbeats are not held back.
-    throttle = timedelta(seconds=HEARTBEAT_SECONDS)
-    return [
-        Worker(
-            client,
-            task_queue=queue,
-            workflows=WORKFLOWS,
-            workflow_runner=sandbox(),
-            activities=ordinary_activities(res),
-            max_concurrent_activities=500,
-            max_cached_workflows=500,
-            # By default, a dead worker's workflows wait ten seconds for it before another takes them.
-            sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
-            interceptors=[Metering(res.metrics), Guard()],
-            max_heartbeat_throttle_interval=throttle,
-            graceful_shutdown_timeout=_STOP_GRACE,
-        ),
-        Worker(
-            client,
-            task_queue=model_queue(queue),
-            activities=model_activities(res),
-            max_concurrent_activities=res.options.max_concurrent_model_calls,
-            interceptors=[Metering(res.metrics), Guard()],
-            max_heartbeat_throttle_interval=throttle,
-            graceful_shutdown_timeout=_STOP_GRACE,
-        ),
-    ]
+async def _take_steps(res: Resources, stop: asyncio.Event) -> None:
+    async with _Worker(
+        res.orchestrator.client,
+        task_queue=res.orchestrator.task_queue,
+        workflows=WORKFLOWS,
+        workflow_runner=sandbox(),
+        activities=ordinary_activities(res),
+        max_concurrent_activities=500,
+        max_cached_workflows=500,
+        # By default, a dead worker's workflows wait ten seconds for it before another takes them.
+        sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
+    ):
+        await stop.wait()
+
+
+async def _call_models(res: Resources, stop: asyncio.Event) -> None:
+    """Turns queue until the model's SDK has loaded, since waiting inside one would use up its time."""
+    await res.models.warm_up()
+    async with _Worker(
+        res.orchestrator.client,
+        task_queue=model_queue(res.orchestrator.task_queue),
+        activities=model_activities(res),
+        max_concurrent_activities=res.options.max_concurrent_model_calls,
+    ):
+        await stop.wait()
 
 
 async def _keep_tick_running(orchestrator: Orchestrator) -> None:
