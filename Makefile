@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 
-.PHONY: install demo test lint
+.PHONY: install demo test lint chaos
 
 install: $(INSTALLED)
 
@@ -19,6 +19,9 @@ demo: $(INSTALLED)
 # The tests run on SQLite, or on the server that JURAT_TEST_POSTGRES names.
 test: $(INSTALLED)
 	$(BIN)/pytest -q -rs --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m tests.chaos $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .

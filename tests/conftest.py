@@ -1,4 +1,3 @@
-import os
 from contextlib import AsyncExitStack, aclosing
 
 import pytest
@@ -10,6 +9,7 @@ from store.database import Database
 from store.schema import migrate
 from store.tables.evaluations import evaluations as evaluation_rows
 from tests.support.databases import fresh_database
+from tests.support.environment import own_variables
 from tests.support.server import Server
 from tests.support.waiting import until
 
@@ -18,11 +18,8 @@ from tests.support.waiting import until
 def clean_environment(tmp_path_factory):
     """No test, and no process that one starts, may find a real key, server or data folder."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in list(os.environ):
-            if name.startswith(
-                ("ANTHROPIC_", "JURAT_", "OTEL_", "TEMPORAL_", "AWS_", "GOOGLE_", "CLOUD_ML_")
-            ):
-                patch.delenv(name)
+        for name in own_variables():
+            patch.delenv(name)
         patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data-home")))
         yield
 

@@ -26,11 +26,11 @@ _READY = {"dev": "Temporal's UI|Data ", "serve": "is serving at", "worker": "wor
 
 
 class Process:
-    def __init__(self, arguments, env, log):
+    def __init__(self, arguments, env, log, entry="cli.main"):
         self.log = log
         with log.open("wb") as file:
             self._popen = subprocess.Popen(
-                [sys.executable, "-m", "cli.main", *arguments],
+                [sys.executable, "-m", entry, *arguments],
                 env=env,
                 cwd=log.parent,
                 stdin=subprocess.DEVNULL,
@@ -64,6 +64,8 @@ class Server:
     `settings` are the JURAT_* variables in lower case, `config` is TOML, and a `temporal_address` of None has
     `jurat dev` embed its own. The tool server `test` is always there, and its tool `gated` needs approval.
     """
+
+    entry = "cli.main"
 
     def __init__(self, folder, database_url, model_url, temporal_address, config="", env=None, **settings):
         self.folder, self.database_url, self.temporal_address = folder, database_url, temporal_address
@@ -105,7 +107,7 @@ class Server:
     async def start(self, role="dev"):
         """`dev`, `serve` or `worker`. Requests go to the API that started last."""
         arguments = [role] if role == "worker" else [role, "--port", "0"]
-        process = Process(arguments, self.env, self.folder / f"{role}-{len(self.processes)}.log")
+        process = Process(arguments, self.env, self.folder / f"{role}-{len(self.processes)}.log", self.entry)
         self.processes.append(process)
         await process.says(_READY[role])
         if role != "worker":

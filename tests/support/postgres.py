@@ -1,0 +1,50 @@
+"""A PostgreSQL server of one's own, for work that crashes it or has no other."""
+
+import asyncio
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+_SEARCHED = [
+    os.environ.get("PATH", ""),
+    *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
+]
+PG_CTL = shutil.which("pg_ctl", path=os.pathsep.join(_SEARCHED))
+MISSING = "PostgreSQL's pg_ctl is not on PATH."
+
+# PostgreSQL refuses to run as root.
+_OWNER = "postgres" if os.geteuid() == 0 else None
+
+
+class Postgres:
+    async def __aenter__(self):
+        self._folder = Path(tempfile.mkdtemp(prefix="jurat-postgres-"))
+        if _OWNER:
+            shutil.chown(self._folder, _OWNER)
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self._port = probe.getsockname()[1]
+        self.url = f"postgresql://postgres@127.0.0.1:{self._port}/postgres"
+        await self._control("init", "-o", "-A trust -U postgres -E UTF8 --no-sync")
+        await self.start()
+        return self
+
+    async def __aexit__(self, *_):
+        await self._control("stop", "-m", "immediate", check=False)
+        await asyncio.to_thread(shutil.rmtree, self._folder)
+
+    async def start(self):
+        options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
+        await self._control("start", "-w", "-l", self._folder / "log", "-o", options)
+
+    async def crash(self):
+        """Every process ends at once, with no checkpoint. The next start recovers from the log."""
+        await self._control("stop", "-m", "immediate")
+
+    async def _control(self, *arguments, check=True):
+        command = [PG_CTL, "-D", self._folder / "data", *arguments]
+        await asyncio.to_thread(
+            subprocess.run, command, user=_OWNER, cwd=self._folder, stdout=subprocess.DEVNULL, check=check
+        )
