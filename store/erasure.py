@@ -3,7 +3,7 @@
 Whatever stores text that derives from a run's content erases it in `_erase_derived`.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sqlalchemy as sa
 
@@ -14,7 +14,7 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
 from engine.judge.conclusion import conclude
 from engine.traces.reader import RunReader
-from store import answers, approvals, budgets, conversations, evaluations, evaluators, spans
+from store import answers, approvals, budgets, conversations, evaluations, evaluators, labels, memory, spans
 from store.database import Connection, Database
 from store.tables import evaluations as tables
 from store.tables.traces import runs
@@ -29,6 +29,8 @@ class Erased:
     explanations: int = 0
     approvals: int = 0
     evaluations_stopped: int = 0
+    notes: int = 0
+    example_ids: set[str] = field(default_factory=set)
 
 
 async def erase_run(
@@ -60,6 +62,10 @@ async def _erase_derived(
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
         erased.explanations += await _erase_explanation(conn, evaluation)
     erased.approvals += await _erase_approvals(conn, [evaluation.evaluation_id for evaluation in about])
+    erased.notes += await labels.erase_notes(conn, project_id, run_id, session_key)
+    erased.example_ids |= await memory.erase(conn, project_id, run_id, session_key)
+    for evaluation in await memory.lock_judges_shown(conn, project_id, erased.example_ids):
+        erased.evaluations_stopped += await _stop_judge(conn, evaluation)
     await answers.erase_outputs(conn, project_id, run_id)
 
 

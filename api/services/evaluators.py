@@ -107,11 +107,11 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
     return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
 
 
-async def resolve(ctx: Context, caller: Caller, kind: Kind, written: WithConfig) -> Definition:
+async def resolve(ctx: Context, caller: Caller, kind: Kind, written: NewEvaluator | NewVersion) -> Definition:
     """What a version with this config would be. Nothing is stored."""
     config = parse_config(kind, written.config if written.config is not None else written.config_json or "")
     if isinstance(config, JudgeConfig) and config.memory:
-        await _require_snapshot(ctx, caller, getattr(written, "evaluator_id", None), config.memory)
+        await _require_snapshot(ctx, caller, written.evaluator_id, config.memory)
     wanted = config.allowed_tools if isinstance(config, JudgeConfig) else ()
     return define(kind, config, ctx.judge_defaults, await tools.named(ctx, caller, wanted), now())
 

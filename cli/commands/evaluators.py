@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from cli import rubrics
 from cli.client import Json, connect, segment
 from cli.errors import CommandError
 from cli.files import read_document
@@ -15,13 +16,22 @@ app = typer.Typer(
 )
 
 _PATH = "/evaluation/evaluators"
-_File = Annotated[Path, typer.Argument(help="JSON or YAML, with evaluator_id, kind and config.")]
+_FILE_HELP = "JSON or YAML, with evaluator_id, kind and config."
+_File = Annotated[Path, typer.Argument(help=_FILE_HELP)]
 
 
 @app.command()
-def create(file: _File, as_json: AsJson = False) -> None:
-    """Make an evaluator and its version 1 from a file."""
-    _report(connect().post(_PATH, read_document(file)), as_json)
+def create(
+    file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
+    template: Annotated[str | None, typer.Option(help="A ready rubric: see `jurat evaluators templates`.")] = None,
+    name: Annotated[str | None, typer.Option(help="An evaluator_id in place of the file's.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make an evaluator and its version 1 from a file or a template."""
+    if (file is None) == (template is None):
+        raise CommandError("Give either a FILE or --template NAME.")
+    written = read_document(file or rubrics.template(template or ""))
+    _report(connect().post(_PATH, written | ({"evaluator_id": name} if name else {})), as_json)
 
 
 @app.command("add-version")

@@ -1,0 +1,135 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import Json, connect
+from cli.commands.evaluators import app
+from cli.output import AsJson, print_fields, print_json, print_table, say
+from cli.references import VersionArgument, version_path, version_ref
+
+_RATES = {
+    "accuracy": "Accuracy",
+    "true_positive_rate": "True-positive rate",
+    "true_negative_rate": "True-negative rate",
+}
+
+
+@app.command()
+def agreement(
+    evaluator: VersionArgument,
+    against: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Compare with 1, or with other@1, on the same labels.")
+    ] = None,
+    random_only: Annotated[bool, typer.Option("--random-only", help="Use only the queue's labels.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a version against reviewers' labels, with 95% intervals. Positive means pass."""
+    other = version_ref(against) if against and "@" in against else {"version": against}
+    report = connect().get(
+        f"{version_path(evaluator)}/agreement",
+        against=other["version"],
+        against_evaluator_id=other.get("evaluator_id"),
+        random_only=random_only,
+    )
+    if as_json:
+        print_json(report)
+        return
+    if report["figures"]["labels"]:
+        _print_figures(report)
+    else:
+        say(f"No label for {report['metric_name']} counts for {report['evaluator']} yet.")
+        say(f"Give some with `jurat review start {report['evaluator']}`.")
+    if count := report["examples_left_out"]:
+        say(f"Left out as this version's worked examples: {count:,}.")
+    if count := report["unscored_labels"]:
+        say(f"Left out because this version has not scored their subjects: {count:,}.", "yellow")
+    if report["comparison"]:
+        _print_comparison(report["evaluator"], **report["comparison"])
+    if report["disagreements"]:
+        _print_disagreements(report)
+
+
+@app.command("corrected-rate")
+def corrected_rate(
+    evaluator: VersionArgument,
+    since: Annotated[str | None, typer.Option(help="An ISO time, or a span such as 7d.")] = None,
+    until: Annotated[str | None, typer.Option(help="An ISO time, or a span ago.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="name=value, of the run. Repeat it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Estimate the pass rate that reviewers would give, from every verdict and the queue's labels."""
+    report = connect().get(f"{version_path(evaluator)}/corrected-rate", since=since, until=until, where=where)
+    if as_json:
+        print_json(report)
+        return
+    figures = report["figures"]
+    print_fields(
+        {
+            "Corrected pass rate": _text(figures["corrected"]),
+            "Evaluator alone": f"{_text(figures['judge'])}, on {figures['scored']:,} scored",
+            "Labels alone": f"{_text(figures['labels_alone'])}, on {figures['labels']:,} drawn at random",
+        }
+    )
+    if needed := figures["more_labels_needed"]:
+        command = f"jurat review start {report['evaluator']}"
+        say(f"Too few random labels: give {needed} more with `{command}`. No other label counts.", "yellow")
+        return
+    if count := report["passed_over"]:
+        say(f"Draws passed over, which widen the interval: {count:,}.", "yellow")
+    if count := report["scored_since_review"]:
+        say(f"Scored since the last review: {count:,}. The rate assumes that the judge errs alike on them.", "yellow")
+
+
+def _print_figures(report: Json) -> None:
+    figures, cells = report["figures"], report["figures"]["confusion"]
+    chosen = ", ".join(f"{count:,} {how.replace('_', '-')}" for how, count in sorted(report["chosen"].items()))
+    say(f"{report['evaluator']} against the labels for {report['metric_name']} ({chosen})\n", "bold")
+    rows = [
+        {"": "Reviewer: pass", "pass": cells["true_positives"], "fail": cells["false_negatives"]},
+        {"": "Reviewer: fail", "pass": cells["false_positives"], "fail": cells["true_negatives"]},
+    ]
+    print_table(rows, {"": "", "Evaluator: pass": "pass", "Evaluator: fail": "fail"})
+    say("")
+    rates = {title: _text(figures[name]) for name, title in _RATES.items()}
+    print_fields({**rates, "Cohen's kappa": _text(figures["kappa"], percent=False)})
+    if report["chosen"].keys() - {"random"}:
+        say("Labels that were not drawn at random describe their own subjects only. See --random-only.")
+
+
+def _print_comparison(own: str, against: str, figures: Json) -> None:
+    first, second = figures["first"], figures["second"]
+    say(f"\nLabels that count for both {against} and {own}: {first['labels']:,}", "bold")
+    if not first["labels"]:
+        return
+    rows = [
+        [title, _text(first[name]), _text(second[name]), _text(figures[f"{name}_change"], signed=True)]
+        for name, title in _RATES.items()
+    ]
+    rows.append(["Cohen's kappa", _text(first["kappa"], False), _text(second["kappa"], False), ""])
+    headings = ("", f"Before: {against}", f"After: {own}", "Change")
+    print_table((dict(zip(headings, row, strict=True)) for row in rows), {name: name for name in headings})
+    better = {"first": against, "second": own}.get(figures["better"])
+    finding = f"{better} agrees better." if better else "These labels do not show that either agrees better."
+    say(f"{own} fixes {figures['fixed']:,} and breaks {figures['broken']:,}. {finding}")
+
+
+def _print_disagreements(report: Json) -> None:
+    cells, shown = report["figures"]["confusion"], report["disagreements"]
+    say(f"\nDisagreements ({len(shown)} of {cells['false_positives'] + cells['false_negatives']:,})", "bold")
+    print_table(
+        shown,
+        {
+            "SUBJECT": lambda row: row["label"]["subject_ref"],
+            "REVIEWER": lambda row: row["label"]["label"],
+            "EVALUATOR": lambda row: row["result"]["label"],
+            "NOTE": lambda row: "(not shown)" if row["label"]["note_withheld"] else row["label"]["note"],
+            "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
+        },
+    )
+
+
+def _text(interval: Json, percent: bool = True, signed: bool = False) -> str:
+    from engine.experiments.wording import interval_text  # Slow to import, and `--help` does not need it.
+    from engine.statistics.intervals import Interval
+
+    return interval_text(interval and Interval(**interval), percent=percent, signed=signed)

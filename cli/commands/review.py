@@ -1,0 +1,114 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import Api, Json, connect, segment
+from cli.commands.labels import Note, Reviewer, Verdict
+from cli.output import AsJson, plain, print_json, print_table, say
+from cli.references import VersionArgument, version_path
+
+app = typer.Typer(
+    name="review", help="Label subjects drawn at random, without seeing the verdict.", no_args_is_help=True
+)
+
+_DRAWS = "/evaluation/draws"
+_EMPTY = "Nothing is left to review: every subject that this version has scored was drawn."
+_KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
+
+
+@app.command()
+def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
+    """Read and label one drawn subject after another, until you quit."""
+    api, path = connect(), f"{version_path(evaluator)}/review"
+    queue = api.post(path)
+    say(f"Does each subject pass {queue['metric_name']}? {queue['instructions']}", "bold")
+    for criterion in queue["criteria"]:
+        say(f"  {criterion['name']}: {criterion['description']}")
+    while queue["items"]:
+        [draw] = queue["items"]
+        _print_subject(api, draw)
+        if (choice := _ask()) == "quit":
+            break
+        if choice == "skip":
+            api.post(f"{_DRAWS}/{draw['draw_id']}/skip")
+        else:
+            note = typer.prompt("Note, if any", default="", show_default=False)
+            body = {"label": choice, "note": note, "reviewer": reviewer}
+            _print_revealed(api.post(f"{_DRAWS}/{draw['draw_id']}/label", body))
+        queue = api.post(path)
+    else:
+        say(f"\n{_EMPTY}")
+    say(_progress(queue))
+
+
+@app.command("next")
+def next_draws(
+    evaluator: VersionArgument,
+    count: Annotated[int, typer.Option(min=1, max=50, help="How many to have open.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """List the draws that wait for a label, drawing more if there are too few."""
+    queue = connect().request("POST", f"{version_path(evaluator)}/review", {"count": count})
+    if as_json:
+        print_json(queue)
+    else:
+        print_table(queue["items"], {"DRAW": "draw_id", "SUBJECT": "subject_ref"}, _EMPTY)
+        say(_progress(queue))
+
+
+@app.command()
+def label(
+    draw_id: str, label: Verdict, note: Note = None, reviewer: Reviewer = None, as_json: AsJson = False
+) -> None:
+    """Label one draw, and see the verdict."""
+    body = {"label": label, "note": note, "reviewer": reviewer}
+    revealed = connect().post(f"{_DRAWS}/{segment(draw_id)}/label", body)
+    (print_json if as_json else _print_revealed)(revealed)
+
+
+@app.command()
+def skip(draw_id: str, as_json: AsJson = False) -> None:
+    """Pass over a draw that you cannot judge. Each skip widens the corrected rate's interval."""
+    draw = connect().post(f"{_DRAWS}/{segment(draw_id)}/skip")
+    if as_json:
+        print_json(draw)
+    else:
+        say(f"Skipped {draw['subject_ref']}.")
+
+
+def _ask() -> str:
+    while True:
+        typed = typer.prompt("\n[p]ass, [f]ail, [s]kip or [q]uit").strip().lower()
+        if (choice := _KEYS.get(typed, typed)) in _KEYS.values():
+            return str(choice)
+
+
+def _print_subject(api: Api, draw: Json) -> None:
+    say(f"\n=== {draw['subject_ref']}", "bold")
+    runs = [draw] if draw["run_id"] else api.get(f"/sessions/{segment(draw['subject_ref'])}")["runs"]
+    for run in runs:
+        content = api.get(f"/runs/{run['run_id']}/content")
+        for passage in content["transcript"]:
+            if draw["run_id"] or not passage["earlier_turn"]:
+                mark = "(this step)" if draw["subject_ref"].endswith(f"/{passage['span_id']}") else None
+                say(" ".join(filter(None, (passage["role"], passage["tool_name"], mark))), "bold")
+                say(passage["text"])
+        if not content["transcript"]:
+            say(f"No text to read. `jurat runs show {run['run_id']}` has its steps.", "yellow")
+        for reason in content["withheld"].values():
+            say(reason, "yellow")
+
+
+def _print_revealed(revealed: Json) -> None:
+    if result := revealed["result"]:
+        stance = "agrees" if revealed["agrees"] else "disagrees"
+        verdict = f"{result['label']} ({plain(result['score'])})"
+        say(f"The evaluator {stance}: {verdict}. {result['explanation'] or ''}", "" if revealed["agrees"] else "yellow")
+    else:
+        say("Labelled. The evaluator's result is gone.")
+
+
+def _progress(queue: Json) -> str:
+    needed = queue["more_labels_needed"]
+    outlook = f" A corrected pass rate takes {needed} more." if needed else ""
+    return f"{queue['labelled']:,} labelled, {queue['skipped']:,} skipped.{outlook}"

@@ -1,0 +1,158 @@
+import json
+import time
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.client import Api, Json, connect
+from cli.commands.evaluators import app
+from cli.errors import CommandError
+from cli.files import read_document
+from cli.output import AsJson, Column, console, dollars, plain, print_json, print_table, say
+from cli.references import version_ref
+
+_PATH = "/evaluation/trials"
+_TIMEOUT_SECONDS = 300
+_POLL_SECONDS = 0.3
+
+
+class _Kind(StrEnum):
+    RUN = "run"
+    STEP = "step"
+    SESSION = "session"
+
+
+@app.command("try")
+def try_draft(
+    file: Annotated[Path, typer.Argument(help="An evaluator's file, as `create` takes it.")],
+    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    runs: Annotated[
+        list[str] | None, typer.Option(metavar="ID...", help="Run ids, with spaces or commas between them.")
+    ] = None,
+    last: Annotated[int | None, typer.Option(min=1, max=100, help="Or the newest so many runs.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="name=value, to narrow --last. Repeat it.")] = None,
+    kind: Annotated[_Kind | None, typer.Option(help="session, if --runs gives session keys.")] = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="VERSION", help="Show what flipped from 3, or from grounded@3.")
+    ] = None,
+    show_prompt: Annotated[
+        bool, typer.Option("--show-prompt", help="Print what the judge would be sent, and call no model.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a draft over chosen runs. It makes no version, and enters no list or summary."""
+    if bool(runs) == bool(last) or (last and (more or kind)) or (where and not last):
+        raise CommandError("Choose the runs with either --runs ID..., or --last N and any --where.")
+    if show_prompt and against:
+        raise CommandError("--show-prompt gives no verdict to compare. Leave out --against.")
+    draft, api = read_document(file), connect()
+    refs = [*(runs or ()), *(more or ())] or _newest(api, last or 0, where)
+    if kind is not _Kind.SESSION:
+        refs = [ref for given in refs for ref in given.replace(",", " ").split()]
+    kind = kind or (_Kind.STEP if any("/" in ref for ref in refs) else _Kind.RUN)
+    body = {"draft": draft, "subject_kind": f"SUBJECT_KIND_AGENT_{kind.name}", "subject_refs": refs}
+    if show_prompt:
+        _print_prompts(api.request("POST", f"{_PATH}/prompts", json=body, timeout=_TIMEOUT_SECONDS), as_json)
+        return
+    body["against"] = against and _baseline(against, draft)
+    trial = _ended(api, api.request("POST", _PATH, json=body, timeout=_TIMEOUT_SECONDS))
+    if as_json:
+        print_json(trial)
+    else:
+        _print_trial(trial)
+    if trial["unfinished"]:
+        hint = "Decide with `jurat approvals list`, then run this again: what is scored is not charged twice."
+        say(f"A judge is waiting for a person to approve a tool call. {hint}", "yellow", stderr=True)
+    elif not any(row["draft"]["result"] for row in trial["rows"]):
+        raise CommandError("The draft gave no verdict.")
+
+
+def _newest(api: Api, count: int, where: list[str] | None) -> list[str]:
+    found = [
+        run["run_id"]
+        for run in api.items("/runs", 10 * count, where=where)
+        if run["settled"] and run["step_count"] and not run["evaluation_call"]
+    ]
+    if not found:
+        raise CommandError("No settled run of an agent matches. `jurat runs list` shows what has arrived.")
+    return found[:count]
+
+
+def _baseline(text: str, draft: Json) -> Json:
+    if not (text.isdecimal() or text.startswith("sha256:")):
+        return version_ref(text)
+    if not draft.get("evaluator_id"):
+        raise CommandError(f"The file has no evaluator_id. Name the evaluator too, as in grounded@{text}.")
+    return version_ref(f"{draft['evaluator_id']}@{text}")
+
+
+def _ended(api: Api, trial: Json) -> Json:
+    def running() -> int:
+        return sum(side["state"] == "running" for row in trial["rows"] for side in _sides(row))
+
+    with console(stderr=True).status("Evaluating") as status:
+        while left := running():
+            status.update(f"Evaluating: {left} left")
+            time.sleep(_POLL_SECONDS)
+            trial = api.get(f"{_PATH}/{trial['trial_id']}")
+    return trial
+
+
+def _sides(row: Json) -> list[Json]:
+    return [side for side in (row["draft"], row["against"]) if side]
+
+
+def _print_trial(trial: Json) -> None:
+    rows, against = trial["rows"], trial["against"]
+    columns: dict[str, Column] = {"SUBJECT": "subject_ref", "DRAFT": lambda row: _verdict(row["draft"])}
+    if against:
+        columns[plain(against)] = lambda row: _verdict(row["against"])
+        columns["FLIPPED"] = lambda row: {True: "flipped", False: ""}.get(row["flipped"])
+    columns["WHY"] = lambda row: _why(row["draft"])
+    print_table(rows, columns)
+    labels = [row["draft"]["result"]["label"] for row in rows if row["draft"]["result"]]
+    summary = f"\nScored {len(labels)} of {len(rows)}"
+    summary += "." if "measured" in labels else f": {labels.count('pass')} pass, {labels.count('fail')} fail."
+    if against:
+        compared = sum(row["flipped"] is not None for row in rows)
+        summary += f" {trial['flipped']} of {compared} flipped from {against}."
+    if cost := sum((row["draft"]["provenance"] or {}).get("cost_nanos") or 0 for row in rows):
+        summary += f" The draft's verdicts cost {dollars(cost)}."
+    say(summary)
+    for reason in dict.fromkeys(row["against"]["reason"] for row in rows if row["against"]):
+        if reason:
+            say(f"{against} has no verdict on some: {reason}", "yellow")
+
+
+def _verdict(evaluation: Json) -> str:
+    result = evaluation["result"]
+    return f"{plain(result['score'])} {result['unit'] or result['label']}" if result else evaluation["state"]
+
+
+def _why(evaluation: Json) -> object:
+    result = evaluation["result"]
+    return (result["explanation"] or result["explanation_withheld"]) if result else evaluation["reason"]
+
+
+def _print_prompts(page: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(page)
+    for item in () if as_json else page["items"]:
+        say(f"=== {item['subject_ref']}", "bold")
+        if not (prompt := item["prompt"]):
+            say(f"Nothing would be sent. {item['reason']}\n", "yellow")
+            continue
+        parts = {
+            f"system, to {prompt['model']}": prompt["system"],
+            "user": prompt["message"],
+            "tools": prompt["tools"] and json.dumps(prompt["tools"], indent=2, ensure_ascii=False),
+            "reply schema": json.dumps(prompt["reply_schema"]),
+        }
+        for title, text in parts.items():
+            if text:
+                say(f"--- {title}", "bold")
+                say(f"{text}\n")
+    if not any(item["prompt"] for item in page["items"]):
+        raise CommandError("The judge would be sent nothing.")
