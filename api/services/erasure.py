@@ -18,6 +18,8 @@ class Erasure(BaseModel):
     explanations: int
     approvals: int
     evaluations_stopped: int
+    notes: int
+    examples: int
 
 
 async def erase(ctx: Context, caller: Caller, run_id: str) -> Erasure:
@@ -26,4 +28,4 @@ async def erase(ctx: Context, caller: Caller, run_id: str) -> Erasure:
     if erased is None:
         raise not_found("run", run_id, "A run's id is its trace id; `jurat runs list` shows them.")
     log.info("content erased", project=caller.project.name, run_id=run_id, key_id=caller.key_id)
-    return Erasure(run_id=run_id, **vars(erased))
+    return Erasure(run_id=run_id, examples=len(erased.example_ids), **vars(erased))

@@ -18,7 +18,8 @@ _RATES = {
 def agreement(
     evaluator: VersionArgument,
     against: Annotated[
-        str | None, typer.Option(metavar="VERSION", help="Compare with 1, or with other@1, on the same labels.")
+        str | None,
+        typer.Option(metavar="VERSION", help="Compare with 1, or with other@1, on the same labels."),
     ] = None,
     random_only: Annotated[bool, typer.Option("--random-only", help="Use only the queue's labels.")] = False,
     as_json: AsJson = False,
@@ -77,12 +78,17 @@ def corrected_rate(
     if count := report["passed_over"]:
         say(f"Draws passed over, which widen the interval: {count:,}.", "yellow")
     if count := report["scored_since_review"]:
-        say(f"Scored since the last review: {count:,}. The rate assumes that the judge errs alike on them.", "yellow")
+        say(
+            f"Scored since the last review: {count:,}. The rate assumes that the judge errs alike on them.",
+            "yellow",
+        )
 
 
 def _print_figures(report: Json) -> None:
     figures, cells = report["figures"], report["figures"]["confusion"]
-    chosen = ", ".join(f"{count:,} {how.replace('_', '-')}" for how, count in sorted(report["chosen"].items()))
+    chosen = ", ".join(
+        f"{count:,} {how.replace('_', '-')}" for how, count in sorted(report["chosen"].items())
+    )
     say(f"{report['evaluator']} against the labels for {report['metric_name']} ({chosen})\n", "bold")
     rows = [
         {"": "Reviewer: pass", "pass": cells["true_positives"], "fail": cells["false_negatives"]},

@@ -34,6 +34,8 @@ def erase(
     finally:
         columns = {
             "ERASED RUN": "run_id",
+            "NOTES": "notes",
+            "EXAMPLES": "examples",
             "EXPLANATIONS": "explanations",
             "APPROVALS": "approvals",
             "EVALUATIONS STOPPED": "evaluations_stopped",

@@ -23,7 +23,9 @@ _File = Annotated[Path, typer.Argument(help=_FILE_HELP)]
 @app.command()
 def create(
     file: Annotated[Path | None, typer.Argument(help=_FILE_HELP)] = None,
-    template: Annotated[str | None, typer.Option(help="A ready rubric: see `jurat evaluators templates`.")] = None,
+    template: Annotated[
+        str | None, typer.Option(help="A ready rubric: see `jurat evaluators templates`.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="An evaluator_id in place of the file's.")] = None,
     as_json: AsJson = False,
 ) -> None:

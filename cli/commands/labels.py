@@ -45,7 +45,9 @@ def add(
 
 @app.command("import")
 def import_file(
-    file: Annotated[Path, typer.Argument(help="CSV or JSON Lines, with subject, metric, label and any note.")],
+    file: Annotated[
+        Path, typer.Argument(help="CSV or JSON Lines, with subject, metric, label and any note.")
+    ],
     reviewer: Reviewer = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,7 +69,7 @@ def import_file(
     if as_json:
         print_json(done)
         return
-    say(f"Labels added: {done['added']:,} ({done['replaced']:,} replace another). Unchanged: {done['unchanged']:,}.")
+    say("Labels added: {added:,} ({replaced:,} replace another). Unchanged: {unchanged:,}.".format(**done))
     if done["ignored_columns"]:
         say(f"These columns were not imported: {plain(done['ignored_columns'])}.", "yellow")
     if done["unknown_metrics"]:
@@ -79,7 +81,9 @@ def list_labels(
     metric: str | None = None,
     subject: str | None = None,
     chosen: Annotated[str | None, typer.Option(help="random, hand_picked or imported.")] = None,
-    replaced: Annotated[bool, typer.Option("--replaced", help="Also those that a later one replaced.")] = False,
+    replaced: Annotated[
+        bool, typer.Option("--replaced", help="Also those that a later one replaced.")
+    ] = False,
     limit: Limit = 50,
     as_json: AsJson = False,
 ) -> None:

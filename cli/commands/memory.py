@@ -14,7 +14,9 @@ app = typer.Typer(
 @app.command()
 def add(
     evaluator: VersionArgument,
-    subjects: Annotated[list[str], typer.Argument(metavar="SUBJECT...", help="Labelled runs, steps or sessions.")],
+    subjects: Annotated[
+        list[str], typer.Argument(metavar="SUBJECT...", help="Labelled runs, steps or sessions.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Make examples of labelled subjects, from the evidence that this version reads."""
@@ -58,10 +60,16 @@ def _print(memory: Json, as_json: bool, is_pinned: bool = False) -> None:
             "EXAMPLE": "example_id",
             "SUBJECT": "subject_ref",
             "LABEL": "label",
-            "NOTE": lambda row: "(erased)" if row["erased"] else "(not shown)" if row["note_withheld"] else row["note"],
+            "NOTE": lambda row: (
+                "(erased)" if row["erased"] else "(not shown)" if row["note_withheld"] else row["note"]
+            ),
         },
         "No examples. Add labelled subjects with `jurat memory add`, and pin the snapshot in a version.",
     )
     if memory["examples"]:
-        lead = "This version pins:" if is_pinned else "To show these to the judge, add a version whose config has:"
+        lead = (
+            "This version pins:"
+            if is_pinned
+            else "To show these to the judge, add a version whose config has:"
+        )
         say(f"\n{lead}\n  memory: {memory['snapshot']}")

@@ -103,7 +103,10 @@ def _print_revealed(revealed: Json) -> None:
     if result := revealed["result"]:
         stance = "agrees" if revealed["agrees"] else "disagrees"
         verdict = f"{result['label']} ({plain(result['score'])})"
-        say(f"The evaluator {stance}: {verdict}. {result['explanation'] or ''}", "" if revealed["agrees"] else "yellow")
+        say(
+            f"The evaluator {stance}: {verdict}. {result['explanation'] or ''}",
+            "" if revealed["agrees"] else "yellow",
+        )
     else:
         say("Labelled. The evaluator's result is gone.")
 

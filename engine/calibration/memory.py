@@ -64,18 +64,14 @@ def brief_with(
     examples: Sequence[Example], version: Version, subject: Subject, policy: Policy, narrowed: bool
 ) -> Brief:
     """Halts as `write_brief` does. With no example to show, it is that of a version with no memory."""
-    extra = _recall(examples, version.judge, subject, policy)
-    brief = write_brief(version.judge, version.definition.tools, subject, policy, narrowed, extra)
-    return replace(brief, erased_examples=tuple(e.example_id for e in examples if e.pieces is None))
-
-
-def _recall(examples: Sequence[Example], judge: JudgeConfig, subject: Subject, policy: Policy) -> list[Piece]:
-    """One piece for each example, so that no cut parts a verdict from its evidence."""
     allowed = policy.allowed(Boundary.JUDGE_TRANSFER) | {ContentKind.MODEL_TRANSCRIPT}
-    pieces = [_piece(each, allowed) for each in examples if each.pieces and _may_show(each, subject)]
-    kept = fit(pieces, int(judge.max_evidence_chars * BUDGET_SHARE)) if pieces else []
-    # A mark of a cut must go with the examples when a brief is narrowed to no content.
-    return [replace(piece, kinds=piece.kinds or (ContentKind.MODEL_TRANSCRIPT,)) for piece in kept]
+    whole = [_piece(each, allowed) for each in examples if each.pieces and _may_show(each, subject)]
+    fitted = fit(whole, int(version.judge.max_evidence_chars * BUDGET_SHARE))
+    # The mark of a cut must go with the examples when a brief is narrowed to no content.
+    extra = [replace(piece, kinds=piece.kinds or (ContentKind.MODEL_TRANSCRIPT,)) for piece in fitted]
+    brief = write_brief(version.judge, version.definition.tools, subject, policy, narrowed, extra)
+    erased = tuple(each.example_id for each in examples if each.pieces is None)
+    return replace(brief, cut=brief.cut or (fitted != whole and not narrowed), erased_examples=erased)
 
 
 def _may_show(example: Example, subject: Subject) -> bool:
@@ -88,7 +84,7 @@ def _may_show(example: Example, subject: Subject) -> bool:
 
 
 def _piece(example: Example, allowed: frozenset[ContentKind]) -> Piece:
-    """It is always `model_transcript`, which the brief then requires. Denied tool content leaves a mark."""
+    """One piece, so that no cut parts a verdict from its evidence. Denied tool content leaves a mark."""
     shown = [masked(piece, allowed) for piece in example.pieces or ()]
     fields: dict[str, JsonValue] = {"reviewer_verdict": "pass" if example.passed else "fail"}
     if example.note:

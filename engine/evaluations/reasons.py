@@ -59,7 +59,7 @@ def reason_for(outcome: Unscored) -> str:
         case Unmeasured(missing) if CANNOT_JUDGE in missing:
             return "The subject carries nothing this evaluator can measure: the judge answered cannot_judge."
         case Unmeasured(missing) if CONTENT_ERASED in missing:
-            return "The subject's content was erased before the judge had finished."
+            return "The content of the subject or of an example was erased before the judge had finished."
         case Unmeasured(missing):
             return f"The subject carries nothing this evaluator can measure. It lacks {', '.join(missing)}."
         case Withheld(refusal):

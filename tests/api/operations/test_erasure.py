@@ -49,7 +49,8 @@ async def test_erasing_leaves_the_content_in_no_table_and_keeps_the_scores(judgi
 
     erased = await erase(judging, run_id.upper())
 
-    assert erased == {"run_id": run_id, "explanations": 3, "approvals": 1, "evaluations_stopped": 0}
+    counts = {"explanations": 3, "approvals": 1, "evaluations_stopped": 0, "notes": 0, "examples": 0}
+    assert erased == {"run_id": run_id, **counts}
     assert await tables_holding(judging, word) == set()
     after = await judging.items("/evaluation/results")
     assert [(r["score"], r["stale"]) for r in after] == [(r["score"], r["stale"]) for r in before]

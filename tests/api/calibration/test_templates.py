@@ -1,0 +1,26 @@
+from cli import rubrics
+from cli.files import read_document
+from tests.support.spans import support_run
+
+
+async def test_each_template_is_a_file_that_makes_a_working_judge(judging):
+    run_id, templates = await judging.ingest(support_run()), rubrics.templates()
+    assert set(templates) == {
+        "task_completion",
+        "groundedness",
+        "tool_use",
+        "instruction_following",
+        "safety",
+    }
+    for name, path in templates.items():
+        await judging.post("/evaluation/evaluators", read_document(path))
+        assert (await judging.result({"evaluator_id": name, "version": 1}, run_id))["score"] == 0.9
+
+
+async def test_a_template_is_created_by_name(jurat):
+    made = (
+        await jurat.cli("evaluators", "create", "--template", "tool-use", "--name", "tools", "--json")
+    ).json
+    assert made["evaluator"]["evaluator_id"] == "tools"
+    assert made["version"]["config"]["criteria"][0]["name"] == "right_tools"
+    assert "Use one of groundedness" in (await jurat.cli("evaluators", "create", "--template", "../x")).err
