@@ -13,7 +13,6 @@ from cli.server.wiring import judge_defaults
 from cli.settings.server import Settings
 from clients.logs import configure_logs
 from clients.models import Models
-from clients.orchestrator import TemporalUnavailable
 from clients.tools import ToolServers
 from engine.checks import Check, failed, skipped
 from store.database import Database
@@ -26,7 +25,7 @@ def examine_from_here(server_error: CommandError, asked: Json) -> list[Json]:
     try:
         settings = Settings.load()
         checks = _check_server(server_error, settings) + asyncio.run(
-            _examine(settings, CheckupRequest(**asked))
+            examine(settings, CheckupRequest(**asked))
         )
     except CommandError as error:
         checks = [failed("settings", str(error), "Correct that, and run this again.")]
@@ -45,7 +44,7 @@ def _check_server(error: CommandError, settings: Settings) -> list[Check]:
     return [failed("server", f"{detail.rstrip('.')}.", remedy or "Read the server's log.")]
 
 
-async def _examine(settings: Settings, asked: CheckupRequest) -> list[Check]:
+async def examine(settings: Settings, asked: CheckupRequest) -> list[Check]:
     if settings.url and not (settings.database_url or settings.temporal_address):
         return skipped("Run this where the server's or a worker's settings are.", *_ALL)
     checks = await _check_database(settings) + await _check_temporal(settings, asked)
@@ -71,8 +70,8 @@ async def _check_temporal(settings: Settings, asked: CheckupRequest) -> list[Che
         return skipped("`jurat dev` runs its own.", "temporal", "worker")
     try:
         orchestrator = await temporal.connect(settings, lazy=True)
-    except TemporalUnavailable:
-        return [failed("temporal", "Its settings are not valid.", "Set JURAT_TEMPORAL_ADDRESS to host:port.")]
+    except CommandError as error:
+        return [failed("temporal", "Its settings cannot be used.", str(error))]
     return await check_temporal(orchestrator, asked)
 
 

@@ -63,6 +63,8 @@ def _tls(settings: Settings) -> TLSConfig | bool:
     files = (settings.temporal_ca_file, settings.temporal_cert_file, settings.temporal_key_file)
     if not any(files):
         return settings.temporal_tls or settings.temporal_api_key is not None
+    if bool(settings.temporal_cert_file) != bool(settings.temporal_key_file):
+        raise CommandError("JURAT_TEMPORAL_CERT_FILE and JURAT_TEMPORAL_KEY_FILE go together. Set both.")
     authority, certificate, key = (_read(file) if file else None for file in files)
     return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
 

@@ -1,9 +1,17 @@
 import json
 import socket
 
+from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
+from temporalio.client import Client
+
+from api.services.checkup import CheckupRequest
+from cli.server.examination import examine
+from cli.settings.server import Settings
 from cli.stand_in import replies
+from engine.checks import Status
 from tests.support.client import GROUNDED
 from tests.support.spans import support_run
+from tests.support.waiting import until
 
 
 def by_status(report, status):
@@ -54,18 +62,18 @@ async def test_with_the_server_down_a_worker_is_still_asked(jurat):
     assert {"database", "schema", "temporal", "worker", "judge"} <= by_status(report, "ok").keys()
 
 
-async def test_each_broken_part_fails_with_its_remedy(jurat, tmp_path):
-    (tmp_path / "jurat.toml").write_text(f"[tool_servers.orders]\ncommand = ['{tmp_path}/absent']\n")
-    report = await doctor(
-        jurat,
-        *("--wait", 1),
-        JURAT_URL="",
-        JURAT_DATA_DIR=str(tmp_path),
-        JURAT_CONFIG=str(tmp_path / "jurat.toml"),
-        JURAT_DATABASE_URL=f"sqlite:///{tmp_path}/empty.db",
-        JURAT_TEMPORAL_TASK_QUEUE="deserted",
-        JURAT_JUDGE_MODEL="unheard-of",
-        ANTHROPIC_API_KEY="",
+async def failures(**settings):
+    checks = await examine(Settings(**settings), CheckupRequest(wait_seconds=1))
+    return {check.name: check for check in checks if check.status is Status.FAILED}
+
+
+async def test_each_broken_part_fails_with_its_remedy(shared_server, tmp_path):
+    found = await failures(
+        database_url=f"sqlite:///{tmp_path}/empty.db",
+        temporal_address=shared_server.temporal_address,
+        temporal_task_queue="deserted",
+        judge_model="unheard-of",
+        tool_servers={"orders": {"command": [f"{tmp_path}/absent"]}},
     )
     remedies = {
         "schema": "jurat migrate",
@@ -74,17 +82,30 @@ async def test_each_broken_part_fails_with_its_remedy(jurat, tmp_path):
         "prices": '[prices."unheard-of"]',
         "tool servers": "[tool_servers.orders]",
     }
-    failures = by_status(report, "failed")
-    assert failures.keys() == remedies.keys()
-    assert all(remedy in failures[name]["remedy"] for name, remedy in remedies.items())
+    assert found.keys() == remedies.keys()
+    assert all(remedy in found[name].remedy for name, remedy in remedies.items())
 
 
-async def test_a_database_that_is_down_and_a_missing_namespace_are_told_without_the_password(jurat, tmp_path):
+async def test_a_database_that_is_down_and_a_missing_namespace_are_told_without_the_password(temporal):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"postgresql://jurat:private-word@127.0.0.1:{closed.getsockname()[1]}/jurat"
-        settings = {"JURAT_DATABASE_URL": url, "JURAT_TEMPORAL_NAMESPACE": "absent", "JURAT_CONFIG": ""}
-        ran = await jurat.cli("doctor", JURAT_URL="", JURAT_DATA_DIR=str(tmp_path), **settings)
-    assert (ran.code, ran.out.splitlines()[-1]) == (1, "2 checks failed.")
-    assert "JURAT_DATABASE_URL" in ran.out and "Create the namespace" in ran.out
-    assert "private-word" not in ran.out + ran.err
+        found = await failures(
+            database_url=url, temporal_address=temporal.address, temporal_namespace="absent"
+        )
+    assert "JURAT_DATABASE_URL" in found["database"].remedy
+    assert "Create the namespace" in found["temporal"].remedy
+    assert "private-word" not in repr(found)
+
+
+async def test_missing_search_attributes_are_named(temporal):
+    request = RegisterNamespaceRequest(
+        namespace="bare", workflow_execution_retention_period={"seconds": 86400}
+    )
+    await (await Client.connect(temporal.address)).workflow_service.register_namespace(request)
+
+    async def named():
+        found = await failures(temporal_address=temporal.address, temporal_namespace="bare")
+        return "temporal" in found and "JuratState" in found["temporal"].remedy
+
+    await until(named)

@@ -1,11 +1,8 @@
 import json
 
-from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.workflowservice.v1 import DeleteWorkflowExecutionRequest
-
 from cli.stand_in import replies
 from engine.evaluations.evaluation import Finding, Request
-from engine.evaluations.identity import Origin
+from engine.evaluations.identity import Origin, workflow_id_of
 from engine.evaluations.outcomes import Label, Scored
 from engine.evaluations.provenance import Provenance
 from engine.evaluations.subjects import SubjectKind, SubjectName
@@ -78,31 +75,29 @@ async def test_the_command_shows_every_execution_with_its_link(jurat):
     assert f"http://temporal.invalid/namespaces/default/workflows/{result['workflow_id']}\n" in second
 
 
-async def test_a_history_that_temporal_has_dropped_is_said_to_be(jurat):
-    result = await jurat.result(COMPLETED, await jurat.ingest(support_run()))
-    await entries_once(jurat, result["evaluation_id"], named("Ended as scored"))
-    execution = WorkflowExecution(workflow_id=result["workflow_id"])
-    await (await jurat.server.temporal()).workflow_service.delete_workflow_execution(
-        DeleteWorkflowExecutionRequest(namespace="default", workflow_execution=execution)
-    )
-
-    async def dropped():
-        found = await history(jurat, result["evaluation_id"])
-        return found["executions"][0]["availability"] == "dropped" and found
-
-    found = await until(dropped)
-    assert found["state"] == "scored"
-    assert "retention has dropped it" in found["executions"][0]["note"]
-
-
-async def test_a_result_from_a_page_of_a_backfill_points_to_that_workflow(jurat):
+async def stored_without_a_workflow(jurat, origin, job_id=None, workflow_id=None):
+    """The history of a result whose workflow Temporal does not know, as after its retention."""
     name = (await jurat.evaluator(COMPLETED))["evaluator_id"]
     async with jurat.server.db.write() as conn:
         version = await evaluators.find_version(conn, jurat.project.project_id, name, 1)
-        request = Request(version, SubjectName(SubjectKind.RUN, "a" * 32), Origin.BACKFILL, "b1")
+        request = Request(version, SubjectName(SubjectKind.RUN, "a" * 32), origin, job_id)
+        evaluation_id = request.identity().evaluation_id
         finding = Finding(Scored(1, Label.PASS, ""), Provenance(version.digest))
-        await evaluations.put_findings(conn, [(request, finding)], "backfill-b1")
-    [execution] = (await history(jurat, request.identity().evaluation_id))["executions"]
+        await evaluations.put_findings(
+            conn, [(request, finding)], workflow_id or workflow_id_of(evaluation_id, 1)
+        )
+    [execution] = (await history(jurat, evaluation_id))["executions"]
+    return execution
+
+
+async def test_a_history_that_temporal_has_dropped_is_said_to_be(jurat):
+    execution = await stored_without_a_workflow(jurat, Origin.ON_DEMAND)
+    assert (execution["availability"], execution["temporal_url"]) == ("dropped", None)
+    assert "retention has dropped it" in execution["note"]
+
+
+async def test_a_result_from_a_page_of_a_backfill_points_to_that_workflow(jurat):
+    execution = await stored_without_a_workflow(jurat, Origin.BACKFILL, "b1", "backfill-b1")
     assert (execution["availability"], execution["entries"]) == ("inside_job", [])
     assert "inside the workflow of backfill b1" in execution["note"]
     assert execution["temporal_url"].endswith("/workflows/backfill-b1")

@@ -1,0 +1,96 @@
+from datetime import timedelta
+from types import SimpleNamespace
+
+import pytest
+import sqlalchemy as sa
+
+from activities.retention import enforce_retention
+from engine.options import Options
+from engine.pricing import Prices
+from engine.traces.reader import RunReader
+from store import projects, retention, runs
+from store.database import now
+from store.ingestion import ingest
+from store.spans import Settling
+from store.tables import traces
+from tests.support.client import COMPLETED, GROUNDED
+from tests.support.spans import support_run
+
+READER = RunReader(Prices())
+
+
+async def enforce(db, **days):
+    await enforce_retention(SimpleNamespace(db=db, reader=READER, options=Options(tick_seconds=600, **days)))
+
+
+async def age(db, run_id, days):
+    async with db.write() as conn:
+        update = traces.runs.update().where(traces.runs.c.run_id == run_id)
+        await conn.execute(update.values(received_at=now() - timedelta(days=days)))
+
+
+@pytest.fixture
+async def aged(db):
+    """Runs that are 1, 10 and 100 days old, in each of two projects. Gives what is left of each."""
+    names = []
+    for name in ("one", "two"):
+        async with db.write() as conn:
+            project = await projects.create_organisation(conn, name, name)
+        for days in (1, 10, 100):
+            sent = support_run()
+            await ingest(db, READER, project.project_id, sent.records(), Settling())
+            await age(db, sent.run_id, days)
+            names.append((project.project_id, sent.run_id))
+
+    async def left():
+        found = [await runs.load_with_content(db, READER, *name) for name in names]
+        return [each and ("content" if each[1].answer else "facts") for each in found]
+
+    return left
+
+
+@pytest.mark.parametrize(
+    ("days", "expected"),
+    [
+        ({}, ["content", "content", "content"]),
+        ({"content_retention_days": 7}, ["content", "facts", "facts"]),
+        ({"span_retention_days": 30}, ["content", "content", None]),
+        ({"content_retention_days": 7, "span_retention_days": 30}, ["content", "facts", None]),
+    ],
+)
+async def test_each_retention_takes_only_what_is_past_it(db, aged, days, expected):
+    await enforce(db, **days)
+    assert await aged() == expected * 2
+
+
+async def test_an_idle_round_reads_no_run(db, aged):
+    statements = []
+    async with db.read() as conn:
+        if conn.dialect.name == "postgresql":
+            pytest.skip("PostgreSQL rightly scans so small a table.")
+        sa.event.listen(
+            conn.sync_connection, "before_cursor_execute", lambda *call: statements.append(call[2:4])
+        )
+        for find in (retention.with_content_before, retention.received_before):
+            assert await find(conn, now() - timedelta(days=365), 20) == []
+        plans = [
+            (await conn.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)).all()
+            for sql, values in statements[:]
+        ]
+    of_runs = [step[-1] for plan in plans for step in plan if " runs" in step[-1]]
+    assert len(of_runs) == 2
+    assert all(step.startswith("SEARCH") and "INDEX" in step for step in of_runs), of_runs
+
+
+async def test_scores_outlive_their_run_and_its_explanations_do_not(judging):
+    run_id = await judging.ingest(support_run())
+    judged, free = await judging.result(GROUNDED, run_id), await judging.result(COMPLETED, run_id)
+    await age(judging.server.db, run_id, 100)
+
+    await enforce(judging.server.db, span_retention_days=30)
+
+    assert (await judging.request("GET", f"/runs/{run_id}")).status_code == 404
+    kept, erased = await judging.items("/evaluation/results", subject_ref=run_id)
+    assert kept == free
+    assert (erased["score"], erased["explanation"], erased["stale"]) == (judged["score"], None, False)
+    assert (await judging.result(judged["evaluator"], run_id))["evaluation_id"] == judged["evaluation_id"]
