@@ -1,5 +1,6 @@
 """Connections to SQLite or PostgreSQL. Query modules take a `Connection` from `read()` or `write()`."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -18,6 +19,7 @@ _DRIVERS = {
     "postgres": "postgresql+psycopg",
 }
 _WAIT_SECONDS = 15
+_POOL_SIZE = 10
 
 
 class StoreUnavailable(Exception):
@@ -29,11 +31,15 @@ class Database:
         parsed = _parse(url)
         self.location = parsed.render_as_string(hide_password=True)
         if parsed.get_backend_name() == "sqlite":
-            # With one write connection, writers queue in the pool instead of spinning on SQLite's lock.
+            # With one write connection, writers queue here instead of spinning on SQLite's lock.
+            self._turns = asyncio.Semaphore(1)
             self._writer = _sqlite_engine(parsed, connections=1, begin="BEGIN IMMEDIATE")
             self._reader = _sqlite_engine(parsed, connections=4, begin=None)
         else:
-            self._writer = _engine(parsed, 10, pool_pre_ping=True, connect_args={"connect_timeout": 5})
+            self._turns = asyncio.Semaphore(_POOL_SIZE)
+            self._writer = _engine(
+                parsed, _POOL_SIZE, pool_pre_ping=True, connect_args={"connect_timeout": 5}
+            )
             self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
 
     @asynccontextmanager
@@ -45,7 +51,7 @@ class Database:
     @asynccontextmanager
     async def write(self) -> AsyncIterator[Connection]:
         """One transaction, committed on leaving. It is SQLite's only writer: call nothing slow inside it."""
-        async with _translating_outages(), self._writer.begin() as conn:
+        async with _in_turn(self._turns), _translating_outages(), self._writer.begin() as conn:
             yield conn
 
     async def ping(self) -> None:
@@ -70,6 +76,20 @@ async def take_lock(conn: Connection, name: str) -> None:
     """Wait for other transactions that hold this name. On SQLite, every write already does."""
     if conn.dialect.name == "postgresql":
         await conn.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(name, 0))))
+
+
+@asynccontextmanager
+async def _in_turn(turns: asyncio.Semaphore) -> AsyncIterator[None]:
+    """First come, first served. The pool lets a newcomer overtake, so in a burst an early writer starves."""
+    try:
+        async with asyncio.timeout(_WAIT_SECONDS):
+            await turns.acquire()
+    except TimeoutError as error:
+        raise StoreUnavailable from error
+    try:
+        yield
+    finally:
+        turns.release()
 
 
 @asynccontextmanager

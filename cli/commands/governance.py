@@ -78,17 +78,17 @@ def init(
         raise CommandError(
             "Only the organisation's first project sets its budget. Leave out --evaluations and --dollars."
         )
-    if not allow and not deny:
-        answers = {
-            f"{kind}.{boundary}": typer.confirm(f"May {what} {how}?", err=True)
-            for kind, what in _KINDS.items()
-            for boundary, how in _BOUNDARIES.items()
-        }
-        allow, deny = ([cell for cell, yes in answers.items() if yes is wanted] for wanted in (True, False))
-    if sets_budget and evaluations is None:
-        evaluations = typer.prompt("The most judged evaluations in a day", 100, err=True)
-        if cap is None:
-            cap = typer.prompt("The most US dollars in a day", 10.0, err=True)
+    try:
+        if not allow and not deny:
+            allow, deny = _ask_for_cells()
+        if sets_budget and evaluations is None:
+            evaluations = typer.prompt("The most judged evaluations in a day", 100, err=True)
+            if cap is None:
+                cap = typer.prompt("The most US dollars in a day", 10.0, err=True)
+    except typer.Abort:
+        raise CommandError(
+            "Nothing was changed. To skip the questions, give --allow and --evaluations."
+        ) from None
     grid = _change_policy(api, allow or [], deny or [])
     caps = _change_budget(api, evaluations, cap, no_money_cap=False) if sets_budget else api.get(_BUDGET)
     if as_json:
@@ -97,6 +97,15 @@ def init(
     _print_policy(grid, as_json)
     say("")
     _print_budget(caps, as_json)
+
+
+def _ask_for_cells() -> tuple[list[str], list[str]]:
+    answers = {
+        f"{kind}.{boundary}": typer.confirm(f"May {what} {how}?", err=True)
+        for kind, what in _KINDS.items()
+        for boundary, how in _BOUNDARIES.items()
+    }
+    return [cell for cell, yes in answers.items() if yes], [cell for cell, yes in answers.items() if not yes]
 
 
 def _change_policy(api: Api, allow: list[str], deny: list[str]) -> Json:

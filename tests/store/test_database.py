@@ -1,0 +1,36 @@
+import asyncio
+
+import pytest
+
+from store import database
+from store.database import Database, StoreUnavailable
+
+
+@pytest.fixture
+async def sqlite(tmp_path):
+    yield (db := Database(f"sqlite:///{tmp_path / 'jurat.db'}"))
+    await db.aclose()
+
+
+async def test_in_a_burst_no_writer_is_overtaken(sqlite):
+    served, tasks = [], []
+
+    async def write(number):
+        async with sqlite.write():
+            served.append(number)
+
+    for number in range(300):
+        tasks.append(asyncio.create_task(write(number)))
+        await asyncio.sleep(0)
+    await asyncio.gather(*tasks)
+    assert served == list(range(300))
+
+
+async def test_a_writer_that_waits_too_long_gives_up_and_keeps_no_turn(sqlite, monkeypatch):
+    monkeypatch.setattr(database, "_WAIT_SECONDS", 0.01)
+    async with sqlite.write():
+        with pytest.raises(StoreUnavailable):
+            async with sqlite.write():
+                pass
+    async with sqlite.write() as conn:
+        assert conn.in_transaction()
