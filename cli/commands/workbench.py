@@ -52,11 +52,11 @@ def try_draft(
     if kind is not _Kind.SESSION:
         refs = [ref for given in refs for ref in given.replace(",", " ").split()]
     kind = kind or (_Kind.STEP if any("/" in ref for ref in refs) else _Kind.RUN)
-    body = {"draft": draft, "subject_kind": f"SUBJECT_KIND_AGENT_{kind.name}", "subject_refs": refs}
+    body: Json = {"draft": draft, "subject_kind": f"SUBJECT_KIND_AGENT_{kind.name}", "subject_refs": refs}
     if show_prompt:
         _print_prompts(api.request("POST", f"{_PATH}/prompts", json=body, timeout=_TIMEOUT_SECONDS), as_json)
         return
-    body["against"] = against and _baseline(against, draft)
+    body["against"] = _baseline(against, draft) if against else None
     trial = _ended(api, api.request("POST", _PATH, json=body, timeout=_TIMEOUT_SECONDS))
     if as_json:
         print_json(trial)
