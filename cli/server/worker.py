@@ -29,7 +29,6 @@ _TICK_CHECK_SECONDS = 30
 
 _Worker = partial(
     Worker,
-    interceptors=[Guard()],
     # Cancellation reaches an activity with its heartbeat, so heartbeats are not held back.
     max_heartbeat_throttle_interval=timedelta(seconds=HEARTBEAT_SECONDS),
     graceful_shutdown_timeout=_STOP_GRACE,
@@ -58,6 +57,7 @@ async def _take_steps(res: Resources, stop: asyncio.Event) -> None:
         workflows=WORKFLOWS,
         workflow_runner=sandbox(),
         activities=ordinary_activities(res),
+        interceptors=[Metering(res.metrics), Guard()],
         max_concurrent_activities=500,
         max_cached_workflows=500,
         # By default, a dead worker's workflows wait ten seconds for it before another takes them.
@@ -73,6 +73,7 @@ async def _call_models(res: Resources, stop: asyncio.Event) -> None:
         res.orchestrator.client,
         task_queue=model_queue(res.orchestrator.task_queue),
         activities=model_activities(res),
+        interceptors=[Metering(res.metrics), Guard()],
         max_concurrent_activities=res.options.max_concurrent_model_calls,
     ):
         await stop.wait()
