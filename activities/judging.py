@@ -7,6 +7,7 @@ from typing import assert_never
 import structlog
 
 from activities.contracts.evaluation import PlannedCall, Progress, Work
+from activities.resources import Resources
 from activities.working import Job, working
 from clients.telemetry import propagation_headers
 from engine.evaluations.outcomes import CANNOT_JUDGE, ErrorType, Failed, Halt, Unmeasured, Withheld
@@ -25,8 +26,14 @@ log = structlog.get_logger(__name__)
 _CUT_SHORT = ModelFault(FaultKind.TRANSIENT, maybe_billed=True)
 
 
+async def judge_turn(res: Resources, work: Work) -> Progress:
+    """A new worker's slow imports are downtime, so they end before the clock starts."""
+    await res.models.warm_up()
+    return await _take_turn(res, work)
+
+
 @working
-async def judge_turn(job: Job, work: Work) -> Progress:
+async def _take_turn(job: Job, work: Work) -> Progress:
     async with job.res.db.read() as conn:
         conversation = await job.conversation(conn)
         policy = await policies.get(conn, job.evaluation.project_id)

@@ -4,6 +4,7 @@ import asyncio
 
 from activities.contracts.evaluation import Progress, Work
 from activities.judging import require_transfer
+from activities.resources import Resources
 from activities.working import Job, working
 from clients.telemetry import propagation_headers
 from engine.approvals import ApprovalState, approval_id_of
@@ -16,8 +17,13 @@ from store import approvals, conversations, policies, projects
 from store.database import Connection, now
 
 
+async def run_tool(res: Resources, work: Work) -> Progress:
+    await res.tools.warm_up()
+    return await _run_call(res, work)
+
+
 @working
-async def run_tool(job: Job, work: Work) -> Progress:
+async def _run_call(job: Job, work: Work) -> Progress:
     async with job.res.db.read() as conn:
         conversation = await job.conversation(conn)
     if (work.turn, work.place) in conversation.results:

@@ -58,6 +58,11 @@ class ToolServers:
             return ToolOutput(error=ToolError.BAD_ARGUMENTS)
         return await (await self._server(server)).call(tool, arguments, policy, headers)
 
+    async def warm_up(self) -> None:
+        """Imports the SDK now, so that this is not taken from an evaluation's time. It starts no server."""
+        for name in self._configs:
+            await self._server(name)
+
     async def aclose(self) -> None:
         servers, self._servers = self._servers, {}
         await asyncio.gather(*(server.aclose() for server in servers.values()))

@@ -1,0 +1,151 @@
+"""Steps that run twice. The worker is in this process, so that a test can come between it and its steps."""
+
+import asyncio
+import threading
+from contextlib import aclosing
+from types import SimpleNamespace
+
+import pytest
+from temporalio import activity
+from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
+
+from activities import admission, approvals, judging, loading, reconciling, recording
+from activities.contracts.conventions import model_queue
+from activities.contracts.evaluation import Ending, GatedCalls, Work
+from activities.guard import Guard
+from activities.registry import model_activities, ordinary_activities
+from cli.server.wiring import api_context, worker_resources
+from cli.settings.server import Settings
+from cli.stand_in import replies
+from clients.orchestrator import Orchestrator, Standing
+from store import evaluations
+from store.database import StoreUnavailable
+from store.schema import migrate
+from tests.support.client import GATED, GROUNDED
+from tests.support.databases import fresh_database
+from tests.support.evaluations import assert_settled, awaiting_approval, claim_only
+from tests.support.leaks import decoded_history, leaks
+from tests.support.server import Server
+from tests.support.spans import support_run
+from tests.support.waiting import until
+from workflows.registry import WORKFLOWS, sandbox
+
+MARKER = "zq7marker"
+
+
+@pytest.fixture(scope="module")
+async def workerless(tmp_path_factory, temporal, stand_in):
+    folder = tmp_path_factory.mktemp("workerless")
+    with fresh_database(folder) as url, pytest.MonkeyPatch.context() as patch:
+        async with aclosing(Server(folder, url, stand_in.url, temporal.address)) as server:
+            await migrate(server.db)
+            await server.start("serve")
+            for name, value in server.env.items():
+                patch.setenv(name, value)
+            settings = Settings.load()
+            orchestrator = Orchestrator(await server.temporal(), settings.temporal_task_queue)
+            await orchestrator.register_search_attributes()
+            async with (
+                api_context(settings, server.db, orchestrator) as shared,
+                worker_resources(settings, shared) as res,
+            ):
+                yield SimpleNamespace(server=server, res=res)
+
+
+@pytest.fixture
+async def client(workerless, model):
+    return await (await workerless.server.project()).allow_judging()
+
+
+class FailsOnceDone(Interceptor):
+    """Every step's first attempt does all its work, and then fails in words that hold content."""
+
+    def intercept_activity(self, next):
+        return self._Inbound(next)
+
+    class _Inbound(ActivityInboundInterceptor):
+        async def execute_activity(self, input):
+            answer = await super().execute_activity(input)
+            if activity.info().attempt == 1:
+                raise StoreUnavailable(MARKER) from ValueError(MARKER)
+            return answer
+
+
+async def claimed(client):
+    return await claim_only(client, await client.evaluator(GROUNDED), await client.ingest(support_run()))
+
+
+async def test_steps_that_fail_just_after_their_commit_add_no_row_call_or_charge(workerless, client, model):
+    res, interceptors = workerless.res, [Guard(), FailsOnceDone()]
+    temporal, queue = res.orchestrator.client, res.orchestrator.task_queue
+    async with (
+        Worker(
+            temporal,
+            task_queue=queue,
+            workflows=WORKFLOWS,
+            workflow_runner=sandbox(),
+            activities=ordinary_activities(res),
+            interceptors=interceptors,
+        ),
+        Worker(
+            temporal,
+            task_queue=model_queue(queue),
+            activities=model_activities(res),
+            interceptors=interceptors,
+        ),
+    ):
+        [approval] = await awaiting_approval(client, model)
+        await client.decide(approval)
+        evaluation = await client.ended(approval["evaluation_id"])
+        assert await temporal.get_workflow_handle(evaluation["workflow_id"]).result() == "scored"
+    assert (len(model.requests), len(client.server.tool_calls())) == (2, 1)
+    assert len(await client.items("/evaluation/approvals")) == 1
+    await assert_settled(client, evaluation)
+    history = await decoded_history(temporal, evaluation["workflow_id"])
+    assert "store_unavailable" in history and leaks(MARKER, {"history": history}) == {}
+
+
+async def test_two_workers_on_one_turn_both_go_by_the_answer_stored_first(workerless, client, model):
+    res, evaluation, late = workerless.res, await claimed(client), threading.Event()
+    work = Work(evaluation.execution, 60, turn=1)
+    for step in (loading.load_subject, admission.check_policy, admission.charge_budget):
+        await step(res, work)
+    model.enqueue(replies.verdict({"grounded": 1}).when(late), replies.text("Prose."))
+    slow = asyncio.create_task(judging.judge_turn(res, work))
+    await until(lambda: model.requests)
+    quick = await judging.judge_turn(res, work)
+    late.set()
+    assert (quick.concluded, (await slow).concluded) == (False, False)
+
+    assert (await judging.judge_turn(res, Work(evaluation.execution, 60, turn=2))).concluded
+    assert await recording.record_outcome(res, Ending(evaluation.execution, None)) == "scored"
+    await assert_settled(client, await client.evaluation(evaluation.evaluation_id))
+
+
+async def test_an_approval_has_expired_at_its_time_even_if_no_worker_says_so(workerless, client, model):
+    res, run_id = workerless.res, await client.ingest(support_run())
+    evaluator = await client.evaluator(GATED, approval_timeout_seconds=0.01)
+    evaluation = await claim_only(client, evaluator, run_id)
+    model.enqueue(replies.tool_use(("test__gated", {})))
+    for step in (loading.load_subject, admission.check_policy, admission.charge_budget, judging.judge_turn):
+        await step(res, Work(evaluation.execution, 60, turn=1))
+    await approvals.open_approvals(res, GatedCalls(evaluation.execution, 1, (0,)))
+    [approval] = await until(lambda: client.items("/evaluation/approvals", state="expired"))
+    assert (approval["state"], (await client.decide(approval)).status_code) == ("expired", 409)
+
+
+async def test_a_row_that_cannot_be_reconciled_holds_up_no_other(workerless, client, monkeypatch):
+    res, (broken, sound) = workerless.res, (await claimed(client), await claimed(client))
+    standing = res.orchestrator.standing
+
+    async def failing(workflow_id):
+        assert workflow_id != broken.workflow_id
+        return await standing(workflow_id)
+
+    monkeypatch.setattr(res.orchestrator, "standing", failing)
+    monkeypatch.setattr(reconciling, "_PAGE", 1)
+    for evaluation in (broken, sound):
+        async with res.db.write() as conn:
+            await evaluations.request_wake(conn, evaluations.named(evaluation.evaluation_id))
+    await reconciling.reconcile(res)
+    assert await standing(sound.workflow_id) is Standing.RUNNING
