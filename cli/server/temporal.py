@@ -33,8 +33,7 @@ async def connect(settings: Settings, lazy: bool = False) -> Orchestrator:
     except (RuntimeError, ValueError) as error:
         if lazy or isinstance(error, ValueError):
             raise CommandError(
-                f"Cannot connect to {address!r}. JURAT_TEMPORAL_ADDRESS must be a host:port, and any "
-                "JURAT_TEMPORAL_*_FILE must hold PEM."
+                f"Cannot set up a connection to {address}. Check JURAT_TEMPORAL_ADDRESS and the TLS settings."
             ) from None
         raise TemporalUnavailable("UNAVAILABLE") from None
     return Orchestrator(client, settings.temporal_task_queue)

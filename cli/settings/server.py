@@ -1,9 +1,10 @@
 """The settings of `jurat dev`, `serve`, `worker` and `migrate`."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import SettingsConfigDict
 
 from cli.errors import CommandError
@@ -47,6 +48,14 @@ class Settings(FromEnvironment, Options):
     metrics_host: str = "127.0.0.1"
     telemetry_endpoint: Url | None = None
     telemetry_headers: dict[str, str] = Field({}, repr=False)
+
+    @field_validator("temporal_address")
+    @classmethod
+    def _is_host_and_port(cls, address: str | None) -> str | None:
+        """The API connects lazily, so it would otherwise start, and only never become ready."""
+        if address and not re.fullmatch(r"\S+:[0-9]{1,5}", address):
+            raise ValueError("Write it as host:port, such as localhost:7233.")
+        return address
 
     @property
     def profiles(self) -> dict[str, ModelProfile]:
