@@ -11,7 +11,7 @@ from engine.evaluations.outcomes import CONTENT_ERASED, ErrorType, Failed, Score
 from engine.evaluations.provenance import Provenance
 from engine.events import of_outcome
 from engine.judge.conclusion import conclude
-from store import approvals, budgets, conversations, evaluations
+from store import approvals, budgets, conversations, evaluations, flow
 from store.database import Connection, now
 
 log = structlog.get_logger(__name__)
@@ -61,7 +61,9 @@ async def _close_conversation(
     if job.version.judge.allowed_tools:
         await approvals.cancel_pending(conn, job.evaluation)
     outcome, provenance = conclude(stored.conversation, ending, base)
-    return Finding(outcome, provenance, revision), stored.conversation.brief.subject_span_id
+    finding = Finding(outcome, provenance, revision)
+    await flow.note_ending(conn, job.evaluation, job.version, stored.conversation, finding)
+    return finding, stored.conversation.brief.subject_span_id
 
 
 def _report(job: Job, finding: Finding, subject_span_id: str | None) -> None:

@@ -9,6 +9,7 @@ from temporalio import activity
 from activities import (
     admission,
     approvals,
+    backfilling,
     checkup,
     experimenting,
     judging,
@@ -17,7 +18,7 @@ from activities import (
     ticking,
     tool_calls,
 )
-from activities.contracts import evaluation, experiment, tick
+from activities.contracts import backfill, evaluation, experiment, tick
 from activities.contracts.checkup import examine_worker
 from activities.resources import Resources
 
@@ -39,6 +40,8 @@ def ordinary_activities(res: Resources) -> list[Activity]:
         _bind(res, experiment.advance_experiment, experimenting.advance_experiment),
         _bind(res, experiment.cancel_experiment, experimenting.cancel_experiment),
         _bind(res, examine_worker, checkup.examine_worker),
+        _bind(res, backfill.advance_backfill, backfilling.advance_backfill),
+        _bind(res, backfill.cancel_backfill, backfilling.cancel_backfill),
         _bind(res, tick.keep_ticking, ticking.keep_ticking),
     ]
 

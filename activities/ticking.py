@@ -12,12 +12,14 @@ from contextlib import suppress
 import structlog
 from temporalio import activity
 
+from activities.backfilling import revive_backfills
 from activities.delivering import deliver_webhooks
 from activities.experimenting import revive_experiments
 from activities.monitoring import check_monitors
 from activities.reconciling import reconcile
 from activities.resources import Resources
 from activities.retention import enforce_retention
+from activities.sampling import sample
 from activities.tallying import fold_tallies
 from store import runs
 
@@ -33,6 +35,8 @@ async def derive_lagging(res: Resources) -> None:
 CHORES: tuple[Chore, ...] = (
     derive_lagging,
     reconcile,
+    sample,
+    revive_backfills,
     revive_experiments,
     fold_tallies,
     check_monitors,

@@ -12,6 +12,8 @@ class Options(BaseModel):
     retry_seconds: float = Field(1, gt=0)
     """The first pause after a failed model call or webhook. Each further pause doubles."""
     max_concurrent_model_calls: int = Field(200, ge=1)
+    max_bulk_in_flight: int = Field(200, ge=1, le=5000)
+    """Running evaluations that the judge rules share, and the free rules too. A backfill has a quarter."""
     content_retention_days: float | None = Field(None, gt=0, le=36_500)
     span_retention_days: float | None = Field(None, gt=0, le=36_500)
     session_attributes: tuple[str, ...] = ()

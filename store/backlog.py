@@ -50,6 +50,13 @@ async def unstart(conn: Connection, job_id: str) -> None:
     await conn.execute(backlog.update().where(*_in(job_id, Lane.STARTED)).values(lane=Lane.WAITING))
 
 
+async def hasten(conn: Connection, job_id: str) -> None:
+    """Have every waiting entry looked at now. One that is not ready is put off again."""
+    await conn.execute(
+        backlog.update().where(*_in(job_id, Lane.WAITING), _c.due_at > now()).values(due_at=now())
+    )
+
+
 async def drop_refused_before(conn: Connection, job_id: str, moment: datetime) -> None:
     await conn.execute(backlog.delete().where(*_in(job_id, Lane.OVER_BUDGET), _c.due_at < moment))
 

@@ -45,6 +45,8 @@ async def put(conn: Connection, version: Version, kind: SubjectKind, terms: Term
         changes: dict[str, object] = {"terms": terms, "updated_at": at, **_UNCOUNTED}
         if not rule.is_on and terms.switched_off_by is None:
             changes |= {"covers_from": at, "onset": Onset.ENABLED}
+        if (terms.idle_seconds or 0) < (rule.terms.idle_seconds or 0):
+            await backlog.hasten(conn, rule_id)
         await update(conn, rule_id, **changes)
         rule = replace(rule, **changes)  # type: ignore[arg-type]
     return rule

@@ -2,6 +2,7 @@
 
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
+from workflows.backfill import Backfill
 from workflows.checkup import Checkup
 from workflows.evaluation import Evaluation
 from workflows.experiment import Experiment
@@ -9,6 +10,7 @@ from workflows.tick import Tick
 
 WORKFLOWS: list[type] = [
     Checkup,
+    Backfill,
     Evaluation,
     Experiment,
     Tick,

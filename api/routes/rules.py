@@ -25,6 +25,7 @@ async def get_rule(ctx: AppContext, caller: ReaderOrConfigurer, rule_id: str) ->
     return await rules.get(ctx, caller, rule_id)
 
 
-@router.delete("/{rule_id}", status_code=204)
-async def delete_rule(ctx: AppContext, caller: Configurer, rule_id: str) -> None:
-    await rules.delete(ctx, caller, rule_id)
+@router.delete("/{rule_id}")
+async def delete_rule(ctx: AppContext, caller: Configurer, rule_id: str) -> RuleView:
+    """Answers the rule as it last stood. Its results stay."""
+    return await rules.delete(ctx, caller, rule_id)

@@ -10,6 +10,7 @@ from api.paging import Page, Paging
 from api.problems import not_found
 from api.services import evaluators, runs
 from engine.access import Caller
+from engine.evaluations.outcomes import Unscored
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version, VersionRef
 from engine.sampling.flow import NO_WORKER, Obstacle
@@ -42,6 +43,8 @@ class RuleView(Terms):
     reason: str
     last_tick_at: datetime | None
     last_started_at: datetime | None
+    last_unscored: Unscored | None
+    """How its latest evaluation ended, unless that was with a score."""
     backlog: int
     """Selected subjects that wait for a tick, for a retry or to become idle."""
     running: int
@@ -100,11 +103,12 @@ async def get(ctx: Context, caller: Caller, rule_id: str) -> RuleView:
     return await view(ctx, await _find(ctx, caller, rule_id))
 
 
-async def delete(ctx: Context, caller: Caller, rule_id: str) -> None:
+async def delete(ctx: Context, caller: Caller, rule_id: str) -> RuleView:
     """Its backlog goes with it. Its results stay, and what it has started finishes."""
-    await _find(ctx, caller, rule_id)
+    last = await get(ctx, caller, rule_id)
     async with ctx.db.write() as conn:
         await rules.delete(conn, rule_id)
+    return last
 
 
 async def view(ctx: Context, rule: Rule) -> RuleView:

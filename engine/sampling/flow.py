@@ -124,7 +124,8 @@ class Flow:
         count = int(self.budget.daily_paid_evaluation_cap * share) - self.spending.consumed
         if self.budget.daily_cost_cap_nanos is not None:
             money = int(self.budget.daily_cost_cap_nanos * share) - self.spending.spent_nanos
-            count = min(count, money // max(self.max_cost_nanos, 1))
+            if money < count * self.max_cost_nanos:
+                count = money // max(self.max_cost_nanos, 1)
         return max(count, 0)
 
     @property

@@ -59,6 +59,9 @@ class Selection(Strict):
     def wanted(self) -> list[tuple[str, str]]:
         return [*self.filters.model_dump(exclude_none=True).items(), *self.where.items()]
 
+    def admits(self, run: Run, experiment_run: bool) -> bool:
+        return self.exclusion(run, experiment_run) is None and not self.mismatches(run)
+
     def exclusion(self, run: Run, experiment_run: bool) -> Exclusion | None:
         if run.evaluation_call:
             return Exclusion.EVALUATION_CALL

@@ -1,0 +1,115 @@
+"""Moving a backfill on. Its place in the history commits with what it did there, so any step may repeat."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Sequence
+
+from temporalio import activity
+
+from activities.dispatching import Dispatch
+from activities.resources import Resources
+from engine.evaluations.evaluation import Evaluation, Finding, Request
+from engine.evaluations.identity import Origin
+from engine.evaluations.provenance import Provenance
+from engine.evaluations.subjects import Subject, SubjectKind, SubjectName
+from engine.evaluators.judge import ResolvedJudge
+from engine.evaluators.versions import Version
+from engine.sampling.backfills import ALREADY_EVALUATED, WORKFLOW_TYPE, Backfill, BackfillState
+from engine.sampling.backlog import Entry, Lane, Load
+from store import backfills, backlog, evaluations, flow
+from store.database import Connection, Row, now
+
+PAGE = 1000
+_SHIFT_SECONDS = 120
+_BUSY_PAUSE_SECONDS = 0.5
+
+
+async def advance_backfill(res: Resources, backfill_id: str) -> BackfillState:
+    async with res.db.read() as conn:
+        backfill = await backfills.get(conn, backfill_id)
+    if backfill is None or backfill.state is not BackfillState.RUNNING:
+        return backfill.state if backfill else BackfillState.CANCELLED
+    version = await res.versions.get(backfill.project_id, backfill.evaluator_id, backfill.version)
+    return await (_supply_judge if version.judged else _score_page)(res, backfill, version)
+
+
+async def cancel_backfill(res: Resources, backfill_id: str) -> None:
+    async with res.db.write() as conn:
+        await backfills.cancel(conn, backfill_id)
+
+
+async def revive_backfills(res: Resources) -> None:
+    """A chore. It makes up for a lost start, and for a workflow that was terminated."""
+    async with res.db.read() as conn:
+        running = await backfills.running_ids(conn)
+    for backfill_id in running:
+        await res.orchestrator.keep_running(WORKFLOW_TYPE, backfill_id, backfill_id)
+
+
+async def _score_page(res: Resources, seen: Backfill, version: Version) -> BackfillState:
+    async with res.db.read() as conn:
+        page = await backfills.stretch(
+            conn, version, seen.terms, seen.created_at, seen.before_key, PAGE, with_facts=True
+        )
+    findings = await asyncio.to_thread(_score, version, seen.backfill_id, page.unscored)
+    ended: Counter[str] = Counter(finding.outcome.state for _, finding in findings)
+    ended[ALREADY_EVALUATED] = page.already_scored
+    async with res.db.write() as conn:
+        backfill = await backfills.lock(conn, seen.backfill_id)
+        if backfill != seen:
+            return backfill.state
+        await evaluations.put_findings(conn, findings, backfill.backfill_id)
+        return (await backfills.advance(conn, backfill, page.before_key, ended, not page.before_key)).state
+
+
+def _score(version: Version, backfill_id: str, rows: Sequence[Row]) -> list[tuple[Request, Finding]]:
+    config, findings = version.config, []
+    assert not isinstance(config, ResolvedJudge)
+    for row in rows:
+        subject = Subject(SubjectKind.RUN, row.facts)
+        request = Request(version, SubjectName(SubjectKind.RUN, row.run_id), Origin.BACKFILL, backfill_id)
+        provenance = Provenance(version.digest, subject.digest, backfill_id)
+        findings.append((request, Finding(config.score(subject), provenance, row.revision)))
+    return findings
+
+
+async def _supply_judge(res: Resources, backfill: Backfill, version: Version) -> BackfillState:
+    """Turns are a loop inside one activity, so that a wait of days writes almost no history."""
+    until, tick = time.monotonic() + _SHIFT_SECONDS, res.options.tick_seconds
+    while time.monotonic() < until and not activity.is_worker_shutdown():
+        dispatch = Dispatch(res, backfill.backfill_id, version, SubjectKind.RUN, Origin.BACKFILL)
+        async with res.db.write() as conn:
+            earlier, backfill = backfill, await _turn(conn, dispatch)
+        await dispatch.launch()
+        if backfill.state is not BackfillState.RUNNING:
+            break
+        if backfill.before_key == earlier.before_key:
+            await asyncio.sleep(min(tick, _BUSY_PAUSE_SECONDS) if dispatch.running else tick)
+    return backfill.state
+
+
+async def _turn(conn: Connection, dispatch: Dispatch) -> Backfill:
+    """It starts only what the budget has room for, so the end of the budget marks no run."""
+    job_id, version = dispatch.job_id, dispatch.version
+    backfill = await backfills.lock(conn, job_id)
+    if backfill.state is not BackfillState.RUNNING:
+        return backfill
+    terms, before_key, ended = backfill.terms, backfill.before_key, Counter[str]()
+    conditions = await flow.of(conn, version)
+    await dispatch.collect(conn, conditions)
+    if before_key and (await backlog.load(conn, job_id)).waiting < PAGE:
+        page = await backfills.stretch(conn, version, terms, backfill.created_at, before_key, PAGE)
+        await backlog.add(conn, [Entry(job_id, row.run_id, Lane.WAITING, now()) for row in page.unscored])
+        before_key, ended[ALREADY_EVALUATED] = page.before_key, page.already_scored
+    allowed = conditions.room(dispatch.running, dispatch.awaiting_approval, terms.max_awaiting_approval)
+    most_running = min(max(1, dispatch.res.options.max_bulk_in_flight // 4), conditions.affordable())
+    if (room := min(allowed, most_running - dispatch.running)) > 0:
+        await dispatch.claim(conn, await backlog.due(conn, job_id, room), room)
+    ended.update(_counted_as(evaluation, job_id) for evaluation in dispatch.done)
+    complete = not before_key and await backlog.load(conn, job_id) == Load()
+    return await backfills.advance(conn, backfill, before_key, ended, complete)
+
+
+def _counted_as(evaluation: Evaluation, backfill_id: str) -> str:
+    return evaluation.state.value if evaluation.job_id == backfill_id else ALREADY_EVALUATED

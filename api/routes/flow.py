@@ -1,0 +1,31 @@
+from fastapi import APIRouter
+
+from api.auth import Configurer, Evaluating, ReaderOrConfigurer
+from api.context import AppContext
+from api.services import flow
+
+router = APIRouter(prefix="/api/v1/evaluation", tags=["sampling"])
+
+
+@router.get("/pause")
+async def get_pause(ctx: AppContext, caller: ReaderOrConfigurer) -> flow.PauseView:
+    return await flow.get(ctx, caller)
+
+
+@router.post("/pause")
+async def pause(ctx: AppContext, caller: Configurer) -> flow.PauseView:
+    """The project starts no more bulk judging. Free evaluators and on-demand calls carry on."""
+    return await flow.pause(ctx, caller)
+
+
+@router.post("/resume")
+async def resume(ctx: AppContext, caller: Configurer, body: flow.Resume | None = None) -> flow.Resumed:
+    return await flow.resume(ctx, caller, body or flow.Resume())
+
+
+@router.post("/evaluations/cancel")
+async def cancel_evaluations(
+    ctx: AppContext, caller: Evaluating, body: flow.CancelMany
+) -> flow.CancelledMany:
+    """Cancels the unfinished evaluations that match."""
+    return await flow.cancel_many(ctx, caller, body)

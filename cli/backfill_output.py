@@ -1,0 +1,71 @@
+"""A backfill, or the plan for one, shown to a person."""
+
+import time
+
+from cli.client import Api, Json
+from cli.output import console, dollars, moment, print_fields, print_json, say
+from cli.references import version_name
+from cli.selections import filters_of, percent
+
+PATH = "/evaluation/backfills"
+_POLL_SECONDS = 0.5
+
+
+def print_plan(plan: Json) -> None:
+    short = plan["affordable_today"] < plan["to_score"]
+    print_fields(
+        {
+            "Evaluator": version_name(plan),
+            "Runs to score": f"{plan['to_score']:,}",
+            "Already scored": f"{plan['already_evaluated']:,}",
+            "Not settled": f"{plan['unsettled']:,}, left out" if plan["unsettled"] else None,
+            "Worst-case cost": dollars(plan["worst_case_cost_nanos"]),
+            "Today's budget": f"has room for {plan['affordable_today']:,}; the rest wait" if short else None,
+        }
+    )
+    say("Nothing was started.", stderr=True)
+
+
+def progress(backfill: Json) -> str:
+    return f"{backfill['done']:,} of {backfill['total']:,} runs"
+
+
+def outcomes(backfill: Json) -> list[str] | None:
+    return [f"{count:,} {state.replace('_', ' ')}" for state, count in backfill["counts"].items()] or None
+
+
+def print_backfill(backfill: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(backfill)
+        return
+    print_fields(
+        {
+            "Backfill": backfill["backfill_id"],
+            "Evaluator": version_name(backfill),
+            "Rate": percent(backfill["sampling_rate"]) if backfill["sampling_rate"] < 1 else None,
+            "Where": filters_of(backfill),
+            "Since": moment(backfill["since"]),
+            "Until": moment(backfill["until"]),
+            "State": backfill["state"],
+            "Waiting": backfill["reason"],
+            "Progress": progress(backfill),
+            "Outcomes": outcomes(backfill),
+            "Awaiting approval": backfill["awaiting_approval"] or None,
+        }
+    )
+
+
+def follow(api: Api, backfill: Json) -> Json:
+    """Until it ends, or only waits for something that may take hours. Ctrl-C leaves it running."""
+    with console(stderr=True).status(progress(backfill)) as status:
+        while backfill["state"] == "running" and not _is_stuck(backfill):
+            time.sleep(_POLL_SECONDS)
+            backfill = api.get(f"{PATH}/{backfill['backfill_id']}")
+            status.update(progress(backfill))
+    return backfill
+
+
+def _is_stuck(backfill: Json) -> bool:
+    if backfill["running"]:
+        return bool(backfill["waiting_for"] == "no_worker")
+    return bool(backfill["waiting_for"] or backfill["awaiting_approval"])

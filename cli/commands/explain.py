@@ -1,0 +1,40 @@
+import typer
+
+from cli.client import Json, connect, segment
+from cli.output import AsJson, moment, print_json, print_table, say
+from cli.references import version_name
+
+app = typer.Typer()
+
+
+@app.command()
+def explain(run_id: str, as_json: AsJson = False) -> None:
+    """Say, for every rule, why a run has or lacks a score."""
+    found = connect().get(f"/runs/{segment(run_id)}/explain")
+    if as_json:
+        print_json(found)
+        return
+    if found["note"]:
+        say(found["note"])
+    for rule in found["rules"]:
+        _print_rule(rule)
+    if others := found["other_evaluations"]:
+        say("Other evaluations of this run", "bold")
+        print_table(
+            others,
+            {
+                "EVALUATOR": version_name,
+                "ORIGIN": "origin",
+                "STATE": "state",
+                "SCORE": lambda row: row["result"] and row["result"]["score"],
+                "REASON": "reason",
+            },
+        )
+
+
+def _print_rule(rule: Json) -> None:
+    say(f"{version_name(rule)}: {rule['state'].replace('_', ' ')}", "bold")
+    say(f"  {rule['reason']}")
+    if rule["evaluation"]:
+        say(f"  Evaluation {rule['evaluation']['evaluation_id']}", "dim")
+    say(f"  Last tick {moment(rule['last_tick_at']) or 'never'}, backlog {rule['backlog']:,}\n", "dim")

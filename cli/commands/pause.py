@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import connect
+from cli.output import AsJson, print_json, say
+
+app = typer.Typer()
+
+
+@app.command()
+def pause(as_json: AsJson = False) -> None:
+    """Stop the project's bulk judging. Free evaluators and on-demand calls carry on."""
+    answer = connect().post("/evaluation/pause")
+    if as_json:
+        print_json(answer)
+        return
+    say("Bulk judging is paused. Rules go on selecting runs, which wait for `jurat resume`.")
+    say("What has started will finish, unless you stop it with `jurat evaluations cancel-all`.")
+
+
+@app.command()
+def resume(
+    skip_backlog: Annotated[
+        bool, typer.Option("--skip-backlog", help="Leave unscored what the judge rules have waiting.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Restart bulk judging."""
+    answer = connect().post("/evaluation/resume", {"skip_backlog": skip_backlog})
+    if as_json:
+        print_json(answer)
+    else:
+        say(
+            "Bulk judging has resumed." + (f" Skipped {answer['skipped']:,} waiting." if skip_backlog else "")
+        )

@@ -1,0 +1,143 @@
+from typing import Annotated
+
+import typer
+
+from cli.client import Api, Json, connect
+from cli.errors import CommandError
+from cli.output import AsJson, Column, moment, print_fields, print_json, print_list, say
+from cli.references import VersionArgument, version_name, version_ref
+from cli.selections import MaxAwaiting, ProviderSpans, Where, filters_of, percent, selection
+from engine.times import parse_span
+
+app = typer.Typer(name="rules", help="Score a share of live traffic.", no_args_is_help=True)
+
+_PATH = "/evaluation/sampling-rules"
+_TERMS = (
+    *("subject_kind", "sampling_rate", "per_tick_limit", "filters", "where", "idle_seconds"),
+    *("include_provider_span_only", "max_awaiting_approval"),
+)
+
+
+@app.command("set")
+def set_rule(
+    evaluator: VersionArgument,
+    rate: Annotated[float, typer.Option(help="The share to score, from 0 to 1.")],
+    per_tick_limit: Annotated[
+        int | None, typer.Option(help="The most to start a tick.  [default: 50]")
+    ] = None,
+    where: Where = None,
+    sessions: Annotated[bool, typer.Option("--sessions", help="Sample idle sessions, not runs.")] = False,
+    idle: Annotated[str | None, typer.Option(help="When a session is idle.  [default: 30m]")] = None,
+    max_awaiting_approval: MaxAwaiting = None,
+    provider_spans: ProviderSpans = False,
+    disabled: Annotated[bool, typer.Option("--disabled", help="Write it switched off.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Make or replace a version's rule. It covers the runs that settle from now on."""
+    try:
+        idle_seconds = parse_span(idle).total_seconds() if idle else None
+    except ValueError as error:
+        raise CommandError(f"--idle: {error}") from None
+    body = selection(
+        where,
+        provider_spans,
+        evaluator=version_ref(evaluator),
+        subject_kind=f"SUBJECT_KIND_AGENT_{'SESSION' if sessions or idle else 'RUN'}",
+        sampling_rate=rate,
+        per_tick_limit=per_tick_limit,
+        idle_seconds=idle_seconds,
+        max_awaiting_approval=max_awaiting_approval,
+        enabled=not disabled,
+    )
+    _print(connect().put(_PATH, body), as_json)
+
+
+@app.command("list")
+def list_rules(as_json: AsJson = False) -> None:
+    """List the rules, each with its last tick and backlog."""
+    rules = list(connect().items(_PATH))
+    columns: dict[str, Column] = {
+        "EVALUATOR": version_name,
+        "SAMPLES": _share,
+        "WHERE": filters_of,
+        "STATE": "state",
+        "BACKLOG": "backlog",
+        "RUNNING": "running",
+        "LAST TICK": lambda rule: moment(rule["last_tick_at"]),
+    }
+    print_list(rules, as_json, columns, "No rules, so nothing is scored unasked. Use `jurat rules set`.")
+    for rule in () if as_json else rules:
+        if rule["state"] != "active" or rule["last_unscored"]:
+            say(f"{version_name(rule)}: {rule['reason']}", "yellow")
+
+
+@app.command()
+def show(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+    """Show what a version's rule is doing, or why it is doing nothing."""
+    _print(_find(connect(), evaluator), as_json)
+
+
+@app.command()
+def enable(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+    """Switch a rule on. Runs that settled while it was off stay unscored."""
+    _print(_switch(evaluator, enabled=True), as_json)
+
+
+@app.command()
+def disable(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+    """Switch a rule off. It keeps its backlog."""
+    _print(_switch(evaluator, enabled=False), as_json)
+
+
+@app.command()
+def delete(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+    """Delete a rule and its backlog. Its results stay."""
+    api = connect()
+    rule = api.request("DELETE", f"{_PATH}/{_find(api, evaluator)['rule_id']}")
+    if as_json:
+        print_json(rule)
+    else:
+        say(f"Deleted the rule of {version_name(rule)}. Its results stay.")
+
+
+def _find(api: Api, text: str) -> Json:
+    ref = version_ref(text)
+    for rule in api.items(_PATH):
+        own = rule["evaluator"]
+        if own["evaluator_id"] == ref["evaluator_id"] and ref["version"] in (own["version"], own["digest"]):
+            return rule
+    raise CommandError(f"{text} has no rule. `jurat rules list` shows those that do.")
+
+
+def _switch(text: str, enabled: bool) -> Json:
+    api = connect()
+    rule = _find(api, text)
+    terms = {name: rule[name] for name in _TERMS}
+    return api.put(_PATH, {**terms, "evaluator": version_ref(version_name(rule)), "enabled": enabled})
+
+
+def _share(rule: Json) -> str:
+    idle = rule["idle_seconds"]
+    return f"{percent(rule['sampling_rate'])} of " + ("runs" if idle is None else f"sessions idle {idle:g} s")
+
+
+def _print(rule: Json, as_json: bool) -> None:
+    if as_json:
+        print_json(rule)
+        return
+    print_fields(
+        {
+            "Evaluator": version_name(rule),
+            "Samples": f"{_share(rule)}, up to {rule['per_tick_limit']} a tick",
+            "Where": filters_of(rule),
+            "State": rule["state"],
+            "Reason": rule["reason"],
+            "Backlog": rule["backlog"],
+            "Running": rule["running"] or None,
+            "Awaiting approval": rule["awaiting_approval"] or None,
+            "Over budget": rule["over_budget"] or None,
+            "Last tick": moment(rule["last_tick_at"]),
+            "Last start": moment(rule["last_started_at"]),
+            "Rule": rule["rule_id"],
+        }
+    )

@@ -1,0 +1,48 @@
+"""The options by which a rule or a backfill chooses runs."""
+
+from typing import Annotated
+
+import typer
+
+from cli.client import Json
+from cli.errors import CommandError
+
+Where = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="NAME=VALUE, for service, environment, agent_name, status or a metadata name. Repeatable."
+    ),
+]
+ProviderSpans = Annotated[
+    bool,
+    typer.Option("--include-provider-spans", help="Also take traces that hold only an SDK's model span."),
+]
+MaxAwaiting = Annotated[
+    int | None,
+    typer.Option(help="Start nothing new while so many evaluations await approval.  [default: 20]"),
+]
+
+_FILTERS = ("service", "environment", "agent_name", "status")
+
+
+def selection(where: list[str] | None, provider_spans: bool, **more: object) -> dict[str, object]:
+    """The fields of a request. Those that are None are left to the server's defaults."""
+    values: dict[str, str] = {}
+    for pair in where or ():
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise CommandError(f"--where {pair} has no value. Write NAME=VALUE.")
+        if values.setdefault(name.strip(), value) != value:
+            raise CommandError(f"--where gives {name} two values, and a run has only one.")
+    filters = {name: values.pop(name) for name in _FILTERS if name in values}
+    given = {name: value for name, value in more.items() if value is not None}
+    return {"filters": filters, "where": values, "include_provider_span_only": provider_spans, **given}
+
+
+def filters_of(holder: Json) -> list[str] | None:
+    pairs = {**holder["filters"], **holder["where"]}
+    return [f"{name}={value}" for name, value in pairs.items() if value is not None] or None
+
+
+def percent(rate: float) -> str:
+    return f"{rate * 100:g}%"

@@ -1,0 +1,127 @@
+"""Why one rule has or has not scored one run, in words that hold no content."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.outcomes import Scored, State
+from engine.evaluations.reasons import reason_for
+from engine.sampling.backlog import Entry, Lane
+from engine.sampling.flow import NO_WORKER, Obstacle, clock
+from engine.sampling.rules import Onset, Rule
+from engine.sampling.selection import Exclusion, draw, is_sampled
+from engine.sampling.standing import why_disabled
+from engine.traces.runs import Run
+
+
+class Stage(StrEnum):
+    """Where a run stopped on its way to an evaluation."""
+
+    NOT_SETTLED = "not_settled"
+    FILTERED = "filtered"
+    NO_SESSION = "no_session"
+    NOT_SAMPLED = "not_sampled"
+    BEFORE_RULE = "before_rule"
+    SKIPPED = "skipped"
+    DISABLED = "disabled"
+    RULE_CHANGED = "rule_changed"
+    SESSION_NOT_IDLE = "session_not_idle"
+    QUEUED = "queued"
+
+
+@dataclass(frozen=True)
+class Why:
+    state: str
+    """A `Stage`, an `Exclusion`, a `Blocker`, or the `State` of the evaluation."""
+    reason: str
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """A run as the sampler sees it."""
+
+    run: Run
+    experiment_run: bool
+    settled: bool
+    settles_at: datetime
+    awaiting_sampling: bool
+
+
+_EXCLUSIONS = {
+    Exclusion.EVALUATION_CALL: "The trace records one of Jurat's own judge calls. Those are never sampled.",
+    Exclusion.EXPERIMENT_RUN: "The run answered an experiment's item. Those are never sampled.",
+    Exclusion.NOT_AN_AGENT_RUN: "No span of the trace is a step, so it is not an agent run. "
+    "`jurat runs show` says what it lacks.",
+    Exclusion.PROVIDER_SPAN_ONLY: "The trace holds only a provider SDK's own model span. A rule takes "
+    "those only with include_provider_span_only.",
+}
+_USE_BACKFILL = "Score it with `jurat backfill` or `jurat evaluate`."
+
+
+def why_evaluated(rule: Rule, evaluation: Evaluation, entry: Entry | None, obstacle: Obstacle | None) -> Why:
+    outcome, state = evaluation.outcome, evaluation.state
+    if isinstance(outcome, Scored):
+        return Why(state, f"Scored {outcome.score:g} ({outcome.label}).")
+    if outcome is not None:
+        return Why(state, f"{reason_for(outcome)} {_what_follows(rule, entry, obstacle)}".strip())
+    if state is State.AWAITING_APPROVAL:
+        return Why(state, "The judge waits for a person to decide on a tool call: `jurat approvals list`.")
+    if obstacle == NO_WORKER:
+        return Why(NO_WORKER.blocker, NO_WORKER.reason)
+    return Why(state, f"It has been running since {clock(evaluation.started_at)}.")
+
+
+def why_not_evaluated(
+    rule: Rule, seen: Sighting, entry: Entry | None, obstacle: Obstacle | None, at: datetime
+) -> Why:
+    if not seen.settled:
+        rootless = "" if seen.run.has_root else "Its root span has not arrived. "
+        reason = f"{rootless}It settles at {clock(max(seen.settles_at, at))} if no further span arrives."
+        return Why(Stage.NOT_SETTLED, reason)
+    if entry is None and (passed_over := _passed_over(rule, seen)):
+        return passed_over
+    if not rule.is_on:
+        return Why(Stage.DISABLED, why_disabled(rule))
+    if entry is None and not seen.awaiting_sampling:
+        reason = f"The rule did not take it then, and was changed at {clock(rule.updated_at)}."
+        return Why(Stage.RULE_CHANGED, f"{reason} {_USE_BACKFILL}")
+    if obstacle:
+        return Why(obstacle.blocker, obstacle.reason)
+    if entry and entry.due_at > at and rule.idle:
+        reason = f"Its session counts as idle at {clock(entry.due_at)} if no further span arrives."
+        return Why(Stage.SESSION_NOT_IDLE, reason)
+    return Why(Stage.QUEUED, f"It is selected, and waits its turn: {rule.terms.per_tick_limit} start a tick.")
+
+
+def _passed_over(rule: Rule, seen: Sighting) -> Why | None:
+    terms, ref = rule.terms, rule.ref_of(seen.run)
+    if exclusion := terms.exclusion(seen.run, seen.experiment_run):
+        return Why(exclusion, _EXCLUSIONS[exclusion])
+    if names := terms.mismatches(seen.run):
+        wanted = ", ".join(f"{name}={value}" for name, value in terms.wanted if name in names)
+        return Why(Stage.FILTERED, f"The rule's filter wants {wanted}, and the run does not match.")
+    if ref is None:
+        return Why(Stage.NO_SESSION, "The rule samples sessions, and the run has no session key.")
+    if rule.is_on and not is_sampled(ref, terms.sampling_rate):
+        reason = f"The {rule.subject_kind.noun} hashes to {draw(ref):.4f}, and the rule takes those below"
+        return Why(Stage.NOT_SAMPLED, f"{reason} {terms.sampling_rate:g}.")
+    if seen.settles_at < rule.covers_from:
+        onset, since = rule.onset, rule.covers_from
+        if seen.settles_at < rule.created_at:
+            onset, since = Onset.CREATED, rule.created_at
+        stage = Stage.SKIPPED if onset is Onset.SKIPPED else Stage.BEFORE_RULE
+        return Why(stage, f"It settled before the rule {onset}, at {clock(since)}. {_USE_BACKFILL}")
+    return None
+
+
+def _what_follows(rule: Rule, entry: Entry | None, obstacle: Obstacle | None) -> str:
+    if entry is None:
+        return "The rule has no retry planned."
+    if not rule.is_on:
+        return why_disabled(rule)
+    if entry.lane is Lane.OVER_BUDGET:
+        return "The rule will try again with budget that fresh runs leave unused."
+    if obstacle:
+        return f"A retry waits until the rule is out of the state {obstacle.blocker}."
+    return f"The rule will try again from {clock(entry.due_at)}." if entry.lane is Lane.WAITING else ""

@@ -1,0 +1,32 @@
+"""One backfill. Its progress is in the store, so it can continue as new after any step."""
+
+import asyncio
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError
+
+from activities.contracts.backfill import advance_backfill, cancel_backfill
+from engine.sampling.backfills import WORKFLOW_TYPE, BackfillState
+from workflows.steps import keep_books, stop_if_cancelled
+
+MOST_EVENTS = 500
+
+
+@workflow.defn(name=WORKFLOW_TYPE)
+class Backfill:
+    @workflow.run
+    async def run(self, backfill_id: str) -> BackfillState:
+        state = BackfillState.RUNNING
+        try:
+            while (
+                state is BackfillState.RUNNING and workflow.info().get_current_history_length() < MOST_EVENTS
+            ):
+                state = await keep_books(advance_backfill, backfill_id, "Score the next runs", minutes=10)
+                stop_if_cancelled()
+        except (asyncio.CancelledError, ActivityError):
+            # Bookkeeping is retried for ever, so only a cancellation makes it raise.
+            await keep_books(cancel_backfill, backfill_id, "Cancel the backfill")
+            raise
+        if state is BackfillState.RUNNING:
+            workflow.continue_as_new(backfill_id)
+        return state
