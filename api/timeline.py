@@ -63,8 +63,8 @@ class Timeline:
         self.seconds_allowed = self.seconds_left = ticket.seconds
         self.entries: list[Entry] = []
         self._open: dict[int, Entry] = {}
-        self._scheduled: dict[int, tuple[str, float]] = {}
-        """Each activity's name, and the working time that it began with."""
+        self._scheduled: dict[int, tuple[str, float | None]] = {}
+        """Each activity's name, and the working time that it began with, unless it is bookkeeping."""
         self._backing_off = False
         self._note(first, f"Started ({ticket.origin})")
         self._open[0] = self._add(first, "wait", "Wait for a worker")
@@ -115,9 +115,13 @@ class Timeline:
     def _begin_step(self, event: HistoryEvent) -> None:
         about = event.activity_task_scheduled_event_attributes
         name = about.activity_type.name
-        if "seconds_left" in _decode(about.input.payloads, dict) and name not in _LOADING:
+        on_the_clock = "seconds_left" in _decode(about.input.payloads, dict)
+        if on_the_clock and name not in _LOADING:
             self.seconds_left = _decode(about.input.payloads, Work).seconds_left
-        self._scheduled[event.event_id], self._backing_off = (name, self.seconds_left), False
+        self._scheduled[event.event_id], self._backing_off = (
+            (name, self.seconds_left if on_the_clock else None),
+            False,
+        )
         self._open[event.event_id] = self._add(event, "step", _summary(event) or name)
 
     def _begin_wait(self, event: HistoryEvent) -> None:
@@ -135,6 +139,8 @@ class Timeline:
             return _halted(decisions.halt) if decisions.halt else pending
         if name == steps.record_outcome.__name__:
             return _decode(result, str)
+        if began_with is None:
+            return None
         progress = _decode(result, Progress)
         # Tools run side by side, and only the slowest counts.
         self.seconds_left = max(0, min(self.seconds_left, round(began_with - progress.seconds_used, 3)))

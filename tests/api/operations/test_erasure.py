@@ -86,7 +86,7 @@ async def test_a_judge_that_awaits_approval_ends_and_its_call_never_runs(judging
 
     assert await tables_holding(judging, word) == set()
     assert (await judging.decide(approval)).status_code == 409
-    assert "content was erased" in (await judging.ended(evaluation_id))["reason"]
+    assert (await judging.ended(evaluation_id))["missing"] == ["content_erased"]
     assert (judging.server.tool_calls(), len(model.requests)) == ([], 1)
 
 

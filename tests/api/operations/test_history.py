@@ -133,3 +133,18 @@ async def test_temporal_can_list_all_evaluations_awaiting_approval(judging, mode
     await judging.decide((await judging.pending_approvals())[0])
     await lists("JuratState = 'scored'", scored, waiting)
     await lists(awaiting)
+
+
+async def test_a_timeline_shows_a_wait_for_a_worker_and_the_attempt_after_one_died(deploy, model):
+    server = await deploy("serve")
+    jurat = await (await server.project()).allow_judging()
+    model.enqueue(replies.hang())
+    evaluation_id = await jurat.start(GROUNDED, await jurat.ingest(support_run()))
+    assert (await entries_once(jurat, evaluation_id, named("Wait for a worker")))[-1]["ended_at"] is None
+    doomed = await server.start("worker")
+    await until(lambda: model.requests)
+    await doomed.kill()
+    await server.start("worker")
+    entries = await entries_once(jurat, evaluation_id, named("Ended as scored"))
+    [turn] = filter(named("Judge, turn 1"), entries)
+    assert (turn["attempts"], turn["last_failure"]) == (2, "worker_lost")
