@@ -27,14 +27,12 @@ class EvaluationScope:
     subject_span_id: str | None = None
     """The step, or the run's root. With the trace id, it makes the link to the subject."""
     project: str | None = None
-    execution: int = 0
-    """Tells apart the tries of an evaluation that was asked for again, which share a workflow id."""
 
 
-def propagation_headers(workflow_id: str, execution: int = 0) -> dict[str, str]:
+def propagation_headers(workflow_id: str) -> dict[str, str]:
     """For every call out, so that a gateway or tool that exports it back cannot start a loop."""
     return {
-        "traceparent": f"00-{own_trace_id(workflow_id)}-{_root_id(workflow_id, execution)}-01",
+        "traceparent": f"00-{own_trace_id(workflow_id)}-{_root_id(workflow_id)}-01",
         "baggage": f"{MARKER}=true",
     }
 
@@ -118,7 +116,7 @@ class Telemetry:
     ) -> None:
         if not self._export:
             return
-        root = _root_id(scope.workflow_id, scope.execution)
+        root = _root_id(scope.workflow_id)
         trace, span = scope.subject_trace_id, scope.subject_span_id
         self._export.add(
             FinishedSpan(
@@ -135,8 +133,8 @@ class Telemetry:
         )
 
 
-def _root_id(workflow_id: str, execution: int) -> str:
-    return digest(f"{execution}:{workflow_id}")[:16]
+def _root_id(workflow_id: str) -> str:
+    return digest(workflow_id)[-16:]
 
 
 def _identity(scope: EvaluationScope) -> Attributes:

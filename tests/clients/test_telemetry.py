@@ -79,13 +79,13 @@ async def test_nothing_that_a_model_wrote_is_sent(receiver):
 async def test_a_failure_has_a_type_and_no_score(receiver):
     emit(receiver.url, "model_call", "claude-test", ModelFault(FaultKind.TRANSIENT, 529))
     emit(receiver.url, "evaluation", "failed", error_type="timeout")
-    emit(receiver.url, "evaluation", "withheld", scope=replace(SCOPE, execution=1))
+    emit(receiver.url, "evaluation", "withheld", scope=replace(SCOPE, workflow_id="workflow-1-2"))
     model, failed, withheld = await spans(receiver, 3)
     assert (values(model)["error.type"], values(model)["http.response.status_code"]) == ("transient", 529)
     assert values(failed.events[0]) == {"gen_ai.evaluation.name": "grounded", "error.type": "timeout"}
     assert (failed.status.code, withheld.status.code) == (Status.STATUS_CODE_ERROR, Status.STATUS_CODE_UNSET)
-    assert (failed.trace_id, values(withheld.events[0])["error.type"]) == (withheld.trace_id, "withheld")
-    assert failed.span_id != withheld.span_id
+    assert values(withheld.events[0])["error.type"] == "withheld"
+    assert failed.trace_id != withheld.trace_id
 
 
 async def test_a_hanging_collector_and_a_bad_id_hold_nothing_up(receiver):

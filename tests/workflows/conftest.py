@@ -19,7 +19,7 @@ api_key = "dummy-gateway"
 
 [tool_servers.remote]
 url = "{tool_url}"
-timeout_seconds = 4
+timeout_seconds = 6
 """
 
 

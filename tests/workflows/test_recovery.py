@@ -20,14 +20,16 @@ async def judging_on(server):
 
 
 async def warm_up(server, model):
-    """On a loaded machine, a tool server's start could use up a budget of seconds."""
+    """On a loaded machine, a process's first work and its tool server's start can take many seconds."""
     client = await judging_on(server)
     evaluator = await client.evaluator(GROUNDED, allowed_tools=["test__lookup"])
 
     async def scored():
-        return (await client.evaluate(evaluator, await client.ingest(support_run()))).status_code == 200
+        return (await client.ended(await client.start(evaluator, await client.ingest(support_run()))))[
+            "result"
+        ]
 
-    await until(scored)
+    await until(scored, 120)
 
 
 async def test_an_approval_long_after_the_budget_survives_killing_jurat_and_temporal(deploy, model):
@@ -54,7 +56,7 @@ async def test_an_approval_long_after_the_budget_survives_killing_jurat_and_temp
 
 
 async def test_a_model_that_hangs_ends_in_504_at_the_budget(deploy, model):
-    server = await deploy(evaluation_timeout_seconds=2)
+    server = await deploy(evaluation_timeout_seconds=5)
     await warm_up(server, model)
     client = await judging_on(server)
     model.enqueue(replies.hang())

@@ -1,0 +1,33 @@
+import pytest
+from temporalio import workflow
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner
+
+from engine.evaluations.identity import WORKFLOW_TYPE, Ticket
+from tests.record_histories import HISTORIES, SCENES
+from workflows.registry import WORKFLOWS, sandbox
+
+
+def recorded(name):
+    return WorkflowHistory.from_json(name, (HISTORIES / f"{name}.json").read_text())
+
+
+@pytest.mark.parametrize("name", [scene.__name__ for scene in SCENES])
+async def test_a_recorded_history_replays(name):
+    await Replayer(workflows=WORKFLOWS, workflow_runner=sandbox()).replay_workflow(recorded(name))
+
+
+@workflow.defn(name=WORKFLOW_TYPE)
+class Changed:
+    @workflow.run
+    async def run(self, ticket: Ticket) -> None:
+        await workflow.sleep(1)
+
+
+async def test_a_change_that_would_strand_a_waiting_workflow_fails_the_replay():
+    waiting = recorded("waiting_for_approval")
+    assert waiting.events[-1].HasField("timer_started_event_attributes")
+    with pytest.raises(workflow.NondeterminismError):
+        await Replayer(workflows=[Changed], workflow_runner=UnsandboxedWorkflowRunner()).replay_workflow(
+            waiting
+        )
