@@ -40,3 +40,23 @@ def load(data: bytes) -> object:
         raise ValueError(f"{place}{cause}.") from None
     except yaml.reader.ReaderError as error:
         raise ValueError(f"{error.reason} at byte {error.position}. Save it as UTF-8 text.") from None
+
+
+class _Dumper(yaml.SafeDumper):
+    """Quotes any text that this loader, or a usual one, would take for something else."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        **yaml.SafeDumper.yaml_implicit_resolvers,
+        **_Loader.yaml_implicit_resolvers,
+    }
+
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
+        return self.represent_scalar(f"{_TAG}str", text, style)
+
+
+_Dumper.add_representer(str, _Dumper.represent_text)
+
+
+def dump(document: object) -> str:
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)

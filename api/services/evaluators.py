@@ -93,11 +93,7 @@ async def create(ctx: Context, caller: Caller, request: NewEvaluator) -> Written
 
 async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: NewVersion) -> Written:
     evaluator = await _find(ctx, caller, evaluator_id)
-    for name in ("evaluator_id", "kind", "metric_name"):
-        if getattr(request, name) not in (None, own := getattr(evaluator, name)):
-            raise Invalid(
-                name, f"This evaluator's is {own}, and no version changes it. Make another evaluator."
-            )
+    require_same(evaluator, request)
     named = request.model_copy(update={"evaluator_id": evaluator_id})
     definition = await resolve(ctx, caller, evaluator.kind, named)
     async with ctx.db.write() as conn:
@@ -105,6 +101,14 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
         if request.display_name:
             await evaluators.rename(conn, caller.project_id, evaluator_id, request.display_name)
     return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
+
+
+def require_same(evaluator: Evaluator, request: NewEvaluator | NewVersion) -> None:
+    for name in ("evaluator_id", "kind", "metric_name"):
+        if getattr(request, name) not in (None, own := getattr(evaluator, name)):
+            raise Invalid(
+                name, f"This evaluator's is {own}, and no version changes it. Make another evaluator."
+            )
 
 
 async def resolve(ctx: Context, caller: Caller, kind: Kind, written: NewEvaluator | NewVersion) -> Definition:

@@ -17,6 +17,11 @@ async def deliver(url, secret=KEY, **config):
         return await webhooks.deliver("ops", "msg_1", BODY)
 
 
+def test_a_misspelt_event_is_refused_with_the_names_that_exist():
+    with pytest.raises(ValidationError, match=r"result\.failed"):
+        WebhookConfig(url="http://127.0.0.1/hook", secret=KEY, events=["result_failed"])
+
+
 @pytest.mark.parametrize("secret", [KEY, KEY.rstrip("="), KEY + "\n"])
 async def test_the_standards_own_library_verifies_a_delivery(receiver, secret):
     receiver.status = 204

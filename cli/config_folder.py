@@ -1,0 +1,71 @@
+"""A configuration folder on disk: every YAML and JSON file under it, but for hidden ones."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from cli.client import Json
+from cli.errors import CommandError
+from cli.files import read_document
+
+MOST_FILES = 1000
+_SUFFIXES = (".yaml", ".yml", ".json")
+
+
+def read_folder(folder: Path) -> dict[str, Json]:
+    files, faults = {}, []
+    for name in _names(folder):
+        try:
+            files[name] = read_document(folder / name)
+        except CommandError as error:
+            faults.append(str(error))
+    if faults:
+        raise CommandError("\n".join(faults))
+    if not files:
+        raise CommandError(f"{folder} holds no YAML or JSON file. `jurat export {folder}` writes some.")
+    return files
+
+
+def write_folder(folder: Path, files: Mapping[str, Json], force: bool) -> tuple[list[str], list[str]]:
+    """The files that it wrote, and the others that it found. One that says the same keeps its comments."""
+    from cli import yaml_text  # Slow to import, and `--help` does not need it.
+
+    if stray := [name for name in files if Path(name).is_absolute() or ".." in Path(name).parts]:
+        raise CommandError(f"The server named a file outside the folder: {stray[0]}")
+    present = _names(folder) if folder.exists() else []
+    stale = [name for name in files if not _holds(folder / name, files[name])]
+    if not force and (differing := [name for name in stale if name in present]):
+        raise CommandError(
+            f"Nothing was written, since these differ from the project: {', '.join(differing)}. "
+            "Overwrite them with --force."
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in stale:
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_text(yaml_text.dump(files[name]), encoding="utf-8")
+    except OSError as error:
+        raise CommandError(f"Cannot write {error.filename}: {error.strerror}.") from None
+    return stale, [name for name in present if name not in files]
+
+
+def _names(folder: Path) -> list[str]:
+    def refuse(error: OSError) -> None:
+        # Passing over a folder would have `--prune` delete what it defines.
+        raise CommandError(f"Cannot read the folder {error.filename}: {error.strerror}.")
+
+    names: list[str] = []
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        wanted = [name for name in files if name.lower().endswith(_SUFFIXES) and not name.startswith(".")]
+        names += [Path(parent, name).relative_to(folder).as_posix() for name in wanted]
+        if len(names) > MOST_FILES:
+            raise CommandError(f"{folder} holds more than {MOST_FILES:,} YAML and JSON files, the limit.")
+    return sorted(names)
+
+
+def _holds(path: Path, document: Json) -> bool:
+    try:
+        return bool(read_document(path) == document)
+    except CommandError:
+        return False

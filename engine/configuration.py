@@ -1,0 +1,123 @@
+"""A *configuration* is a folder whose files each hold one evaluator, rule, monitor, policy or budget.
+
+Version numbers differ between servers, so a file names a version by its digest, or by the evaluator's name
+alone, which means the version that the same folder defines.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from pydantic import JsonValue, ValidationError
+
+from engine.evaluators.versions import Version
+from engine.validation import AllInvalid, Invalid, field_errors
+
+Document = dict[str, JsonValue]
+
+
+class Part(StrEnum):
+    EVALUATOR = "evaluator"
+    MONITOR = "monitor"
+    RULE = "rule"
+    POLICY = "policy"
+    BUDGET = "budget"
+
+
+_TELLING_FIELDS = {
+    Part.MONITOR: ("monitor_id", "floor", "ceiling"),
+    Part.RULE: ("sampling_rate", "evaluator"),
+    Part.EVALUATOR: ("evaluator_id", "config", "kind"),
+    Part.POLICY: ("model_transcript", "tool_arguments"),
+    Part.BUDGET: ("daily_paid_evaluation_cap", "daily_cost_cap_nanos"),
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Literal["created", "updated", "deleted", "unchanged", "not_in_folder"]
+    part: Part
+    name: str
+    file: str | None = None
+    digest: str | None = None
+    detail: str | None = None
+
+
+class Faults:
+    """Gathers what is wrong under each file's name, so that a person mends the folder in one go."""
+
+    def __init__(self) -> None:
+        self._found: list[Invalid] = []
+        self._claimed: dict[str, str] = {}
+
+    @contextmanager
+    def of(self, file: str) -> Iterator[None]:
+        errors: Sequence[Invalid] = ()
+        try:
+            yield
+        except ValidationError as error:
+            errors = field_errors(error.errors())
+        except AllInvalid as error:
+            errors = error.errors
+        except Invalid as error:
+            errors = [error]
+        self._found += [Invalid(f"{file}: {e.field}" if e.field else file, e.reason) for e in errors]
+
+    def claim(self, thing: str, file: str) -> None:
+        if (other := self._claimed.setdefault(thing, file)) != file:
+            raise Invalid("", f"{other} defines {thing} too. Keep one.")
+
+    def raise_any(self) -> None:
+        if self._found:
+            raise AllInvalid(self._found)
+
+
+def part_of(document: Document) -> Part:
+    for part, fields in _TELLING_FIELDS.items():
+        if not document.keys().isdisjoint(fields):
+            return part
+    hints = ", ".join(f"`{fields[0]}` ({part})" for part, fields in _TELLING_FIELDS.items())
+    raise Invalid("", f"It is no part of a configuration: it has none of {hints}. Move it elsewhere.")
+
+
+def pinned(document: Document, defined: Mapping[str, Sequence[Version]]) -> Document:
+    """A rule or a monitor, with a digest in its `evaluator`. `defined` holds the folder's own versions."""
+    match document.get("evaluator"):
+        case str(text):
+            name, _, given = text.partition("@")
+            reference: Document = {"evaluator_id": name, "version": given or None}
+        case dict(written) if isinstance(written.get("evaluator_id"), str):
+            name, reference = str(written["evaluator_id"]), written
+        case _:
+            raise Invalid("evaluator", "Name an evaluator of this folder, or write NAME@sha256:DIGEST.")
+    version, own = reference.get("version"), defined.get(name, ())
+    if version is None and not own:
+        raise Invalid(
+            "evaluator", f"No file of this folder defines {name}. Add one, or write {name}@sha256:DIGEST."
+        )
+    if version is None and len(own) > 1:
+        choices = " or ".join(f"{name}@{each.digest}" for each in own)
+        raise Invalid("evaluator", f"This folder defines {len(own)} versions of {name}. Write {choices}.")
+    if str(version).isdecimal():
+        reason = (
+            f"Version {version} may be another rubric on another server. Write {name} alone for this folder's"
+        )
+        raise Invalid(
+            "evaluator", f"{reason} version, or the digest that `jurat evaluators show {name}` gives."
+        )
+    return {**document, "evaluator": {**reference, "version": own[0].digest if version is None else version}}
+
+
+def differences(before: Mapping[str, object], after: Mapping[str, object], under: str = "") -> list[str]:
+    found = []
+    for name in {**before, **after}:
+        old, new = before.get(name), after.get(name)
+        if isinstance(old, dict) and isinstance(new, dict):
+            found += differences(old, new, f"{under}{name}.")
+        elif old != new:
+            found.append(
+                f"{under}{name}: {'none' if old is None else old} -> {'none' if new is None else new}"
+            )
+    return found

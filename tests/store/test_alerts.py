@@ -1,0 +1,37 @@
+import asyncio
+from datetime import timedelta
+
+from engine.events import EventType
+from engine.monitor_config import MonitorConfig
+from store import deliveries, monitors
+from store.database import now
+from tests.support.scores import FAIL, scorer
+
+
+async def test_of_two_workers_that_find_one_change_one_makes_it(db):
+    scores = await scorer(db)
+    await scores.stream([FAIL] * 30)
+    config = MonitorConfig(monitor_id="m", evaluator={"evaluator_id": "completed", "version": 1}, floor=0.8)
+    async with db.write() as conn:
+        await monitors.put(conn, scores.project_id, config.fitted_to(scores.version.definition))
+        [seen] = await monitors.every(conn)
+        found = seen.after(await monitors.window(conn, seen, now()), now())
+
+    async def move():
+        async with db.write() as conn:
+            return await monitors.move(conn, seen, found)
+
+    assert found.announced == "firing"
+    assert sorted(await asyncio.gather(move(), move())) == [False, True]
+
+
+async def test_a_delivery_is_taken_by_one_worker_until_its_lease_ends(db):
+    async def take(lease):
+        async with db.write() as conn:
+            return await deliveries.take_due(conn, "team", 10, lease)
+
+    async with db.write() as conn:
+        await deliveries.add(conn, "project", ["team"], "msg_1", EventType.RESULT_FAILED, "{}")
+    await take(timedelta(0))
+    one, other = await asyncio.gather(take(timedelta(hours=1)), take(timedelta(hours=1)))
+    assert [(delivery.message_id, delivery.attempts) for delivery in one + other] == [("msg_1", 2)]
