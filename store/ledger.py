@@ -42,7 +42,9 @@ def _is_counted() -> sa.ColumnElement[bool]:
     has_result = sa.exists().where(
         *(earlier[name] == _c[name] for name in same), earlier.score.is_not(None), ~earlier.narrowed
     )
-    stands = sa.or_(_c.state == State.SCORED, _c.generation == 1, ~has_result.correlate(evaluations))
+    # A CASE, since SQLite works out every side of an OR that is a value.
+    first_or_scored = (_c.state == State.SCORED) | (_c.generation == 1)
+    stands = sa.case((first_or_scored, sa.true()), else_=~has_result.correlate(evaluations))
     return sa.and_(~_c.narrowed, _c.origin != Origin.EXPERIMENT, stands)
 
 

@@ -75,7 +75,10 @@ evaluations = sa.Table(
     sa.Index(None, "project_id", "serial"),
     sa.Index(None, "project_id", "state", "serial"),
     sa.Index(None, "project_id", "evaluator_id", "version", "serial"),
-    sa.Index(None, "project_id", "subject_ref"),
+    # With fewer columns than the index above, SQLite would walk a version's evaluations to find a subject's.
+    sa.Index(None, "project_id", "subject_ref", "evaluator_id", "version"),
+    sa.Index(None, "project_id", "label"),
+    sa.Index(None, "project_id", "created_at"),
     sa.Index(None, "project_id", "run_id"),
 )
 
