@@ -1,0 +1,54 @@
+"""An evaluator's config as YAML: to read, to compare and to edit."""
+
+import difflib
+import json
+from collections.abc import Mapping
+from typing import Literal
+
+import yaml
+from pydantic import JsonValue
+
+from engine.validation import Invalid
+
+MAX_CHARS = 100_000
+
+Change = Literal["same", "removed", "added"]
+
+
+def as_yaml(config: Mapping[str, JsonValue]) -> str:
+    # Through JSON, so that a value which occurs twice is not written as an alias.
+    return yaml.safe_dump(json.loads(json.dumps(config)), sort_keys=False, allow_unicode=True, width=90)
+
+
+def as_json(text: str) -> str:
+    """From YAML or JSON. YAML's own types, such as dates, become their text."""
+    if len(text) > MAX_CHARS:
+        raise Invalid("config", f"It is over the limit of {MAX_CHARS:,} characters.")
+    try:
+        return json.dumps(_load(text), default=str)
+    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+        raise Invalid("config", f"Cannot read it as YAML: {error}") from None
+
+
+def diff(old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]) -> list[tuple[Change, str]]:
+    before, after = as_yaml(old).splitlines(), as_yaml(new).splitlines()
+    lines: list[tuple[Change, str]] = []
+    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
+        if tag == "equal":
+            lines += [("same", line) for line in before[start:end]]
+        else:
+            lines += [("removed", line) for line in before[start:end]]
+            lines += [("added", line) for line in after[new_start:new_end]]
+    return lines
+
+
+def _load(text: str) -> object:
+    try:
+        # YAML would refuse JSON that is indented with tabs, and read its 1e3 as text.
+        return json.loads(text)
+    except json.JSONDecodeError:
+        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(text, yaml.SafeLoader)):
+            raise ValueError("it uses an alias, which could stand for gigabytes. Write it out.") from None
+    if not isinstance(config := yaml.safe_load(text), dict):
+        raise ValueError("it must be one mapping of field names to values.")
+    return config

@@ -1,0 +1,39 @@
+"""The console's two cookies, and the CSRF token that a form proves one of them with."""
+
+import secrets
+
+from fastapi import Request, Response
+
+from api.problems import Problem
+from api.services.sign_ins import LIFETIME
+from engine.text import digest
+
+SIGNED_IN = "jurat_console"
+VISITOR = "jurat_visitor"
+"""Guards the sign-in form, or another site could sign a browser in to a project of its choosing."""
+
+
+def keep(request: Request, response: Response, name: str, value: str | None) -> None:
+    """Sets the cookie, or with None removes it."""
+    public_url = request.app.state.context.options.public_url or ""
+    response.set_cookie(
+        name,
+        value or "",
+        max_age=int(LIFETIME.total_seconds()) if value else 0,
+        path="/console",
+        secure=request.url.scheme == "https" or public_url.rstrip("/") == f"https://{request.url.netloc}",
+        httponly=True,
+        # Strict would sign out whoever follows a webhook's link from their chat or mail.
+        samesite="lax",
+    )
+
+
+def csrf_token(cookie: str) -> str:
+    return digest(f"csrf {cookie}")
+
+
+async def require_csrf_token(request: Request, name: str) -> None:
+    cookie, given = request.cookies.get(name), str((await request.form()).get("csrf", ""))
+    if not cookie or not secrets.compare_digest(given.encode(), csrf_token(cookie).encode()):
+        detail = "This form is out of date, or did not come from the console. Reload its page and try again."
+        raise Problem(403, "csrf_refused", detail)

@@ -1,0 +1,45 @@
+"""Reading what a form sent, and catching a refusal so that the form can be shown again with it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, TypeVar
+
+from fastapi import Form
+from pydantic import BaseModel, ValidationError
+
+from api.problems import Problem, as_problem
+from engine.evaluators.versions import VersionRef
+from engine.validation import AllInvalid, Invalid, field_errors
+
+Model = TypeVar("Model", bound=BaseModel)
+
+Field = Annotated[str, Form()]
+Fields = Annotated[list[str], Form(default_factory=list)]
+
+
+def checked(shape: type[Model], **fields: object) -> Model:
+    try:
+        return shape.model_validate(fields)
+    except ValidationError as error:
+        raise AllInvalid(field_errors(error.errors())) from None
+
+
+def version_ref(text: str) -> VersionRef:
+    """From `name@3`."""
+    name, _, version = text.partition("@")
+    return checked(VersionRef, evaluator_id=name, version=version)
+
+
+@dataclass
+class Attempt:
+    problem: Problem | None = None
+
+
+@contextmanager
+def attempt() -> Iterator[Attempt]:
+    outcome = Attempt()
+    try:
+        yield outcome
+    except (Problem, Invalid, AllInvalid) as error:
+        outcome.problem = as_problem(error)

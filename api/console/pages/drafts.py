@@ -1,0 +1,131 @@
+"""The form that tries a draft on chosen subjects, and saves it as a version."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Form, Request, Response
+
+from api.auth import Configurer
+from api.console import configs
+from api.console.forms import Field, Fields, attempt, checked
+from api.console.navigation import holds
+from api.console.rendering import go_to, render
+from api.console.routing import pages
+from api.context import AppContext, Context
+from api.paging import Paging
+from api.problems import Problem, not_found
+from api.services import evaluators, runs, trials
+from api.services.evaluators import NewVersion
+from api.services.trials import NewTrial, TrialView
+from engine.access import Caller, Scope
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.drafts import owner_of
+from engine.evaluators.versions import Exact
+from engine.validation import Invalid
+from store.runs import RunFilter
+
+router = pages("/evaluators/{evaluator_id}/draft")
+
+_RUNS_OFFERED = 10
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the form holds."""
+
+    config: str
+    against: str
+    subject_kind: SubjectKind = SubjectKind.RUN
+    subject_refs: list[str] = field(default_factory=list)
+
+    async def as_version(self, evaluator_id: str) -> NewVersion:
+        config_json = await asyncio.to_thread(configs.as_json, self.config)
+        return checked(NewVersion, evaluator_id=evaluator_id, config_json=config_json)
+
+
+async def _sent(
+    run_id: Fields,
+    config: Field = "",
+    against: Field = "",
+    others: Field = "",
+    subject_kind: Annotated[SubjectKind, Form()] = SubjectKind.RUN,
+) -> Draft:
+    ticked = run_id if subject_kind is SubjectKind.RUN else []
+    return Draft(config, against, subject_kind, [*ticked, *filter(None, map(str.strip, others.splitlines()))])
+
+
+_Sent = Annotated[Draft, Depends(_sent)]
+
+
+@router.get("")
+async def draft_form(
+    request: Request,
+    ctx: AppContext,
+    caller: Configurer,
+    evaluator_id: str,
+    version: Exact | None = None,
+    trial: str | None = None,
+) -> Response:
+    """Starts from what `trial` tried, or from `version`, or else from the newest version."""
+    if trial is None:
+        newest = (await evaluators.get(ctx, caller, evaluator_id)).version_count
+        base = await evaluators.find_version(ctx, caller, evaluator_id, version or newest)
+        draft = Draft(configs.as_yaml(base.definition.portable), str(base.version))
+        return await _page(request, ctx, caller, evaluator_id, draft)
+    tried = await trials.get(ctx, caller, trial)
+    first = tried.rows[0].draft if tried.rows else None
+    if first is None or owner_of(first.evaluator.evaluator_id) != evaluator_id:
+        raise not_found("trial", trial)
+    kept = await evaluators.find_version(ctx, caller, first.evaluator.evaluator_id, first.evaluator.version)
+    refs, against = [row.subject_ref for row in tried.rows], (tried.against or "").partition("@")[2]
+    draft = Draft(configs.as_yaml(kept.definition.portable), against, first.subject_kind, refs)
+    return await _page(request, ctx, caller, evaluator_id, draft, tried)
+
+
+@router.post("/try")
+async def try_draft(
+    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, draft: _Sent
+) -> Response:
+    with attempt() as tried:
+        if not draft.subject_refs:
+            raise Invalid("subjects", "Choose at least one to try the draft on.")
+        asked = checked(
+            NewTrial,
+            draft=await draft.as_version(evaluator_id),
+            subject_kind=draft.subject_kind,
+            subject_refs=draft.subject_refs,
+            against={"evaluator_id": evaluator_id, "version": draft.against} if draft.against else None,
+        )
+        trial = await trials.start(ctx, caller, asked)
+        return go_to(f"/evaluators/{evaluator_id}/draft", trial=trial.trial_id)
+    return await _page(request, ctx, caller, evaluator_id, draft, problem=tried.problem)
+
+
+@router.post("/save")
+async def save_draft(
+    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, draft: _Sent
+) -> Response:
+    with attempt() as tried:
+        written = await evaluators.add_version(
+            ctx, caller, evaluator_id, await draft.as_version(evaluator_id)
+        )
+        return go_to(f"/evaluators/{evaluator_id}", version=written.version.version, done="version")
+    return await _page(request, ctx, caller, evaluator_id, draft, problem=tried.problem)
+
+
+async def _page(
+    request: Request,
+    ctx: Context,
+    caller: Caller,
+    evaluator_id: str,
+    draft: Draft,
+    trial: TrialView | None = None,
+    problem: Problem | None = None,
+) -> Response:
+    evaluator, recent = await evaluators.get(ctx, caller, evaluator_id), []
+    if holds(caller, Scope.READ):
+        recent = (await runs.page(ctx, caller, RunFilter(), Paging(_RUNS_OFFERED))).items
+    return await render(
+        request, "draft", problem, evaluator=evaluator, draft=draft, trial=trial, recent=recent
+    )

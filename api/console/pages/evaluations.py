@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+from fastapi import Request, Response
+
+from api.auth import Evaluating, Reader, ReaderOrEvaluating
+from api.console.forms import attempt
+from api.console.navigation import holds
+from api.console.rendering import go_to, render
+from api.console.routing import Paged, pages
+from api.context import AppContext
+from api.evaluation_filters import FilteredEvaluations
+from api.paging import Paging
+from api.problems import as_problem
+from api.services import approvals, evaluating, history, results, runs
+from clients.orchestrator import TemporalUnavailable
+from engine.access import Scope
+from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import State
+
+router = pages("/evaluations")
+
+
+@router.get("")
+async def list_evaluations(
+    request: Request,
+    ctx: AppContext,
+    caller: Reader,
+    wanted: FilteredEvaluations,
+    paging: Paged,
+    state: State | None = None,
+) -> Response:
+    page = await results.page(ctx, caller, replace(wanted, state=state), paging)
+    return await render(request, "evaluations", page=page, states=list(State), origins=list(Origin))
+
+
+@router.get("/{evaluation_id}")
+async def show_evaluation(
+    request: Request, ctx: AppContext, caller: ReaderOrEvaluating, evaluation_id: str
+) -> Response:
+    evaluation = await results.get(ctx, caller, evaluation_id)
+    calls, steps, timeline, no_timeline = [], {}, None, "The history takes the `read` scope."
+    if holds(caller, Scope.READ, Scope.APPROVE):
+        calls = (await approvals.page(ctx, caller, None, evaluation_id, Paging())).items
+    if holds(caller, Scope.READ):
+        try:
+            timeline = await history.get(ctx, caller, evaluation_id)
+        except TemporalUnavailable as error:
+            no_timeline = as_problem(error).detail
+        if evaluation.run_id and evaluation.result and evaluation.result.evidence:
+            # A result outlives its run.
+            with attempt():
+                steps = {s.span_id: s for s in (await runs.detail(ctx, caller, evaluation.run_id)).steps}
+    shown = {"calls": calls, "steps": steps, "history": timeline, "no_history": no_timeline}
+    return await render(request, "evaluation", None, evaluation=evaluation, **shown)
+
+
+@router.post("/{evaluation_id}/cancel")
+async def cancel(ctx: AppContext, caller: Evaluating, evaluation_id: str) -> Response:
+    evaluation = await evaluating.cancel(ctx, caller, evaluation_id)
+    return go_to(f"/evaluations/{evaluation.evaluation_id}")

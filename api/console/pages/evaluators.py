@@ -1,0 +1,48 @@
+from fastapi import Request, Response
+
+from api.auth import ReaderOrConfigurer
+from api.console import configs
+from api.console.rendering import render
+from api.console.routing import Paged, pages
+from api.context import AppContext
+from api.paging import Paging
+from api.services import evaluators, monitors, rules
+from engine.evaluators.versions import Exact
+
+router = pages("/evaluators")
+
+
+@router.get("")
+async def list_evaluators(
+    request: Request, ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged
+) -> Response:
+    page = await evaluators.page(ctx, caller, paging)
+    return await render(request, "evaluators", page=page, rules=await rules.every(ctx, caller))
+
+
+@router.get("/{evaluator_id}")
+async def show_evaluator(
+    request: Request,
+    ctx: AppContext,
+    caller: ReaderOrConfigurer,
+    evaluator_id: str,
+    version: Exact | None = None,
+    against: Exact | None = None,
+) -> Response:
+    """With no `version`, the newest. With no `against`, the one before it."""
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    shown = await evaluators.find_version(ctx, caller, evaluator_id, version or evaluator.version_count)
+    older = await evaluators.find_version(ctx, caller, evaluator_id, against or max(shown.version - 1, 1))
+    watching = (await monitors.page(ctx, caller, Paging(1000))).items
+    return await render(
+        request,
+        "evaluator",
+        evaluator=evaluator,
+        version=shown,
+        older=older,
+        lines=configs.diff(older.definition.fields, shown.definition.fields),
+        rules=[
+            each for each in await rules.every(ctx, caller) if each.evaluator.evaluator_id == evaluator_id
+        ],
+        monitors=[each for each in watching if each.evaluator.evaluator_id == evaluator_id],
+    )

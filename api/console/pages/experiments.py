@@ -1,0 +1,92 @@
+import asyncio
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from fastapi import Request, Response
+
+from api.auth import Configurer, Evaluating, ReaderOrEvaluating
+from api.console.forms import attempt
+from api.console.rendering import go_to, render
+from api.console.routing import Paged, pages
+from api.context import AppContext, Context
+from api.paging import Paging
+from api.services import experimenting, experiments
+from engine.access import Caller
+from engine.experiments.comparison import Difference
+from engine.experiments.experiment import ExperimentState
+from engine.experiments.report import Report
+from engine.experiments.summary import Summary, summarise
+
+router = pages()
+
+_WORST_FIRST = ("worse", "unclear", "better")
+
+
+@dataclass(frozen=True)
+class Side:
+    """One evaluator's scores in the candidate, and beside them the baseline's."""
+
+    candidate: Summary
+    baseline: Summary | None
+    difference: Difference | None
+
+    @property
+    def rank(self) -> tuple[int, int]:
+        if self.difference is None:
+            return len(_WORST_FIRST), 0
+        return _WORST_FIRST.index(self.difference.change), -len(self.difference.worse_items)
+
+
+@router.get("/experiments")
+async def list_experiments(
+    request: Request, ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged
+) -> Response:
+    return await render(request, "experiments", page=await experiments.page(ctx, caller, paging))
+
+
+@router.get("/comparison")
+async def compare(caller: ReaderOrEvaluating, candidate: str, baseline: str) -> Response:
+    return go_to(f"/experiments/{quote(candidate, safe='')}", baseline=baseline)
+
+
+@router.get("/experiments/{experiment_id}")
+async def show_experiment(
+    request: Request,
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    experiment_id: str,
+    baseline: str | None = None,
+) -> Response:
+    """A running one shows only its progress: a verdict on part of the answers would mislead."""
+    experiment, report, sides = await experiments.get(ctx, caller, experiment_id), None, []
+    stored = baseline or (None if experiment.baseline_is_file else experiment.baseline_name)
+    with attempt() as tried:
+        if experiment.state is not ExperimentState.RUNNING:
+            report = await experiments.report(ctx, caller, experiment_id, baseline)
+            sides = await _sides(ctx, caller, report, stored)
+    alike = (await experiments.page(ctx, caller, Paging(), experiment.dataset.dataset_id)).items
+    others = [each.experiment_id for each in alike if each.experiment_id != experiment_id]
+    shown = {"experiment": experiment, "report": report, "sides": sides, "others": others, "baseline": stored}
+    return await render(request, "experiment", tried.problem, **shown)
+
+
+@router.post("/experiments/{experiment_id}/cancel")
+async def cancel(ctx: AppContext, caller: Evaluating, experiment_id: str) -> Response:
+    await experimenting.cancel(ctx, caller, experiment_id)
+    return go_to(f"/experiments/{experiment_id}")
+
+
+@router.post("/experiments/{experiment_id}/promote")
+async def promote(ctx: AppContext, caller: Configurer, experiment_id: str) -> Response:
+    await experiments.promote(ctx, caller, experiment_id)
+    return go_to(f"/experiments/{experiment_id}", done="promoted")
+
+
+async def _sides(ctx: Context, caller: Caller, report: Report, baseline_id: str | None) -> list[Side]:
+    before = {}
+    if baseline_id:
+        card = await experiments.scorecard(ctx, caller, baseline_id)
+        before = {each.digest: each for each in await asyncio.to_thread(summarise, card)}
+    changes = {each.evaluator: each for each in report.comparison.differences} if report.comparison else {}
+    sides = [Side(each, before.get(each.digest), changes.get(each.evaluator)) for each in report.summaries]
+    return sorted(sides, key=lambda side: side.rank)

@@ -1,0 +1,55 @@
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from fastapi import Request, Response
+
+from api.auth import AnyCaller, ReaderOrConfigurer
+from api.console import navigation
+from api.console.rendering import go_to, render
+from api.console.routing import Paged, pages
+from api.context import AppContext
+from api.paging import Paging
+from api.services import budget, evaluators, in_hand, monitors, rules, runs, summaries
+from engine.access import Scope
+from engine.times import parse_span
+from store.runs import RunFilter
+
+router = pages()
+
+_PERIODS = {
+    "1h": timedelta(minutes=2),
+    "24h": timedelta(hours=1),
+    "7d": timedelta(hours=6),
+    "30d": timedelta(days=1),
+}
+_ALL = Paging(1000)
+
+
+@router.get("")
+async def overview(
+    request: Request, ctx: AppContext, caller: AnyCaller, window: Literal["1h", "24h", "7d", "30d"] = "24h"
+) -> Response:
+    if Scope.READ not in caller.scopes:
+        return go_to(navigation.open_to(caller)[0].path)
+    question = summaries.Question(since=datetime.now(UTC) - parse_span(window), every=_PERIODS[window])
+    return await render(
+        request,
+        "overview",
+        window=window,
+        windows=_PERIODS,
+        summaries=(await summaries.summarise(ctx, caller, question)).items,
+        evaluators={each.evaluator_id: each for each in (await evaluators.page(ctx, caller, _ALL)).items},
+        has_runs=bool((await runs.page(ctx, caller, RunFilter(), Paging(1))).items),
+        budget=await budget.get(ctx, caller),
+        running=await in_hand.running_evaluations(ctx, caller),
+        rules=await rules.every(ctx, caller),
+        monitors=(await monitors.page(ctx, caller, _ALL)).items,
+        endpoint=(ctx.options.public_url or str(request.base_url)).rstrip("/"),
+    )
+
+
+@router.get("/monitors")
+async def list_monitors(
+    request: Request, ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged
+) -> Response:
+    return await render(request, "monitors", page=await monitors.page(ctx, caller, paging))

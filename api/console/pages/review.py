@@ -1,0 +1,113 @@
+"""The review queue, which shows a verdict only once its subject has a label, and the agreement report."""
+
+from fastapi import Request, Response
+
+from api.auth import Evaluating, Reader, ReaderOrEvaluating
+from api.console import waterfall
+from api.console.forms import Field, attempt, checked, version_ref
+from api.console.navigation import holds
+from api.console.rendering import go_to, render
+from api.console.routing import Paged, pages
+from api.context import AppContext, Context
+from api.problems import Problem
+from api.services import agreement, draws, evaluators, review, runs
+from api.services.labels import Answer
+from engine.access import Caller, Scope
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.kinds import Kind
+from engine.evaluators.versions import Exact, VersionRef
+
+router = pages("/review")
+
+_MOST_SESSION_RUNS = 30
+
+
+@router.get("")
+async def choose_queue(
+    request: Request, ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged, after: str | None = None
+) -> Response:
+    page, reviewable = None, []
+    if holds(caller, Scope.READ, Scope.CONFIGURE):
+        page = await evaluators.page(ctx, caller, paging)
+        for each in page.items:
+            newest = await evaluators.find_version(ctx, caller, each.evaluator_id, each.version_count)
+            if newest.definition.unit is None and each.kind is not Kind.OUTPUT_CHECK:
+                reviewable.append(each)
+    previous = await draws.get(ctx, caller, after) if after and holds(caller, Scope.EVALUATE) else None
+    return await render(request, "queues", page=page, evaluators=reviewable, previous=previous)
+
+
+@router.post("/next")
+async def draw_next(ctx: AppContext, caller: Evaluating, evaluator: Field) -> Response:
+    return await _on_to_next(ctx, caller, version_ref(evaluator))
+
+
+@router.get("/draws/{draw_id}")
+async def show_draw(
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, after: str | None = None
+) -> Response:
+    return await _page(request, ctx, caller, draw_id, after)
+
+
+@router.post("/draws/{draw_id}/label")
+async def label_draw(
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, label: Field, note: Field = ""
+) -> Response:
+    drawn = await draws.get(ctx, caller, draw_id)
+    with attempt() as tried:
+        await review.answer(ctx, caller, draw_id, checked(Answer, label=label, note=note))
+        return await _on_to_next(ctx, caller, drawn.evaluator, after=draw_id)
+    return await _page(request, ctx, caller, draw_id, problem=tried.problem, note=note)
+
+
+@router.post("/draws/{draw_id}/skip")
+async def skip_draw(ctx: AppContext, caller: Evaluating, draw_id: str) -> Response:
+    skipped = await review.skip(ctx, caller, draw_id)
+    return await _on_to_next(ctx, caller, VersionRef(**dict(skipped.evaluator)))
+
+
+@router.get("/agreement/{evaluator_id}")
+async def show_agreement(
+    request: Request,
+    ctx: AppContext,
+    caller: Reader,
+    evaluator_id: str,
+    version: Exact | None = None,
+    against: Exact | None = None,
+) -> Response:
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    ref = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count)
+    other = VersionRef(evaluator_id=evaluator_id, version=against) if against else None
+    report, rate = (
+        await agreement.report(ctx, caller, ref, other),
+        await agreement.corrected(ctx, caller, ref),
+    )
+    return await render(request, "agreement", evaluator=evaluator, ref=ref, report=report, rate=rate)
+
+
+async def _on_to_next(ctx: Context, caller: Caller, ref: VersionRef, after: str | None = None) -> Response:
+    if waiting := (await review.queue(ctx, caller, ref)).items:
+        return go_to(f"/review/draws/{waiting[0].draw_id}", after=after)
+    return go_to("/review", after=after, done="queue")
+
+
+async def _page(
+    request: Request,
+    ctx: Context,
+    caller: Caller,
+    draw_id: str,
+    after: str | None = None,
+    problem: Problem | None = None,
+    note: str = "",
+) -> Response:
+    drawn, readings = await draws.get(ctx, caller, draw_id), []
+    subject = drawn.draw.subject
+    run_ids = [subject.run_id] if subject.run_id else []
+    # A draw whose subject is gone can still be skipped.
+    with attempt():
+        if subject.kind is SubjectKind.SESSION and holds(caller, Scope.READ):
+            run_ids = [run.run_id for run in (await runs.session(ctx, caller, subject.ref)).runs]
+        readings = [await waterfall.read(ctx, caller, run_id) for run_id in run_ids[-_MOST_SESSION_RUNS:]]
+    previous = await draws.get(ctx, caller, after) if after else None
+    shown = {"drawn": drawn, "readings": readings, "run_count": len(run_ids), "previous": previous}
+    return await render(request, "draw", problem, note=note, **shown)

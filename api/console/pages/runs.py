@@ -1,0 +1,61 @@
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+
+from api.auth import Evaluating, Reader
+from api.console import waterfall
+from api.console.forms import Field, checked, version_ref
+from api.console.rendering import go_to, render
+from api.console.routing import Paged, pages
+from api.context import AppContext
+from api.paging import Paging
+from api.run_filters import FilteredRuns
+from api.services import evaluating, evaluators, explain, runs
+from api.services.evaluating import Evaluate
+from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.kinds import Kind
+
+router = pages("/runs")
+
+
+@router.get("")
+async def list_runs(
+    request: Request, ctx: AppContext, caller: Reader, wanted: FilteredRuns, paging: Paged
+) -> Response:
+    return await render(request, "runs", page=await runs.page(ctx, caller, wanted, paging))
+
+
+@router.get("/{run_id}")
+async def show_run(
+    request: Request,
+    ctx: AppContext,
+    caller: Reader,
+    run_id: str,
+    step: str | None = None,
+    page: Annotated[int, Query(ge=1)] = 1,
+) -> Response:
+    reading = await waterfall.read(ctx, caller, run_id)
+    known = (await evaluators.page(ctx, caller, Paging(1000))).items
+    return await render(
+        request,
+        "run",
+        reading=reading,
+        waterfall=reading.waterfall(page, step),
+        chosen=step,
+        step_names={each.span_id: each.tool_name or each.name for each in reading.steps},
+        explained=await explain.explain(ctx, caller, run_id),
+        evaluators=[each for each in known if each.kind is not Kind.OUTPUT_CHECK],
+    )
+
+
+@router.post("/{run_id}/evaluate")
+async def evaluate(ctx: AppContext, caller: Evaluating, run_id: str, evaluator: Field) -> Response:
+    asked = checked(
+        Evaluate,
+        evaluator=version_ref(evaluator),
+        subject_kind=SubjectKind.RUN,
+        subject_ref=run_id,
+        refresh=True,
+    )
+    begun = await evaluating.evaluate(ctx, caller, asked, waiting=False)
+    return go_to(f"/evaluations/{begun.evaluation.evaluation_id}", done=None if begun.is_new else "reused")

@@ -1,0 +1,105 @@
+import re
+from decimal import Decimal
+
+from fastapi import Request, Response
+
+from api.auth import Admin, ReaderOrAdmin
+from api.console.forms import Field, Fields, attempt, checked
+from api.console.navigation import holds
+from api.console.rendering import go_to, render
+from api.console.routing import PAGE_SIZE, pages
+from api.context import AppContext, Context
+from api.paging import Paging
+from api.problems import Problem
+from api.services import budget, keys, policy
+from api.services.keys import CreatedKey, NewKey
+from engine.access import Caller, Scope
+from engine.budget import Budget
+from engine.policy import Boundary, ContentKind, Grid
+from engine.validation import Invalid
+
+router = pages("/settings")
+
+_DOLLARS = re.compile(r"\$?([0-9]{1,9}(\.[0-9]{0,9})?|\.[0-9]{1,9})")
+
+
+@router.get("")
+async def show_settings(request: Request, ctx: AppContext, caller: ReaderOrAdmin) -> Response:
+    return await _page(request, ctx, caller)
+
+
+@router.post("/policy")
+async def put_policy(ctx: AppContext, caller: Admin, allow: Fields) -> Response:
+    cells = {
+        kind: {boundary: "allow" for boundary in Boundary if f"{kind}.{boundary}" in allow}
+        for kind in ContentKind
+    }
+    await policy.put(ctx, caller, Grid.model_validate(cells))
+    return go_to("/settings", done="policy")
+
+
+@router.post("/budget")
+async def put_budget(
+    request: Request, ctx: AppContext, caller: Admin, evaluations: Field = "", dollars: Field = ""
+) -> Response:
+    with attempt() as tried:
+        caps = checked(
+            Budget, daily_paid_evaluation_cap=_count(evaluations), daily_cost_cap_nanos=_nanos(dollars)
+        )
+        await budget.put(ctx, caller, caps)
+        return go_to("/settings", done="budget")
+    return await _page(request, ctx, caller, tried.problem)
+
+
+@router.post("/keys")
+async def create_key(
+    request: Request, ctx: AppContext, caller: Admin, scope: Fields, name: Field = ""
+) -> Response:
+    """Answers with the page itself, since a redirect would have to carry the secret."""
+    created = None
+    with attempt() as tried:
+        if not scope:
+            raise Invalid("scopes", "Tick at least one.")
+        created = await keys.create(ctx, caller, checked(NewKey, name=name.strip(), scopes=scope))
+    return await _page(request, ctx, caller, tried.problem, created)
+
+
+@router.post("/keys/{key_id}/revoke")
+async def revoke_key(ctx: AppContext, caller: Admin, key_id: str) -> Response:
+    await keys.revoke(ctx, caller, key_id)
+    return go_to("/settings", done="revoked")
+
+
+async def _page(
+    request: Request,
+    ctx: Context,
+    caller: Caller,
+    problem: Problem | None = None,
+    created: CreatedKey | None = None,
+) -> Response:
+    paging = Paging(PAGE_SIZE, request.query_params.get("cursor"))
+    return await render(
+        request,
+        "settings",
+        problem,
+        policy=await policy.get(ctx, caller),
+        budget=await budget.get(ctx, caller),
+        keys=await keys.page(ctx, caller, paging) if holds(caller, Scope.ADMIN) else None,
+        created=created,
+        typed=await request.form() if problem else None,
+        scopes=list(Scope),
+    )
+
+
+def _count(text: str) -> int:
+    if not re.fullmatch("[0-9]{1,10}", text.strip()):
+        raise Invalid("Judged evaluations a day", "Write a whole number, such as 500.")
+    return int(text)
+
+
+def _nanos(text: str) -> int | None:
+    if not text.strip():
+        return None
+    if not (amount := _DOLLARS.fullmatch(text.strip())):
+        raise Invalid("Dollars a day", "Write an amount such as 25 or 0.50, or leave it empty for no cap.")
+    return int(Decimal(amount[1]).scaleb(9))

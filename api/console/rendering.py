@@ -1,0 +1,75 @@
+"""From a template and its values to a response. Every value is escaped, and no template marks one safe."""
+
+import asyncio
+from functools import partial
+from http import HTTPStatus
+from urllib.parse import urlencode
+
+import jinja2
+from fastapi import Request
+from fastapi.responses import HTMLResponse, RedirectResponse
+
+from api.console import assets, charts, cookies, navigation, wording
+from api.problems import Problem
+from api.services import in_hand
+from engine.access import Caller
+from engine.evaluators.drafts import owner_of
+from engine.experiments.wording import counted, coverage_text
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("api.console"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(wording.FILTERS, counted=counted, coverage=coverage_text, owner=owner_of)
+_templates.globals.update(assets=assets.URLS, charts=charts)
+
+
+async def render(
+    request: Request, name: str, problem: Problem | None = None, **values: object
+) -> HTMLResponse:
+    """`problem` is a refusal to show above a form, which keeps what was typed into it."""
+    caller, waiting = _caller(request), 0
+    if caller and navigation.APPROVALS in navigation.open_to(caller):
+        waiting = await in_hand.pending_approvals(request.app.state.context, caller)
+    return await asyncio.to_thread(_respond, request, name, problem, {"waiting": waiting, **values})
+
+
+def render_problem(request: Request, problem: Problem) -> HTMLResponse:
+    """Reads nothing, since it may be the database that failed."""
+    return _respond(request, "problem", problem, {"waiting": 0, "phrase": HTTPStatus(problem.status).phrase})
+
+
+def go_to(path: str, **query: object) -> RedirectResponse:
+    """`path` is under /console."""
+    given = urlencode({name: value for name, value in query.items() if value is not None})
+    return RedirectResponse(f"/console{path}{'?' if given else ''}{given}", 303)
+
+
+def _respond(request: Request, name: str, problem: Problem | None, values: dict[str, object]) -> HTMLResponse:
+    caller = _caller(request)
+    frame = {
+        "caller": caller,
+        "sections": navigation.open_to(caller) if caller else [],
+        "can": partial(navigation.holds, caller) if caller else None,
+        "csrf": cookies.csrf_token(request.cookies.get(cookies.SIGNED_IN, "")),
+        "query": request.query_params if request.method == "GET" else {},
+        "with_query": partial(_with_query, request),
+        "problem": problem,
+        "reloadable": request.method == "GET",
+    }
+    page = _templates.get_template(f"{name}.html").render(frame | values)
+    return HTMLResponse(page, problem.status if problem else 200)
+
+
+def _caller(request: Request) -> Caller | None:
+    return getattr(request.state, "caller", None)
+
+
+def _with_query(request: Request, **changes: object) -> str:
+    """A link to this page with some parameters changed. None removes one."""
+    kept = [(name, value) for name, value in request.query_params.multi_items() if name not in changes]
+    return "?" + urlencode([*kept, *((name, value) for name, value in changes.items() if value is not None)])

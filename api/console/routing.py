@@ -1,0 +1,84 @@
+"""What surrounds every page: the sign-in, the CSRF check, errors as pages, and the security headers.
+
+A signed-in request has its `Caller` where the API's has, so a page names its scope as a route does.
+"""
+
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any
+from urllib.parse import parse_qsl, quote, urlencode, urlsplit
+
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+
+from api.console import cookies
+from api.console.rendering import go_to, render_problem
+from api.paging import Paging
+from api.problems import as_problem
+from api.services import sign_ins
+
+PAGE_SIZE = 50
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+_Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class OpenRoute(APIRoute):
+    def get_route_handler(self) -> _Handler:
+        page = super().get_route_handler()
+
+        async def handle(request: Request) -> Response:
+            # A form sends its empty fields too, and they mean "any".
+            query = parse_qsl(request.scope["query_string"].decode(errors="replace"))
+            request.scope["query_string"] = urlencode(query).encode()
+            try:
+                response = await self.admit(request) or await page(request)
+            except Exception as error:
+                response = render_problem(request, as_problem(error))
+            response.headers.update(HEADERS)
+            return response
+
+        return handle
+
+    async def admit(self, request: Request) -> Response | None:
+        """Gives what to answer in place of the page, if anything."""
+        return None
+
+
+class SignedInRoute(OpenRoute):
+    async def admit(self, request: Request) -> Response | None:
+        token = request.cookies.get(cookies.SIGNED_IN)
+        caller = await sign_ins.caller_of(request.app.state.context, token) if token else None
+        if caller is None:
+            return go_to("/sign-in", next=_page_of(request))
+        request.state.caller = caller
+        if request.method != "GET":
+            await cookies.require_csrf_token(request, cookies.SIGNED_IN)
+        return None
+
+
+def pages(prefix: str = "") -> APIRouter:
+    return APIRouter(prefix=f"/console{prefix}", route_class=SignedInRoute)
+
+
+def _page_of(request: Request) -> str:
+    """A form's own address cannot be opened, so signing in returns to the page that held it."""
+    if request.method == "GET":
+        path, query = quote(request.scope["path"]), request.scope["query_string"].decode()
+    else:
+        _, _, path, query, _ = urlsplit(request.headers.get("referer", ""))
+    return f"{path}?{query}" if query else path
+
+
+async def _paging(cursor: str | None = None) -> Paging:
+    return Paging(PAGE_SIZE, cursor)
+
+
+Paged = Annotated[Paging, Depends(_paging)]

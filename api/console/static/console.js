@@ -1,0 +1,85 @@
+// Every page works without this file. It adds refreshing, relative times, confirmations and shortcuts.
+"use strict";
+
+const RELATIVE = new Intl.RelativeTimeFormat("en", { numeric: "always", style: "short" });
+const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
+
+function tellTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const seconds = (Date.parse(time.dateTime) - Date.now()) / 1000;
+    const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
+    const soon = seconds > 5 ? "in under a minute" : "just now";
+    time.textContent = unit ? RELATIVE.format(Math.round(seconds / size), unit) : soon;
+  }
+}
+
+// A region marked data-live is replaced only if the server's version of it changed, so typing survives.
+const regionsOf = (page) => [...page.querySelectorAll("[data-live]")];
+const served = new Map(regionsOf(document).map((region) => [region.id, region.innerHTML]));
+
+function update(region) {
+  const shown = document.getElementById(region.id);
+  if (!shown || served.get(region.id) === region.innerHTML) return;
+  served.set(region.id, region.innerHTML);
+  const focused = shown.contains(document.activeElement) && document.activeElement.id;
+  for (const details of region.querySelectorAll("details[id]")) {
+    details.open = document.getElementById(details.id)?.open ?? details.open;
+  }
+  shown.replaceChildren(...region.childNodes);
+  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+}
+
+async function refresh() {
+  const response = await fetch(location.href, { redirect: "manual" });
+  // Signed out, or what the page showed is gone: the server's own answer says which.
+  if (response.type === "opaqueredirect" || response.status === 404) return location.reload();
+  if (!response.ok) throw new Error(response.statusText);
+  const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  regionsOf(page).forEach(update);
+  document.body.dataset.refresh = page.body.dataset.refresh;
+  tellTimes();
+}
+
+async function keepRefreshing() {
+  while (Number(document.body.dataset.refresh)) {
+    await new Promise((wake) => setTimeout(wake, document.body.dataset.refresh * 1000));
+    if (document.hidden) continue;
+    document.getElementById("offline").hidden = await refresh().then(() => true, () => false);
+  }
+}
+
+function openLinkedStep() {
+  const step = document.getElementById(location.hash.slice(1));
+  if (step instanceof HTMLDetailsElement) step.open = true;
+}
+
+// A second press while the first is on its way would be refused, or would make a second key.
+let sending = false;
+addEventListener("pageshow", () => (sending = false));
+addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (sending || (question && !confirm(question))) return event.preventDefault();
+  sending = true;
+  setTimeout(() => (sending = false), 5000);
+});
+
+addEventListener("keydown", (event) => {
+  if (event.target.matches("input, textarea, select")) {
+    if (event.key === "Escape") event.target.blur();
+    return;
+  }
+  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
+  if (!control) return;
+  event.preventDefault();
+  control.matches("button") ? control.click() : control.focus();
+});
+
+addEventListener("hashchange", openLinkedStep);
+// On a phone the sections scroll sideways.
+const section = document.querySelector(".side [aria-current]");
+section?.parentElement.scrollTo(section.offsetLeft - innerWidth / 3, 0);
+openLinkedStep();
+tellTimes();
+setInterval(tellTimes, 30_000);
+keepRefreshing();

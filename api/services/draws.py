@@ -1,0 +1,35 @@
+"""One draw of the review queue, with the rubric to judge it by. Looking at it draws nothing."""
+
+from dataclasses import dataclass
+
+from api.context import Context
+from api.problems import not_found
+from api.services import review
+from api.services.review import Queue, Revealed
+from engine.access import Caller
+from engine.calibration.labels import Draw
+from engine.evaluators.versions import VersionRef
+from store import draws
+
+
+@dataclass(frozen=True)
+class Drawn:
+    draw: Draw
+    queue: Queue
+    """Its rubric and progress, with no items."""
+    revealed: Revealed | None
+    """None until the draw has its label."""
+
+    @property
+    def evaluator(self) -> VersionRef:
+        return VersionRef(evaluator_id=self.draw.evaluator_id, version=self.draw.version)
+
+
+async def get(ctx: Context, caller: Caller, draw_id: str) -> Drawn:
+    async with ctx.db.read() as conn:
+        draw = await draws.get(conn, caller.project_id, draw_id)
+    if draw is None:
+        raise not_found("draw", draw_id)
+    ref = VersionRef(evaluator_id=draw.evaluator_id, version=draw.version)
+    revealed = await review.reveal(ctx, caller, draw_id) if draw.label_id else None
+    return Drawn(draw, await review.queue(ctx, caller, ref, count=0), revealed)

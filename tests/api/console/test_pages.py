@@ -1,0 +1,146 @@
+import re
+
+import pytest
+
+from cli.stand_in import replies
+from tests.support.client import COMPLETED, GROUNDED
+from tests.support.console import signed_in, text_of, two_experiments, waiting_call
+from tests.support.spans import ANSWER, agent, support_run, tool, trace
+from tests.support.waiting import until
+
+
+async def test_a_new_project_says_on_each_page_what_to_do_first(jurat):
+    visitor = await signed_in(jurat)
+    assert f"OTEL_EXPORTER_OTLP_ENDPOINT={jurat.server.url} " in await visitor.read("")
+    for path, text in {
+        "/approvals": "Nothing is waiting",
+        "/runs": "No runs yet",
+        "/evaluations": "No evaluations yet",
+        "/evaluators": "No evaluators yet",
+        "/monitors": "No monitor",
+        "/review": "Nothing to review",
+        "/experiments": "No experiments yet",
+        "/settings": "No policy is set yet",
+    }.items():
+        assert text in await visitor.read(path)
+
+
+async def test_the_overview_shows_scores_with_their_coverage_and_what_needs_a_person(judging, model):
+    await waiting_call(judging, model)
+    completed = await judging.evaluator(COMPLETED, "completed")
+    for run in (support_run(), support_run(error="It broke.")):
+        await judging.result(completed, await judging.ingest(run))
+    took = await judging.evaluator({"measurement": "run.duration_ms"}, "took")
+    await judging.result(took, run.run_id)
+    await judging.put("/evaluation/monitors", {"monitor_id": "watch", "evaluator": completed, "floor": 0.9})
+    visitor = await signed_in(judging)
+    page = await visitor.read("")
+    for text in ("1 tool call to decide", "50.0%pass, 1.3% to 98.7%", "2 of 2 runs scored", "1 of 1,000"):
+        assert text in page
+    assert "Pass rate at least 90.0%" in await visitor.read("/monitors")
+
+
+async def test_runs_are_filtered_and_paged(jurat):
+    for _ in range(51):
+        await jurat.ingest(trace(agent(name="many")))
+    await jurat.ingest(trace(agent(name="single")))
+    visitor = await signed_in(jurat)
+    first = await visitor.get("/runs?agent_name=many&status=&where=&since=")
+    following = re.search(r'rel="next" href="([^"]+)"', first.text)[1].replace("&amp;", "&")
+    second = await visitor.get(f"/runs{following}")
+    assert [page.text.count('class="row"') for page in (first, second)] == [50, 1]
+    assert "single" not in first.text
+    assert "No run matches" in await visitor.read("/runs?service=none")
+
+
+async def test_a_link_to_a_step_opens_the_page_of_the_waterfall_that_holds_it(jurat):
+    run_id = await jurat.ingest(trace(agent(*(tool(f"tool-{n}") for n in range(250)))))
+    last = (await jurat.get(f"/runs/{run_id}"))["steps"][-1]["span_id"]
+    visitor = await signed_in(jurat)
+    assert "tool-249" not in await visitor.read(f"/runs/{run_id}")
+    assert f'id="step-{last}" open' in (await visitor.get(f"/runs/{run_id}?step={last}")).text
+
+
+@pytest.mark.parametrize(
+    ("scopes", "cells", "reason"),
+    [
+        (["read", "evaluate", "approve"], {}, "This key lacks the content:read scope."),
+        (["read", "evaluate", "approve", "content:read"], {"read": "deny"}, "content policy denies it"),
+    ],
+)
+async def test_withheld_content_is_on_no_page_and_says_what_withheld_it(
+    judging, model, scopes, cells, reason
+):
+    run = support_run("SECRET question", "SECRET answer", "SECRET result")
+    model.enqueue(replies.verdict({"grounded": 0.9}, "SECRET explanation"))
+    result = await judging.result(await judging.evaluator(GROUNDED, "grounded"), await judging.ingest(run))
+    approval = await waiting_call(judging, model, run, query="SECRET argument")
+    owner = await signed_in(judging)
+    draw = (await owner.post("/review/next", evaluator="grounded@1")).headers["location"]
+    paths = [
+        f"/runs/{run.run_id}",
+        f"/evaluations/{result['evaluation_id']}",
+        f"/approvals/{approval['approval_id']}",
+        draw.removeprefix("/console"),
+    ]
+    assert all(["SECRET" in await owner.read(path) for path in (*paths, "/approvals")])
+
+    await judging.set_policy(model_transcript=cells, tool_arguments=cells)
+    visitor = await signed_in(await judging.with_scopes(*scopes))
+    for path in paths:
+        page = await visitor.get(path)
+        assert "SECRET" not in page.text and reason in text_of(page), path
+    assert "SECRET" not in (await visitor.get("/approvals")).text
+    assert (await visitor.post(f"{paths[2]}/decision", decision="approve")).status_code == 403
+
+
+async def test_another_projects_run_and_approval_are_not_found(judging, model):
+    approval, visitor = await waiting_call(judging, model), await signed_in(await judging.server.project())
+    own = f"/approvals/{approval['approval_id']}"
+    for path in (own, f"/runs/{approval['subject_ref']}", f"/evaluations/{approval['evaluation_id']}"):
+        assert (await visitor.get(path)).status_code == 404
+    assert (await visitor.post(f"{own}/decision", decision="approve")).status_code == 404
+
+
+async def test_a_run_says_why_each_score_is_missing(jurat):
+    await jurat.set_policy(model_transcript={"judge_transfer": "deny"})
+    run_id = await jurat.ingest(support_run())
+    await jurat.evaluate(GROUNDED, run_id)
+    rule = {"evaluator": await jurat.evaluator(COMPLETED), "sampling_rate": 1.0, "enabled": False}
+    await jurat.put("/evaluation/sampling-rules", rule)
+    page = await (await signed_in(jurat)).read(f"/runs/{run_id}")
+    [explained] = (await jurat.get(f"/runs/{run_id}/explain"))["rules"]
+    assert explained["reason"].replace("`", "") in page
+    assert "withheld at the judge_transfer boundary" in page
+    assert ANSWER in page
+
+
+async def test_a_decision_that_comes_second_is_refused_and_the_first_is_shown(judging, model):
+    approval, visitor = await waiting_call(judging, model), await signed_in(judging)
+    path = f"/approvals/{approval['approval_id']}/decision"
+    await visitor.post(path, decision="reject", reason="Not this order.")
+    second = await visitor.post(path, decision="approve")
+    assert second.status_code == 409
+    assert "already rejected" in second.text and "Not this order." in second.text
+    assert judging.server.tool_calls() == []
+
+
+async def test_an_evaluation_shows_its_history_and_is_cancelled(judging, model):
+    path = f"/evaluations/{(await waiting_call(judging, model))['evaluation_id']}"
+    visitor = await signed_in(judging)
+    page = await visitor.get(path)
+    assert "Judge, turn 1" in page.text and 'href="http://temporal.invalid/namespaces/' in page.text
+    await visitor.post(f"{path}/cancel")
+
+    async def cancelled():
+        return "Why there is no score" in await visitor.read(path)
+
+    await until(cancelled)
+
+
+async def test_an_experiment_is_promoted_and_a_baseline_that_is_missing_is_named(jurat):
+    await two_experiments(jurat, items=2)
+    visitor = await signed_in(jurat)
+    await visitor.post("/experiments/before/promote")
+    assert (await jurat.get("/experiments/before"))["is_baseline"]
+    assert "no experiment gone" in text_of(await visitor.get("/experiments/after?baseline=gone"))
