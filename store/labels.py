@@ -16,14 +16,6 @@ _newer = labels.alias("newer")
 _FIELDS = tuple(ReviewerLabel.__dataclass_fields__)
 _CHUNK = 500
 
-STANDS = ~(
-    sa.exists()
-    .where(*(_newer.c[n] == _c[n] for n in ("project_id", "subject_ref", "metric_name", "subject_kind")))
-    .where(_newer.c.serial > _c.serial)
-    .correlate(labels)
-)
-
-
 @dataclass(frozen=True)
 class LabelFilter:
     metric_name: str | None = None
@@ -37,6 +29,14 @@ class Stored:
     label: ReviewerLabel
     serial: int
     stands: bool
+
+
+def stands(among: Chosen | None = None) -> sa.ColumnElement[bool]:
+    """Whether a row of `labels` is its subject's newest for its metric: of all, or of those chosen one way."""
+    same = ["project_id", "subject_ref", "metric_name", "subject_kind", *(["chosen"] if among else [])]
+    last = sa.select(sa.func.max(_newer.c.serial)).where(*(_newer.c[name] == _c[name] for name in same))
+    newest = _c.serial == last.correlate(labels).scalar_subquery()
+    return newest & (_c.chosen == among) if among else newest
 
 
 async def add(conn: Connection, given: Sequence[ReviewerLabel]) -> None:
@@ -61,7 +61,7 @@ async def newest(
     names = ("metric_name", "subject_ref", "chosen")
     found = [_c[name] == value for name in names if (value := getattr(wanted, name)) is not None]
     if not wanted.with_replaced:
-        found.append(STANDS)
+        found.append(stands())
     if before is not None:
         found.append(_c.serial < before)
     return await _read(conn, project_id, *found, limit=limit)
@@ -73,7 +73,7 @@ async def standing(
     """By subject and metric."""
     found: list[Stored] = []
     for chunk in _chunks(refs):
-        found += await _read(conn, project_id, _c.subject_ref.in_(chunk), STANDS)
+        found += await _read(conn, project_id, _c.subject_ref.in_(chunk), stands())
     return {(each.label.subject, each.label.metric_name): each.label for each in found}
 
 
@@ -133,7 +133,7 @@ def derived_from(
 async def _read(
     conn: Connection, project_id: str, *conditions: sa.ColumnElement[bool], limit: int | None = None
 ) -> list[Stored]:
-    query = sa.select(*_c[_FIELDS], _c.serial, STANDS).where(_c.project_id == project_id, *conditions)
+    query = sa.select(*_c[_FIELDS], _c.serial, stands()).where(_c.project_id == project_id, *conditions)
     rows = await conn.execute(query.order_by(_c.serial.desc()).limit(limit))
     return [Stored(ReviewerLabel(*row[:-2]), row[-2], row[-1]) for row in rows]
 

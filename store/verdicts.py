@@ -19,7 +19,7 @@ from engine.evaluators.versions import Version
 from store import evaluation_lists
 from store.database import Connection
 from store.evaluation_lists import EvaluationFilter
-from store.labels import STANDS
+from store.labels import stands
 from store.tables.calibration import labels, review_draws
 from store.tables.evaluations import evaluations
 
@@ -87,21 +87,21 @@ DRAW_OF_IT = sa.and_(
 )
 
 
-async def pairs(conn: Connection, population: Population) -> list[Pair]:
+async def pairs(conn: Connection, population: Population, chosen: Chosen | None = None) -> list[Pair]:
     """Each standing label that has a verdict, newest first."""
     c = labels.c
     query = (
         sa.select(c.label_id, _e.evaluation_id, c.passed, _PASSED, c.chosen, population.is_example)
         .select_from(labels.join(evaluations, same_subject(labels)))
-        .where(c.metric_name == population.version.metric_name, STANDS, *population.scored)
+        .where(c.metric_name == population.version.metric_name, stands(chosen), *population.scored)
     )
     return [Pair(*row) for row in await conn.execute(query.order_by(c.serial.desc()))]
 
 
 async def standing_labels(conn: Connection, version: Version, chosen: Chosen | None) -> int:
     query = sa.select(sa.func.count()).select_from(labels)
-    query = query.filter_by(project_id=version.project_id, metric_name=version.metric_name).where(STANDS)
-    return await conn.scalar(query.where(labels.c.chosen == chosen) if chosen else query) or 0
+    query = query.filter_by(project_id=version.project_id, metric_name=version.metric_name)
+    return await conn.scalar(query.where(stands(chosen))) or 0
 
 
 async def drawn(conn: Connection, population: Population) -> list[Drawn]:

@@ -11,6 +11,7 @@ from api.services.labels import Answer
 from api.services.review import MOST_OPEN, DrawView, Queue, Revealed
 from engine.access import Name
 from engine.evaluators.versions import Exact, VersionRef
+from engine.validation import Invalid
 from store.evaluation_lists import EvaluationFilter
 from store.runs import RunFilter
 
@@ -53,6 +54,8 @@ async def get_agreement(
     against_evaluator_id: Annotated[Name | None, Query(description="If it is another evaluator's")] = None,
     random_only: bool = False,
 ) -> AgreementView:
+    if against_evaluator_id and not against:
+        raise Invalid("against", f"Name the version of {against_evaluator_id} too.")
     name = against_evaluator_id or ref.evaluator_id
     other = VersionRef(evaluator_id=name, version=against) if against else None
     return await agreement.report(ctx, caller, ref, other, random_only)

@@ -81,7 +81,7 @@ async def report(
     population, chosen = await population_of(ctx, caller, ref), Chosen.RANDOM if random_only else None
     version = population.version
     async with ctx.db.read() as conn:
-        paired = [pair for pair in await verdicts.pairs(conn, population) if chosen in (None, pair.chosen)]
+        paired = await verdicts.pairs(conn, population, chosen)
         total = await verdicts.standing_labels(conn, version, chosen)
     counted = [pair for pair in paired if not pair.is_example]
     confusion = Confusion.of((pair.reviewer_passed, pair.judge_passed) for pair in counted)
@@ -94,7 +94,7 @@ async def report(
         examples_left_out=len(paired) - len(counted),
         unscored_labels=max(total - len(paired), 0),
         disagreements=await _disagreements(ctx, caller, wrong[:MOST_DISAGREEMENTS]),
-        comparison=await _compare(ctx, caller, population, counted, against) if against else None,
+        comparison=await _compare(ctx, caller, population, counted, against, chosen) if against else None,
     )
 
 
@@ -126,14 +126,14 @@ async def corrected(
 
 
 async def _compare(
-    ctx: Context, caller: Caller, own: Population, counted: Sequence[Pair], against: VersionRef
+    ctx: Context, caller: Caller, own: Population, counted: Sequence[Pair], against: VersionRef, chosen: Chosen | None
 ) -> Comparison:
     other = await population_of(ctx, caller, against)
     if other.version.metric_name != own.version.metric_name:
         metrics = f"{other.version} scores {other.version.metric_name}, not {own.version.metric_name}"
         raise Invalid("against", f"{metrics}, so they share no label.")
     async with ctx.db.read() as conn:
-        theirs = {p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other) if not p.is_example}
+        theirs = {p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other, chosen) if not p.is_example}
     shared = [
         Verdicts(p.reviewer_passed, theirs[p.label_id], p.judge_passed)
         for p in counted

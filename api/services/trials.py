@@ -183,7 +183,13 @@ async def _draft(ctx: Context, caller: Caller, asked: Drafted) -> Version:
 def _names(asked: Drafted) -> Sequence[SubjectName]:
     if asked.subject_kind not in (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION):
         raise Invalid("subject_kind", "A draft is tried on runs, steps or sessions.")
-    return list(dict.fromkeys(name_subject(asked.subject_kind, ref) for ref in asked.subject_refs))
+    names = []
+    for index, ref in enumerate(asked.subject_refs):
+        try:
+            names.append(name_subject(asked.subject_kind, ref))
+        except Invalid as error:
+            raise Invalid(f"subject_refs[{index}]", error.reason) from None
+    return list(dict.fromkeys(names))
 
 
 def _require_answerable(version: Version, kind: SubjectKind) -> None:

@@ -27,7 +27,7 @@ class _Kind(StrEnum):
 @app.command("try")
 def try_draft(
     file: Annotated[Path, typer.Argument(help="An evaluator's file, as `create` takes it.")],
-    more: Annotated[list[str] | None, typer.Argument(metavar="", hidden=True)] = None,
+    more: Annotated[list[str] | None, typer.Argument(metavar="ID", hidden=True)] = None,
     runs: Annotated[
         list[str] | None, typer.Option(metavar="ID...", help="Run ids, with spaces or commas between them.")
     ] = None,
@@ -121,9 +121,9 @@ def _print_trial(trial: Json) -> None:
     if cost := sum((row["draft"]["provenance"] or {}).get("cost_nanos") or 0 for row in rows):
         summary += f" The draft's verdicts cost {dollars(cost)}."
     say(summary)
-    for reason in dict.fromkeys(row["against"]["reason"] for row in rows if row["against"]):
+    for reason, state in {side["reason"]: side["state"] for row in rows for side in _sides(row)}.items():
         if reason:
-            say(f"{against} has no verdict on some: {reason}", "yellow")
+            say(f"{state}: {reason}", "yellow")
 
 
 def _verdict(evaluation: Json) -> str:
@@ -133,7 +133,7 @@ def _verdict(evaluation: Json) -> str:
 
 def _why(evaluation: Json) -> object:
     result = evaluation["result"]
-    return (result["explanation"] or result["explanation_withheld"]) if result else evaluation["reason"]
+    return result and (result["explanation"] or result["explanation_withheld"])
 
 
 def _print_prompts(page: Json, as_json: bool) -> None:

@@ -81,6 +81,8 @@ async def test_the_corrected_rate_takes_only_the_labels_that_answered_draws(jura
     confusion = Confusion.of((passes[run_id], run_id not in run_ids[:8]) for run_id in refs)
     figures = (await jurat.get(path))["figures"]
     assert figures == asdict(corrected_rate(26, 34, confusion))
+    blind = await jurat.get(f"{path_of(ref)}/agreement", random_only=True)
+    assert (blind["figures"]["confusion"], blind["unscored_labels"]) == (asdict(confusion), 0)
     assert (await jurat.get(path, where="service=other"))["figures"]["scored"] == 0
 
     await jurat.post(f"/evaluation/draws/{skipped['draw_id']}/skip")
