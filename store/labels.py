@@ -16,6 +16,7 @@ _newer = labels.alias("newer")
 _FIELDS = tuple(ReviewerLabel.__dataclass_fields__)
 _CHUNK = 500
 
+
 @dataclass(frozen=True)
 class LabelFilter:
     metric_name: str | None = None

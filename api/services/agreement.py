@@ -126,14 +126,21 @@ async def corrected(
 
 
 async def _compare(
-    ctx: Context, caller: Caller, own: Population, counted: Sequence[Pair], against: VersionRef, chosen: Chosen | None
+    ctx: Context,
+    caller: Caller,
+    own: Population,
+    counted: Sequence[Pair],
+    against: VersionRef,
+    chosen: Chosen | None,
 ) -> Comparison:
     other = await population_of(ctx, caller, against)
     if other.version.metric_name != own.version.metric_name:
         metrics = f"{other.version} scores {other.version.metric_name}, not {own.version.metric_name}"
         raise Invalid("against", f"{metrics}, so they share no label.")
     async with ctx.db.read() as conn:
-        theirs = {p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other, chosen) if not p.is_example}
+        theirs = {
+            p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other, chosen) if not p.is_example
+        }
     shared = [
         Verdicts(p.reviewer_passed, theirs[p.label_id], p.judge_passed)
         for p in counted
