@@ -1,6 +1,11 @@
 import threading
 
+from activities.dispatching import Dispatch
 from cli.stand_in import replies
+from engine.evaluations.identity import Origin
+from engine.evaluations.subjects import SubjectKind
+from store import backlog, rules
+from store.evaluators import Versions
 from tests.support.client import COMPLETED, GATED, GROUNDED
 from tests.support.sampling import (
     drained,
@@ -140,3 +145,21 @@ async def test_a_retry_after_that_outlasts_the_evaluation_holds_the_rule_as_long
     await judging.post("/evaluation/resume")
     await drained(judging, rule, seen=1)
     assert len(await scored_refs(judging)) == 1
+
+
+async def test_a_tick_that_dies_after_its_commit_and_is_repeated_makes_one_result_and_charge(judging, model):
+    rule, db = await set_rule(judging, GROUNDED), judging.server.db
+    await judging.post("/evaluation/pause")
+    run_id = await judging.ingest(support_run())
+    await rule_when(judging, rule, backlog=1)
+    version = await Versions(db).get(judging.project.project_id, rule["evaluator"]["evaluator_id"], 1)
+    async with db.read() as conn:
+        due = await backlog.due(conn, rule["rule_id"], 10)
+    never_launched = Dispatch(None, rule["rule_id"], version, SubjectKind.RUN, Origin.SAMPLING)
+    for _ in range(2):
+        async with db.write() as conn:
+            await rules.lock(conn)
+            await never_launched.claim(conn, due, 10)
+    await drained(judging, rule, seen=1)
+    assert await scored_refs(judging) == [run_id]
+    assert (len(model.requests), (await judging.budget())["consumed_today"]) == (1, 1)
