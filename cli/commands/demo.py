@@ -17,12 +17,14 @@ def demo(
     port: Port = 0,
 ) -> None:
     """Score bundled traces on a throwaway Jurat. With ANTHROPIC_API_KEY set, the judge is Claude."""
-    from cli.demo import scenes, stage
+    from cli.demo import furnishing, scenes, stage
     from cli.server import process
 
     def story(on: "Stage") -> None:
-        scenes.main_job(on)
+        runs = scenes.main_job(on)
         if keep:
+            say("\nAdding copies of these runs, sampling rules, a monitor and two experiments...")
+            furnishing.furnish(on, runs)
             _invite(on)
         else:
             say("\nExplore it with `jurat demo --keep`, or start your own with `jurat dev`.")

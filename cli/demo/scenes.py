@@ -1,9 +1,10 @@
 """The demo's story, told through the same HTTP API that any client uses."""
 
 import time
+from collections.abc import Callable
 
 from cli import trace_files
-from cli.client import Json, Refused
+from cli.client import Api, Json, Refused
 from cli.demo.stage import BUNDLED, Stage
 from cli.errors import CommandError
 from cli.evaluation_output import call_text
@@ -13,7 +14,7 @@ from cli.references import version_name
 
 MONEY_CAP_NANOS = 10**9
 
-_TRACES = ("pydantic-ai-ok", "openai-agents-ok", "langgraph-tool-error", "pydantic-ai-model-error")
+TRACES = ("pydantic-ai-ok", "openai-agents-ok", "langgraph-tool-error", "pydantic-ai-model-error")
 _EVALUATORS = ("reliability", "tool_order", "grounded", "order_verified")
 _ALLOWED = {"read": "allow", "judge_transfer": "allow"}
 _PATIENCE_SECONDS = 360
@@ -22,7 +23,7 @@ _PATIENCE_SECONDS = 360
 def main_job(stage: Stage) -> dict[str, str]:
     """Returns the runs' ids by their traces' names."""
     runs = _set_up(stage)
-    first = runs[_TRACES[0]]
+    first = runs[TRACES[0]]
     _refusal(stage, first)
     _heading("3. Score the runs with assertions, a trajectory and a judge")
     answers = [evaluate(stage, name, run_id) for run_id in runs.values() for name in _EVALUATORS[:3]]
@@ -47,6 +48,14 @@ def evaluate(stage: Stage, evaluator: str, run_id: str) -> Json:
         raise
 
 
+def wait_for(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise CommandError(f"The demo's server did not finish its work in {_PATIENCE_SECONDS} seconds.")
+        time.sleep(0.2)
+
+
 def _set_up(stage: Stage) -> dict[str, str]:
     api = stage.api
     if stage.scripted:
@@ -56,7 +65,7 @@ def _set_up(stage: Stage) -> dict[str, str]:
         say(f"The judge is a real model, under a money cap of {dollars(MONEY_CAP_NANOS)}.", "yellow")
     _heading("1. Import traces that real agent libraries exported")
     runs = {}
-    for name in _TRACES:
+    for name in TRACES:
         [runs[name]] = trace_files.import_all(api, [BUNDLED / f"traces/{name}.pb"]).run_ids
     print_table(
         [{"trace": name, **api.get(f"/runs/{run_id}")} for name, run_id in runs.items()],
@@ -91,9 +100,8 @@ def _approval(stage: Stage, run_id: str) -> None:
         say("The judge did not ask for its tool, so there was nothing to approve.")
         return
     path, restarted = f"/evaluation/evaluations/{answer['evaluation_id']}", False
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while not (evaluation := api.get(path))["finished_at"]:
-        for approval in api.items("/evaluation/approvals", state="pending"):
+    while pending := _pending(api):
+        for approval in pending:
             say(f"The judge stopped, to ask for {call_text(approval)}")
             if not restarted:
                 stage.stop_worker()
@@ -103,12 +111,14 @@ def _approval(stage: Stage, run_id: str) -> None:
             decision = {"decision": "approve", "reason": "Approved by the demo."}
             api.post(f"/evaluation/approvals/{approval['approval_id']}/decision", decision)
             say("The call was approved.")
-        if time.monotonic() > deadline:
-            raise CommandError(f"The approved evaluation did not end within {_PATIENCE_SECONDS} seconds.")
-        time.sleep(0.1)
-    if evaluation["state"] == "failed":
+        wait_for(lambda: api.get(path)["finished_at"] or _pending(api))
+    if (evaluation := api.get(path))["state"] == "failed":
         raise CommandError(evaluation["reason"])
     say(f"The verdict arrived: {_outcome(evaluation)}.")
+
+
+def _pending(api: Api) -> list[Json]:
+    return list(api.items("/evaluation/approvals", state="pending"))
 
 
 def _summary(stage: Stage, names: dict[str, str]) -> None:

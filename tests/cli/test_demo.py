@@ -49,9 +49,11 @@ async def test_with_a_key_the_demo_calls_that_model_under_a_cap_and_can_be_kept(
         url, key = (await demo.says(r"JURAT_URL=(\S+) JURAT_API_KEY=(\S+)")).groups()
         async with httpx2.AsyncClient(headers={"Authorization": f"Bearer {key}"}, trust_env=False) as http:
             budget = (await http.get(f"{url}/api/v1/evaluation/budget")).json()
+            experiments = (await http.get(f"{url}/api/v1/experiments")).json()["items"]
     finally:
         assert await demo.stop(signal.SIGINT) == 0
+    assert [each["state"] for each in experiments] == ["finished"] * 2
     assert "money cap of $1.00" in demo.log.read_text()
     assert "stand-in" not in demo.log.read_text()
     assert (budget["daily_cost_cap_nanos"], budget["consumed_today"]) == (10**9, len(model.requests))
-    assert model.requests
+    assert 0 < len(model.requests) < 10
