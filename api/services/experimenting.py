@@ -36,7 +36,9 @@ from engine.experiments.experiment import (
 from engine.experiments.gate import Gate
 from engine.experiments.scorecard import Scorecard, write_scorecard
 from engine.validation import Invalid, Strict
-from store import answers, experiments, keys, runs, scorecards
+from engine.policy import Boundary, ContentKind
+from engine.evaluations.outcomes import BudgetLimit, OverBudget, Withheld
+from store import answers, budgets, experiments, keys, policies, runs, scorecards
 from store import datasets as dataset_rows
 from store.database import Connection, now
 
@@ -185,12 +187,25 @@ async def _wake(ctx: Context, experiment: Experiment) -> None:
 async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     config = version.config
+    if version.judged:
+        await _require_judging(ctx, caller)
     if not config.can_answer(SubjectKind.DATASET_ITEM):
         raise Invalid("evaluators", f"{version} reads a session, and an item is one run. Leave it out.")
     measured = config.measurement if isinstance(config, DeterministicConfig) else None
     unit = MEASUREMENTS[measured].unit if measured else None
     reads_run = version.definition.kind is not Kind.OUTPUT_CHECK
     return PinnedEvaluator(version.evaluator_id, version.version, version.digest, unit, reads_run)
+
+
+async def _require_judging(ctx: Context, caller: Caller) -> None:
+    """Each evaluation is checked again. This only spares a long run in which no item could be judged."""
+    async with ctx.db.read() as conn:
+        policy = await policies.get(conn, caller.project_id)
+        budget = await budgets.get(conn, caller.project.organisation_id)
+    if refusal := policy.refusal([ContentKind.MODEL_TRANSCRIPT], Boundary.JUDGE_TRANSFER):
+        raise problem_for(Withheld(refusal))
+    if budget is None:
+        raise problem_for(OverBudget(BudgetLimit.NO_BUDGET))
 
 
 async def _baseline_name(ctx: Context, caller: Caller, draft: Experiment, asked: NewExperiment) -> str | None:
@@ -205,8 +220,7 @@ async def _baseline_name(ctx: Context, caller: Caller, draft: Experiment, asked:
     try:
         await asyncio.to_thread(compare, baseline, scorecards.of_rows(draft, []))
     except NotComparable as error:
-        limits = {name for each in asked.gate.requirements for name in each.limits} if asked.gate else set()
-        if asked.baseline or asked.baseline_scores or limits - {"floor", "ceiling"}:
+        if asked.baseline or asked.baseline_scores or (asked.gate and asked.gate.needs_baseline):
             detail = f"{error} To make a new baseline, run with no gate and no baseline."
             raise Problem(409, "not_comparable", detail) from None
         return None

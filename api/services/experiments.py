@@ -41,6 +41,8 @@ class ExperimentView(BaseModel):
     dataset: DatasetVersionView
     evaluators: tuple[PinnedEvaluator, ...]
     repetitions: int
+    closed: bool
+    """Its runner has said that no more answers will come."""
     keep_outputs: bool
     trace_wait_seconds: float
     gate: Gate | None

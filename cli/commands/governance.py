@@ -41,7 +41,7 @@ def set_policy(allow: _Allow = None, deny: _Deny = None, as_json: AsJson = False
     """Change the cells that are named, and leave the others."""
     if not allow and not deny:
         raise CommandError("Name a cell with --allow or --deny.")
-    _print_policy(_change_policy(connect(), allow or [], deny or []), as_json)
+    _print_policy(change_policy(connect(), allow or [], deny or []), as_json)
 
 
 @budget.command("show")
@@ -60,7 +60,7 @@ def set_budget(
     """Change the caps that are named, and leave the other."""
     if evaluations is None and cap is None and not no_money_cap:
         raise CommandError("Name a cap with --evaluations, --dollars or --no-money-cap.")
-    _print_budget(_change_budget(connect(), evaluations, cap, no_money_cap), as_json)
+    _print_budget(change_budget(connect(), evaluations, cap, no_money_cap), as_json)
 
 
 @app.command()
@@ -89,8 +89,8 @@ def init(
         raise CommandError(
             "Nothing was changed. To skip the questions, give --allow and --evaluations."
         ) from None
-    grid = _change_policy(api, allow or [], deny or [])
-    caps = _change_budget(api, evaluations, cap, no_money_cap=False) if sets_budget else api.get(_BUDGET)
+    grid = change_policy(api, allow or [], deny or [])
+    caps = change_budget(api, evaluations, cap, no_money_cap=False) if sets_budget else api.get(_BUDGET)
     if as_json:
         print_json({"policy": grid, "budget": caps})
         return
@@ -108,7 +108,7 @@ def _ask_for_cells() -> tuple[list[str], list[str]]:
     return [cell for cell, yes in answers.items() if yes], [cell for cell, yes in answers.items() if not yes]
 
 
-def _change_policy(api: Api, allow: list[str], deny: list[str]) -> Json:
+def change_policy(api: Api, allow: list[str], deny: list[str]) -> Json:
     grid = api.get(_POLICY)
     for names, value in ((allow, "allow"), (deny, "deny")):
         for kind, boundary in (
@@ -126,7 +126,7 @@ def _cells(name: str) -> list[tuple[str, str]]:
     return cells
 
 
-def _change_budget(api: Api, evaluations: int | None, cap: float | None, no_money_cap: bool) -> Json:
+def change_budget(api: Api, evaluations: int | None, cap: float | None, no_money_cap: bool) -> Json:
     if cap is not None and (no_money_cap or not math.isfinite(cap)):
         raise CommandError("Give either a number of --dollars, or --no-money-cap.")
     before = api.get(_BUDGET)

@@ -72,3 +72,7 @@ class Gate(Strict):
 
     min_coverage: Share = 1.0
     requirements: tuple[Requirement, ...] = Field(min_length=1)
+
+    @property
+    def needs_baseline(self) -> bool:
+        return any(each.limits.keys() - {"floor", "ceiling"} for each in self.requirements)

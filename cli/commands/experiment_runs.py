@@ -1,0 +1,120 @@
+"""The two commands of `jurat experiments` that call a target."""
+
+import asyncio
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cli.client import connect
+from cli.commands.experiments import app
+from cli.errors import CommandError
+from cli.experiments import options
+from cli.output import AsJson
+
+__all__ = ["app"]
+
+_FOR_EMBEDDED = "With --embedded:"
+_RESUME = "The answers so far are kept. Carry on with `jurat experiments resume NAME` and the same target."
+
+
+@app.command()
+def run(
+    dataset: Annotated[str, typer.Option(help="NAME@VERSION, or a file.")],
+    evaluator: Annotated[list[str], typer.Option(help="NAME@VERSION, a file or a folder. Repeat it.")],
+    command: options.Command = None,
+    url: options.Url = None,
+    header: options.Headers = None,
+    outputs: options.Outputs = None,
+    name: Annotated[str | None, typer.Option(help="The experiment's. Default: one is made up.")] = None,
+    repetitions: Annotated[int | None, typer.Option(min=1, help="Calls for each item. Default: 1.")] = None,
+    concurrency: options.Concurrency = 4,
+    timeout: options.Timeout = 300,
+    trace_wait: Annotated[float, typer.Option(min=0, max=3600, help="Seconds for a trace to follow its answer.")] = 15,
+    keep_outputs: Annotated[bool, typer.Option("--keep-outputs", help="Store the target's outputs.")] = False,
+    gate: Annotated[Path | None, typer.Option(help="A gate file. Its verdict sets the exit code.")] = None,
+    baseline: options.Baseline = None,
+    detach: options.Detach = False,
+    embedded: Annotated[bool, typer.Option("--embedded", help="Use a throwaway Jurat, as in CI.")] = False,
+    port: Annotated[int, typer.Option(min=0, max=65535, help=f"{_FOR_EMBEDDED} its port.")] = 0,
+    allow: Annotated[list[str] | None, typer.Option(help=f"{_FOR_EMBEDDED} policy cells to allow.")] = None,
+    evaluations: Annotated[int | None, typer.Option(min=0, help=f"{_FOR_EMBEDDED} the most to judge.")] = None,
+    dollars: Annotated[float | None, typer.Option(min=0, help=f"{_FOR_EMBEDDED} the most to spend.")] = None,
+    export: options.Export = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Put a dataset to an agent and score its answers. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
+    from cli.experiments import inputs, running
+    from cli.experiments.reporting import Destinations
+    from cli.server import process
+
+    with options.asking():
+        source = running.source_of(command, url, header, outputs, concurrency, timeout)
+        if source is None:
+            raise CommandError("Give the target: --command, --url or --outputs.")
+        if not embedded and (port or allow or evaluations is not None or dollars is not None):
+            raise CommandError("--port, --allow, --evaluations and --dollars are for --embedded.")
+        plan = running.Plan(
+            inputs.read_dataset(dataset),
+            inputs.read_evaluators(evaluator),
+            inputs.read_scores(baseline) if baseline else None,
+            repetitions or (max(each.repetition for each in source) if isinstance(source, list) else 1),
+            {
+                "experiment_id": name,
+                "keep_outputs": keep_outputs,
+                "trace_wait_seconds": trace_wait,
+                "gate": inputs.read_gate(gate).model_dump(mode="json") if gate else None,
+            },
+        )
+        to = Destinations(as_json, markdown, junit, export)
+        to.prepare(has_gate=gate is not None)
+
+        async def on_server(stop: asyncio.Event) -> int:
+            return await running.until_stopped(lambda: running.run(connect(), plan, source, detach, to), stop, _RESUME)
+
+        async def on_its_own(stop: asyncio.Event) -> int:
+            from cli.experiments.embedded import Permission, embedded_jurat, require_self_contained
+
+            require_self_contained(plan, permission := Permission(allow or (), evaluations, dollars))
+            async with embedded_jurat(permission, port, stop) as api:
+                # Nobody could approve a call, so it does not wait for that.
+                return await running.until_stopped(
+                    lambda: running.run(api, plan, source, True, to), stop, "Nothing was kept."
+                )
+
+        raise typer.Exit(process.run(on_its_own if embedded else on_server, "warning"))
+
+
+@app.command()
+def resume(
+    name: str,
+    command: options.Command = None,
+    url: options.Url = None,
+    header: options.Headers = None,
+    outputs: options.Outputs = None,
+    dataset: Annotated[Path | None, typer.Option(help="Its file, if this key may not read the items.")] = None,
+    concurrency: options.Concurrency = 4,
+    timeout: options.Timeout = 300,
+    detach: options.Detach = False,
+    export: options.Export = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    as_json: AsJson = False,
+) -> None:
+    """Carry on with an experiment. Only the items that have no answer go to the target."""
+    from cli.experiments import inputs, running
+    from cli.experiments.remote import Remote
+    from cli.experiments.reporting import Destinations
+    from cli.server import process
+
+    with options.asking():
+        source = running.source_of(command, url, header, outputs, concurrency, timeout)
+        file, remote = inputs.DatasetFile.read(dataset) if dataset else None, Remote(connect(), name)
+        to = Destinations(as_json, markdown, junit, export)
+
+        async def main(stop: asyncio.Event) -> int:
+            return await running.until_stopped(lambda: running.resume(remote, file, source, detach, to), stop, _RESUME)
+
+        raise typer.Exit(process.run(main, "warning"))

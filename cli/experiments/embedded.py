@@ -1,0 +1,59 @@
+"""A throwaway Jurat for one experiment, on a machine that keeps nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cli.client import Api
+from cli.commands.governance import change_budget, change_policy
+from cli.errors import CommandError
+from cli.experiments.inputs import DatasetFile, EvaluatorFile
+from cli.experiments.running import Plan
+from cli.server import process
+from cli.server.local import local_jurat
+from cli.settings.server import Settings
+from engine.evaluators.kinds import Kind
+
+_NEVER_SHARED = ("database_url", "temporal_address", "temporal_api_key", "telemetry_endpoint", "public_url")
+_TEMPORAL_FILES = ("temporal_ca_file", "temporal_cert_file", "temporal_key_file")
+
+
+@dataclass(frozen=True)
+class Permission:
+    """What a judge needs, and a new Jurat does not assume."""
+
+    allow: Sequence[str]
+    evaluations: int | None
+    dollars: float | None
+
+
+def require_self_contained(plan: Plan, permission: Permission) -> None:
+    files = [each for each in plan.evaluators if isinstance(each, EvaluatorFile)]
+    if not isinstance(plan.dataset, DatasetFile) or len(files) < len(plan.evaluators):
+        raise CommandError("--embedded starts empty, so give the dataset and the evaluators as files.")
+    if isinstance(plan.baseline, str):
+        raise CommandError("--embedded starts empty, so give the baseline as a file. --export writes one.")
+    judges = [each for each in files if each.written.get("kind") == Kind.JUDGE]
+    if judges and (not permission.allow or permission.evaluations is None):
+        raise CommandError(
+            f"{judges[0].path} is a judge, which sends content to a model and costs money. Permit that with "
+            "--allow judge_transfer and --evaluations N, and cap the money with --dollars N."
+        )
+
+
+@asynccontextmanager
+async def embedded_jurat(permission: Permission, port: int, stop: asyncio.Event) -> AsyncIterator[Api]:
+    """It takes the configured models and tools, but touches no shared database, Temporal or webhook."""
+    with TemporaryDirectory(prefix="jurat-experiment-") as folder:
+        own = {"data_dir": Path(folder), "webhooks": {}, "temporal_tls": False}
+        settings = Settings.load().model_copy(update=own | dict.fromkeys(_NEVER_SHARED + _TEMPORAL_FILES))
+        async with local_jurat(settings, process.listen("127.0.0.1", port), stop) as jurat:
+            api = Api(jurat.url, jurat.key)
+            if permission.allow:
+                await asyncio.to_thread(change_policy, api, list(permission.allow), [])
+            if permission.evaluations is not None:
+                await asyncio.to_thread(change_budget, api, permission.evaluations, permission.dollars, False)
+            yield api

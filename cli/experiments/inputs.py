@@ -1,0 +1,162 @@
+"""The files that an experiment's commands read. A fault is reported with the file's name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from cli.client import Api, Json, Refused, segment
+from cli.errors import CommandError
+from cli.experiments.remote import SLOW_SECONDS, experiment_path
+from cli.files import read_document
+from cli.output import say
+from cli.references import version_ref
+from engine.datasets.items import Item, dataset_digest
+from engine.datasets.reading import read_items
+from engine.experiments.gate import Gate
+from engine.experiments.output_file import RecordedOutput, read_outputs
+from engine.experiments.scorecard import Scorecard, read_scorecard
+from engine.files.problems import FileError, shown
+from engine.files.records import MAX_FILE_BYTES, Format
+from engine.validation import field_errors
+
+_DOCUMENTS = (".yaml", ".yml", ".json")
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    path: Path
+    data: bytes
+    items: Sequence[Item]
+
+    @classmethod
+    def read(cls, path: Path) -> "DatasetFile":
+        with naming(path):
+            file_format, data = Format.of(path.name), _bytes(path)
+            contents = read_items(data, file_format)
+        _mention(path, contents.ignored)
+        return cls(path, data, contents.rows)
+
+    @property
+    def digest(self) -> str:
+        return dataset_digest(self.items)
+
+    def upload(self, api: Api, name: str | None = None) -> Json:
+        """Without a name, the dataset is named after the file."""
+        name = name or re.sub(r"[^A-Za-z0-9_.-]+", "-", self.path.stem).strip("_.-")[:100] or "dataset"
+        path, params = f"/datasets/{segment(name)}/versions", {"format": Format.of(self.path.name).value}
+        return api.request("POST", path, params, SLOW_SECONDS, content=self.data)
+
+
+@dataclass(frozen=True)
+class EvaluatorFile:
+    path: Path
+    written: Json
+
+    def upload(self, api: Api) -> Json:
+        try:
+            return api.post("/evaluation/evaluators/ensure", self.written)
+        except Refused as refused:
+            raise CommandError(f"{self.path}: {refused}") from None
+
+
+def is_reference(text: str) -> bool:
+    return "@" in text and not Path(text).exists()
+
+
+def dataset_path(reference: str) -> str:
+    name, _, version = reference.partition("@")
+    if not version:
+        raise CommandError(
+            f"Name the version too, as in {name}@1: there is no latest. `jurat datasets list` shows them."
+        )
+    return f"/datasets/{segment(name)}/versions/{segment(version)}"
+
+
+def fetch_items(api: Api, reference: str) -> list[Item]:
+    return [Item.model_validate(item) for item in api.items(f"{dataset_path(reference)}/items")]
+
+
+def read_dataset(text: str) -> DatasetFile | str:
+    if is_reference(text):
+        return text
+    if not Path(text).exists():
+        raise CommandError(f"There is no file {text}. For a stored dataset, name its version: {text}@1.")
+    return DatasetFile.read(Path(text))
+
+
+def read_evaluators(texts: Sequence[str]) -> list[EvaluatorFile | Json]:
+    """Each text is NAME@VERSION, a file, or a folder of files."""
+    found: list[EvaluatorFile | Json] = []
+    for text in texts:
+        path = Path(text)
+        if is_reference(text):
+            found.append(version_ref(text))
+        elif not path.exists():
+            raise CommandError(f"There is no file {text}. For a stored evaluator, name its version: {text}@1.")
+        elif files := sorted(p for p in path.glob("*") if p.suffix in _DOCUMENTS) if path.is_dir() else [path]:
+            found += [EvaluatorFile(file, read_document(file)) for file in files]
+        else:
+            raise CommandError(f"The folder {text} holds no .yaml or .json file.")
+    return found
+
+
+def read_gate(path: Path) -> Gate:
+    try:
+        return Gate.model_validate(read_document(path))
+    except ValidationError as error:
+        raise CommandError("\n".join(f"{path}: {each}" for each in field_errors(error.errors()))) from None
+
+
+def read_recorded(path: Path) -> list[RecordedOutput]:
+    with naming(path):
+        file_format = Format.of(path.name)
+        contents = read_outputs(_bytes(path), file_format)
+    _mention(path, contents.ignored)
+    return contents.rows
+
+
+def require_known(recorded: Sequence[RecordedOutput], items: Sequence[Item], repetitions: int) -> None:
+    ids = {item.id for item in items}
+    for each in recorded:
+        if each.item_id not in ids:
+            raise CommandError(f"--outputs, {each.place}: the dataset has no item {shown(each.item_id)}.")
+        if each.repetition > repetitions:
+            raise CommandError(f"--outputs, {each.place}: the experiment has no repetition {each.repetition}.")
+
+
+def read_scores(text: str) -> Scorecard | str:
+    """A file of exported scores, or else the name of an experiment."""
+    path = Path(text)
+    if not (path.is_file() or path.suffix == ".json" or path.name != text):
+        return text
+    with naming(path):
+        return read_scorecard(_bytes(path))
+
+
+def fetch_scores(api: Api, name: str) -> Scorecard:
+    return Scorecard.model_validate(api.request("GET", f"{experiment_path(name)}/scorecard", timeout=SLOW_SECONDS))
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except FileError as error:
+        raise CommandError(f"{path}: {error}") from None
+    except OSError as error:
+        raise CommandError(f"{path}: {error.strerror}.") from None
+
+
+def _bytes(path: Path) -> bytes:
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise FileError(f"The file takes {size:,} bytes, over the limit of {MAX_FILE_BYTES:,}. Split it.")
+    return path.read_bytes()
+
+
+def _mention(path: Path, ignored: Sequence[str]) -> None:
+    if ignored:
+        say(f"{path}: passed over the columns {', '.join(map(shown, ignored))}.", "yellow", stderr=True)

@@ -1,0 +1,77 @@
+"""One experiment on the server, as its runner calls it. Every call here is safe to repeat."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+from cli.client import Api, Json, Refused, segment
+from cli.errors import CommandError
+from engine.experiments.answers import NewAnswer, output_bytes
+
+SLOW_SECONDS = 600
+"""For a request that carries or reads a whole dataset or experiment."""
+
+_PATIENCE_SECONDS = 60
+_MOST_ANSWERS = 1000
+_MOST_BYTES = 16 << 20
+
+
+def experiment_path(name: str) -> str:
+    return f"/experiments/{segment(name)}"
+
+
+class Remote:
+    def __init__(self, api: Api, name: str) -> None:
+        self.api, self.name, self.path = api, name, experiment_path(name)
+
+    async def view(self) -> Json:
+        return await self._patiently(lambda: self.api.get(self.path))
+
+    async def answered(self) -> set[tuple[str, int]]:
+        found = await self._patiently(lambda: list(self.api.items(f"{self.path}/answers")))
+        return {(answer["item_id"], answer["repetition"]) for answer in found}
+
+    async def traceparents(self, count: int) -> list[str]:
+        path = f"{self.path}/traceparents"
+        return list((await self._patiently(lambda: self.api.request("POST", path, {"count": count})))["traceparents"])
+
+    async def target_key(self) -> str:
+        return str((await self._patiently(lambda: self.api.post(f"{self.path}/target-key")))["key"])
+
+    async def send(self, answers: Sequence[NewAnswer]) -> int:
+        """Sends as many of the first as one request takes, and returns how many."""
+        batch, size = [], 0
+        for answer in answers[:_MOST_ANSWERS]:
+            batch.append(answer.model_dump(mode="json"))
+            if (size := size + output_bytes(answer.output)) > _MOST_BYTES:
+                break
+        await self._patiently(lambda: self.api.post(f"{self.path}/answers", {"answers": batch}))
+        return len(batch)
+
+    async def close(self) -> None:
+        await self._patiently(lambda: self.api.post(f"{self.path}/answers", {"last": True}))
+
+    async def waiting_approvals(self, most: int) -> list[Json]:
+        def fetch() -> list[Json]:
+            wanted = {"job_id": self.name, "state": "awaiting_approval"}
+            return [
+                approval
+                for evaluation in self.api.items("/evaluation/evaluations", most, **wanted)
+                for approval in self.api.items(
+                    "/evaluation/approvals", state="pending", evaluation_id=evaluation["evaluation_id"]
+                )
+            ]
+
+        return list(await self._patiently(fetch))
+
+    async def _patiently(self, call: Callable[[], Json]) -> Json:
+        """A long run outlasts a restart of the server."""
+        deadline = None
+        while True:
+            try:
+                return await asyncio.to_thread(call)
+            except CommandError as error:
+                now = asyncio.get_running_loop().time()
+                deadline = deadline or now + _PATIENCE_SECONDS
+                if now > deadline or (isinstance(error, Refused) and error.status != 503):
+                    raise
+            await asyncio.sleep(1)
