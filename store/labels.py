@@ -33,7 +33,7 @@ class Stored:
 
 
 def stands(among: Chosen | None = None) -> sa.ColumnElement[bool]:
-    """Whether a row of `labels` is its subject's newest for its metric: of all, or of those chosen one way."""
+    """Whether a row of `labels` is its subject's newest for its metric: of all, or of those so chosen."""
     same = ["project_id", "subject_ref", "metric_name", "subject_kind", *(["chosen"] if among else [])]
     last = sa.select(sa.func.max(_newer.c.serial)).where(*(_newer.c[name] == _c[name] for name in same))
     newest = _c.serial == last.correlate(labels).scalar_subquery()

@@ -15,6 +15,11 @@ async def create_evaluator(ctx: AppContext, caller: Configurer, body: NewEvaluat
     return await evaluators.create(ctx, caller, body)
 
 
+@router.post("/evaluators/ensure")
+async def ensure_version(ctx: AppContext, caller: Configurer, body: NewEvaluator) -> VersionView:
+    return await evaluators.ensure(ctx, caller, body)
+
+
 @router.get("/evaluators")
 async def list_evaluators(ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged) -> Page[EvaluatorView]:
     return await evaluators.page(ctx, caller, paging)

@@ -111,6 +111,21 @@ def require_same(evaluator: Evaluator, request: NewEvaluator | NewVersion) -> No
             )
 
 
+async def ensure(ctx: Context, caller: Caller, request: NewEvaluator) -> VersionView:
+    """The version that has this definition. It is written, and its evaluator too, only if there is none."""
+    definition, name = await resolve(ctx, caller, request.kind, request), request.evaluator_id
+    wanted = Evaluator(name, request.display_name or name, request.metric_name or name, request.kind, now())
+    async with ctx.db.write() as conn:
+        await evaluators.create(conn, caller.project_id, wanted)
+        evaluator = await evaluators.get(conn, caller.project_id, name) or wanted
+        if evaluator.kind is not request.kind:
+            raise Invalid("kind", f"This evaluator's is {evaluator.kind}. Make another evaluator.")
+        version = await evaluators.find_version(conn, caller.project_id, name, definition.digest)
+        return view_of(
+            version or await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        )
+
+
 async def resolve(ctx: Context, caller: Caller, kind: Kind, written: NewEvaluator | NewVersion) -> Definition:
     """What a version with this config would be. Nothing is stored."""
     config = parse_config(kind, written.config if written.config is not None else written.config_json or "")

@@ -4,7 +4,7 @@ import asyncio
 import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Self
 
 from pydantic import BaseModel, Field, StrictBool, model_validator
@@ -16,6 +16,8 @@ from api.services.experiments import ExperimentView, find, get
 from clients.orchestrator import TemporalUnavailable
 from engine.access import Caller, Name, Scope
 from engine.datasets.versions import DatasetRef
+from engine.evaluations.outcomes import BudgetLimit, OverBudget
+from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.fields import MEASUREMENTS
@@ -35,9 +37,8 @@ from engine.experiments.experiment import (
 )
 from engine.experiments.gate import Gate
 from engine.experiments.scorecard import Scorecard, write_scorecard
-from engine.validation import Invalid, Strict
 from engine.policy import Boundary, ContentKind
-from engine.evaluations.outcomes import BudgetLimit, OverBudget, Withheld
+from engine.validation import Invalid, Strict
 from store import answers, budgets, experiments, keys, policies, runs, scorecards
 from store import datasets as dataset_rows
 from store.database import Connection, now
@@ -203,9 +204,10 @@ async def _require_judging(ctx: Context, caller: Caller) -> None:
         policy = await policies.get(conn, caller.project_id)
         budget = await budgets.get(conn, caller.project.organisation_id)
     if refusal := policy.refusal([ContentKind.MODEL_TRANSCRIPT], Boundary.JUDGE_TRANSFER):
-        raise problem_for(Withheld(refusal))
+        raise Problem(403, "content_withheld", refusal.explain(), None, **asdict(refusal))
     if budget is None:
-        raise problem_for(OverBudget(BudgetLimit.NO_BUDGET))
+        limit = BudgetLimit.NO_BUDGET
+        raise Problem(429, "over_budget", reason_for(OverBudget(limit)), limit=limit)
 
 
 async def _baseline_name(ctx: Context, caller: Caller, draft: Experiment, asked: NewExperiment) -> str | None:

@@ -1,6 +1,7 @@
 """The two commands of `jurat experiments` that call a target."""
 
 import asyncio
+import secrets
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,6 @@ from cli.output import AsJson
 __all__ = ["app"]
 
 _FOR_EMBEDDED = "With --embedded:"
-_RESUME = "The answers so far are kept. Carry on with `jurat experiments resume NAME` and the same target."
 
 
 @app.command()
@@ -30,7 +30,9 @@ def run(
     repetitions: Annotated[int | None, typer.Option(min=1, help="Calls for each item. Default: 1.")] = None,
     concurrency: options.Concurrency = 4,
     timeout: options.Timeout = 300,
-    trace_wait: Annotated[float, typer.Option(min=0, max=3600, help="Seconds for a trace to follow its answer.")] = 15,
+    trace_wait: Annotated[
+        float, typer.Option(min=0, max=3600, help="Seconds for a trace to follow its answer.")
+    ] = 15,
     keep_outputs: Annotated[bool, typer.Option("--keep-outputs", help="Store the target's outputs.")] = False,
     gate: Annotated[Path | None, typer.Option(help="A gate file. Its verdict sets the exit code.")] = None,
     baseline: options.Baseline = None,
@@ -38,14 +40,16 @@ def run(
     embedded: Annotated[bool, typer.Option("--embedded", help="Use a throwaway Jurat, as in CI.")] = False,
     port: Annotated[int, typer.Option(min=0, max=65535, help=f"{_FOR_EMBEDDED} its port.")] = 0,
     allow: Annotated[list[str] | None, typer.Option(help=f"{_FOR_EMBEDDED} policy cells to allow.")] = None,
-    evaluations: Annotated[int | None, typer.Option(min=0, help=f"{_FOR_EMBEDDED} the most to judge.")] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(min=0, help=f"{_FOR_EMBEDDED} the most to judge.")
+    ] = None,
     dollars: Annotated[float | None, typer.Option(min=0, help=f"{_FOR_EMBEDDED} the most to spend.")] = None,
     export: options.Export = None,
     markdown: options.Markdown = None,
     junit: options.Junit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Put a dataset to an agent and score its answers. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
+    """Score an agent on a dataset. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
     from cli.experiments import inputs, running
     from cli.experiments.reporting import Destinations
     from cli.server import process
@@ -56,6 +60,7 @@ def run(
             raise CommandError("Give the target: --command, --url or --outputs.")
         if not embedded and (port or allow or evaluations is not None or dollars is not None):
             raise CommandError("--port, --allow, --evaluations and --dollars are for --embedded.")
+        name = name or f"exp-{secrets.token_hex(5)}"
         plan = running.Plan(
             inputs.read_dataset(dataset),
             inputs.read_evaluators(evaluator),
@@ -72,7 +77,9 @@ def run(
         to.prepare(has_gate=gate is not None)
 
         async def on_server(stop: asyncio.Event) -> int:
-            return await running.until_stopped(lambda: running.run(connect(), plan, source, detach, to), stop, _RESUME)
+            return await running.until_stopped(
+                lambda: running.run(connect(), plan, source, detach, to), stop, _how_to_resume(name)
+            )
 
         async def on_its_own(stop: asyncio.Event) -> int:
             from cli.experiments.embedded import Permission, embedded_jurat, require_self_contained
@@ -94,7 +101,9 @@ def resume(
     url: options.Url = None,
     header: options.Headers = None,
     outputs: options.Outputs = None,
-    dataset: Annotated[Path | None, typer.Option(help="Its file, if this key may not read the items.")] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(help="Its file, if this key may not read the items.")
+    ] = None,
     concurrency: options.Concurrency = 4,
     timeout: options.Timeout = 300,
     detach: options.Detach = False,
@@ -115,6 +124,14 @@ def resume(
         to = Destinations(as_json, markdown, junit, export)
 
         async def main(stop: asyncio.Event) -> int:
-            return await running.until_stopped(lambda: running.resume(remote, file, source, detach, to), stop, _RESUME)
+            return await running.until_stopped(
+                lambda: running.resume(remote, file, source, detach, to), stop, _how_to_resume(name)
+            )
 
         raise typer.Exit(process.run(main, "warning"))
+
+
+def _how_to_resume(name: str | None) -> str:
+    return (
+        f"The answers so far are kept. Carry on with `jurat experiments resume {name}` and the same target."
+    )

@@ -10,7 +10,9 @@ from cli.experiments import options
 from cli.output import AsJson, Limit, moment, print_fields, print_json, print_list, say
 
 app = typer.Typer(
-    name="experiments", help="Run an agent over a dataset, and compare it with a baseline.", no_args_is_help=True
+    name="experiments",
+    help="Run an agent over a dataset, and compare it with a baseline.",
+    no_args_is_help=True,
 )
 
 _PATH = "/experiments"

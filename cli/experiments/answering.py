@@ -116,7 +116,9 @@ class _Round:
                 say(f"The target crashed on item {task.item.id}: {crashed.detail}", "yellow", stderr=True)
         run_id = task.traceparent.split("-")[1]
         self._unsent.append(
-            NewAnswer(item_id=task.item.id, repetition=task.repetition, output=output, run_id=run_id, crash=crash)
+            NewAnswer(
+                item_id=task.item.id, repetition=task.repetition, output=output, run_id=run_id, crash=crash
+            )
         )
         self._news.set()
         self._slots.release()

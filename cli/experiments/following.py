@@ -68,5 +68,7 @@ class _Approvals:
         for approval in await self._remote.waiting_approvals(_APPROVALS_SHOWN):
             if (name := approval["approval_id"]) not in self._shown:
                 self._shown.add(name)
-                say(f"The judge of {approval['subject_ref']} asks to call {call_text(approval)}.", stderr=True)
+                say(
+                    f"The judge of {approval['subject_ref']} asks to call {call_text(approval)}.", stderr=True
+                )
                 say(f"  Decide with `jurat approvals approve {name}`, or reject it.", stderr=True)

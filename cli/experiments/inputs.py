@@ -96,8 +96,12 @@ def read_evaluators(texts: Sequence[str]) -> list[EvaluatorFile | Json]:
         if is_reference(text):
             found.append(version_ref(text))
         elif not path.exists():
-            raise CommandError(f"There is no file {text}. For a stored evaluator, name its version: {text}@1.")
-        elif files := sorted(p for p in path.glob("*") if p.suffix in _DOCUMENTS) if path.is_dir() else [path]:
+            raise CommandError(
+                f"There is no file {text}. For a stored evaluator, name its version: {text}@1."
+            )
+        elif (
+            files := sorted(p for p in path.glob("*") if p.suffix in _DOCUMENTS) if path.is_dir() else [path]
+        ):
             found += [EvaluatorFile(file, read_document(file)) for file in files]
         else:
             raise CommandError(f"The folder {text} holds no .yaml or .json file.")
@@ -125,7 +129,9 @@ def require_known(recorded: Sequence[RecordedOutput], items: Sequence[Item], rep
         if each.item_id not in ids:
             raise CommandError(f"--outputs, {each.place}: the dataset has no item {shown(each.item_id)}.")
         if each.repetition > repetitions:
-            raise CommandError(f"--outputs, {each.place}: the experiment has no repetition {each.repetition}.")
+            raise CommandError(
+                f"--outputs, {each.place}: the experiment has no repetition {each.repetition}."
+            )
 
 
 def read_scores(text: str) -> Scorecard | str:
@@ -138,7 +144,9 @@ def read_scores(text: str) -> Scorecard | str:
 
 
 def fetch_scores(api: Api, name: str) -> Scorecard:
-    return Scorecard.model_validate(api.request("GET", f"{experiment_path(name)}/scorecard", timeout=SLOW_SECONDS))
+    return Scorecard.model_validate(
+        api.request("GET", f"{experiment_path(name)}/scorecard", timeout=SLOW_SECONDS)
+    )
 
 
 @contextmanager

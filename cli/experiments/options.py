@@ -11,14 +11,20 @@ from cli.errors import CommandError
 
 COULD_NOT_ASK = 2
 
-Command = Annotated[str | None, typer.Option(help="A target that reads an item on stdin and answers on stdout.")]
+Command = Annotated[
+    str | None, typer.Option(help="A target that reads an item on stdin and answers on stdout.")
+]
 Url = Annotated[str | None, typer.Option(help="A target that is sent each item in a POST.")]
 Headers = Annotated[list[str] | None, typer.Option("--header", help="'Name: value', for --url. Repeat it.")]
-Outputs = Annotated[Path | None, typer.Option(help="In place of a target, a file of its outputs and run ids.")]
+Outputs = Annotated[
+    Path | None, typer.Option(help="In place of a target, a file of its outputs and run ids.")
+]
 Concurrency = Annotated[int, typer.Option(min=1, max=256, help="How many calls run at once.")]
 Timeout = Annotated[float, typer.Option(min=0.001, help="Seconds for one call. A slower one is a crash.")]
 Detach = Annotated[bool, typer.Option("--detach", help="Do not wait for judges that await approval.")]
-Baseline = Annotated[str | None, typer.Option(help="An experiment, or a file of its scores. Default: promoted.")]
+Baseline = Annotated[
+    str | None, typer.Option(help="An experiment, or a file of its scores. Default: promoted.")
+]
 Markdown = Annotated[Path | None, typer.Option(help="Also write the report here, as Markdown.")]
 Junit = Annotated[Path | None, typer.Option(help="Also write the gate's verdict here, as JUnit XML.")]
 Export = Annotated[Path | None, typer.Option(help="Write the scores here, to serve as a baseline.")]

@@ -32,7 +32,9 @@ class Remote:
 
     async def traceparents(self, count: int) -> list[str]:
         path = f"{self.path}/traceparents"
-        return list((await self._patiently(lambda: self.api.request("POST", path, {"count": count})))["traceparents"])
+        return list(
+            (await self._patiently(lambda: self.api.request("POST", path, {"count": count})))["traceparents"]
+        )
 
     async def target_key(self) -> str:
         return str((await self._patiently(lambda: self.api.post(f"{self.path}/target-key")))["key"])

@@ -98,7 +98,10 @@ def _explain_gaps(api: Api, view: Json, report: Report) -> None:
             wanted = {"job_id": view["experiment_id"], "evaluator_id": summary.evaluator, "state": gap.value}
             for first in api.items("/evaluation/evaluations", 1, **wanted):
                 count = f"{summary.coverage.gaps[gap]:,} {gap.replace('_', ' ')}"
-                say(f"{summary.evaluator}, {count}, such as {first['subject_ref']}: {first['reason']}", stderr=True)
+                say(
+                    f"{summary.evaluator}, {count}, such as {first['subject_ref']}: {first['reason']}",
+                    stderr=True,
+                )
     if untraced := view["progress"]["untraced"]:
         say(
             f"{untraced:,} of the answers had no trace within {view['trace_wait_seconds']:g} s. If the agent "

@@ -76,7 +76,9 @@ async def resume(
     if view["state"] != "running" or not left or (view["closed"] and source is None):
         return await _see_through(remote, view, None, (), detach, to)
     if source is None:
-        raise CommandError(f"{left:,} answers are missing. Give the target again: --command, --url or --outputs.")
+        raise CommandError(
+            f"{left:,} answers are missing. Give the target again: --command, --url or --outputs."
+        )
     if file and file.digest != dataset["digest"]:
         raise CommandError(f"{file.path} has changed since the experiment began. Leave --dataset out.")
     stored = f"{dataset['dataset_id']}@{dataset['version']}"
@@ -108,7 +110,9 @@ async def _see_through(
     ended = await follow(remote, answer(), detach)
     progress = ended["progress"]
     if ended["state"] == "cancelled":
-        raise CommandError(f"{remote.name} was cancelled. `jurat experiments show` has the scores that it got.")
+        raise CommandError(
+            f"{remote.name} was cancelled. `jurat experiments show` has the scores that it got."
+        )
     code = await asyncio.to_thread(report_on, remote.api, ended, to)
     if ended["state"] == "running":
         say(f"Judges still awaiting approval: {progress['awaiting_approval']:,}.", "yellow", stderr=True)

@@ -102,7 +102,8 @@ def command_environment(url: str, own_key: str, ingest_key: str) -> dict[str, st
     kept = {
         name: value
         for name, value in os.environ.items()
-        if not name.upper().startswith(("JURAT_", "OTEL_EXPORTER_OTLP_", "TRACESTATE")) and own_key not in value
+        if not name.upper().startswith(("JURAT_", "OTEL_EXPORTER_OTLP_", "TRACESTATE"))
+        and own_key not in value
     }
     return kept | {
         "OTEL_EXPORTER_OTLP_ENDPOINT": url,

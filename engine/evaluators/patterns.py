@@ -59,19 +59,24 @@ class Schema:
             for reference in (part.get(name) for name in _REFERENCES):
                 if isinstance(reference, str) and not reference.startswith("#"):
                     raise ValueError(f"{shown(reference)} is never fetched. Copy that schema into $defs.")
+                if isinstance(reference, str):
+                    _first_error(self._validator.evolve(schema={"$ref": reference}), {})
         if {"patternProperties", "unevaluatedProperties"} <= {name for part in parts for name in part}:
             raise ValueError("With patternProperties, use additionalProperties, not unevaluatedProperties.")
-        self.first_broken_rule({})
 
     def first_broken_rule(self, value: JsonValue) -> str | None:
         """Its place in the schema, since a place in the value would quote the value's keys."""
-        from referencing.exceptions import Unresolvable
+        error = _first_error(self._validator, value)
+        return None if error is None else "#/" + "/".join(map(str, error.absolute_schema_path))[:300]
 
-        try:
-            error = next(self._validator.iter_errors(value), None)
-        except (Unresolvable, RecursionError, AttributeError, TypeError):
-            raise ValueError("A $ref points at no schema, or in a circle. Mend it.") from None
-        return error and "#/" + "/".join(map(str, error.absolute_schema_path))[:300]
+
+def _first_error(validator: Any, value: JsonValue) -> Any:
+    from referencing.exceptions import Unresolvable
+
+    try:
+        return next(validator.iter_errors(value), None)
+    except (Unresolvable, RecursionError, AttributeError, TypeError):
+        raise ValueError("A $ref points at no schema, or in a circle. Mend it.") from None
 
 
 @cache

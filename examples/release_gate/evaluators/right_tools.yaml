@@ -1,0 +1,7 @@
+evaluator_id: right_tools
+display_name: The agent called the expected tools, and no other
+kind: EVALUATOR_KIND_REFERENCE_TRAJECTORY
+config:
+  step_key: tool_name
+  match: exact
+  reference_from: expected_tools

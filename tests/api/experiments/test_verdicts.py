@@ -1,0 +1,105 @@
+from tests.support.client import GROUNDED
+from tests.support.experiments import EXACT, Experiment, crashed, dataset, right, wrong
+
+NO_WORSE = {"requirements": [{"evaluator": "exact", "statistic": "pass_rate", "max_regression": 0.1}]}
+
+
+async def test_a_budget_that_ends_after_one_item_of_four_does_not_pass_the_gate(judging):
+    await judging.set_budget(1)
+    gate = {"requirements": [{"evaluator": "judge", "statistic": "pass_rate", "floor": 1}]}
+    judge = await judging.evaluator(GROUNDED, "judge")
+    experiment = await Experiment.begin(judging, await dataset(judging, 4), judge, gate=gate)
+    report = await experiment.finish(*map(right, range(4)))
+    coverage = report["summaries"][0]["coverage"]
+    assert (coverage["measured"], coverage["items"], coverage["gaps"]) == (1, 4, {"over_budget": 3})
+    assert report["decision"]["verdict"] == "inconclusive"
+    assert "1 of 4 measured" in report["decision"]["reason"]
+
+
+async def test_a_candidate_that_crashes_on_the_hard_items_does_not_beat_the_baseline(jurat):
+    cases, exact = await dataset(jurat, 60), await jurat.evaluator(EXACT, "exact")
+    easy, hard = list(map(right, range(20))), range(20, 60)
+    baseline = await Experiment.begin(jurat, cases, exact)
+    await baseline.finish(*easy, *((right if n % 2 else wrong)(n) for n in hard))
+    await jurat.post(f"{baseline.path}/promote")
+    report = await (await Experiment.begin(jurat, cases, exact, gate=NO_WORSE)).finish(
+        *easy, *map(crashed, hard)
+    )
+    [difference] = report["comparison"]["differences"]
+    assert (report["decision"]["verdict"], difference["change"], difference["pairs"]) == ("fail", "worse", 60)
+    assert {each["item_id"] for each in difference["worse_items"]} == {f"item-{n}" for n in hard if n % 2}
+
+
+async def test_a_version_added_midway_changes_nothing_and_is_not_compared_with_the_first(jurat):
+    cases, first = await dataset(jurat, 2), await jurat.evaluator(EXACT, "exact")
+    old = await Experiment.begin(jurat, cases, first)
+    await old.answer(right(0))
+    await jurat.post("/evaluation/evaluators/exact/versions", {"config": EXACT | {"negate": True}})
+    await old.finish(right(1))
+    await jurat.post(f"{old.path}/promote")
+    second = first | {"version": 2}
+    new = await Experiment.begin(jurat, cases, second)
+    assert (await new.finish(right(0), right(1)))["comparison"] is None
+
+    results = await jurat.items("/evaluation/results")
+    assert sorted((r["evaluator"]["version"], r["score"]) for r in results) == [
+        (1, 1),
+        (1, 1),
+        (2, 0),
+        (2, 0),
+    ]
+    compared = await jurat.request("GET", f"{new.path}/report", params={"baseline": old.name})
+    body = {"dataset": cases, "evaluators": [second], "gate": NO_WORSE}
+    gated = await jurat.request("POST", "/experiments", json=body)
+    assert compared.json()["code"] == gated.json()["code"] == "not_comparable"
+
+
+async def test_a_baseline_from_another_server_is_matched_by_digest_and_kept(jurat):
+    other = await jurat.server.project()
+    await dataset(other, 1)
+    await other.evaluator({"check": "contains"}, "exact")
+    await other.post("/evaluation/evaluators/exact/versions", {"config": EXACT})
+    there = await Experiment.begin(other, await dataset(other, 40), {"evaluator_id": "exact", "version": 2})
+    await there.finish(*map(right, range(40)))
+    scores = await other.get(f"{there.path}/scorecard")
+
+    exact = await jurat.evaluator(EXACT, "exact")
+    here = await Experiment.begin(
+        jurat, await dataset(jurat, 40), exact, gate=NO_WORSE, baseline_scores=scores
+    )
+    report = await here.finish(*map(right, range(40)))
+    assert (report["decision"]["verdict"], report["comparison"]["baseline"]) == ("pass", there.name)
+    assert (await jurat.request("GET", there.path)).status_code == 404
+
+
+async def test_repetitions_of_an_item_count_once_and_a_missing_one_lowers_coverage(jurat):
+    experiment = await Experiment.begin(
+        jurat, await dataset(jurat, 2), await jurat.evaluator(EXACT), repetitions=2
+    )
+    report = await experiment.finish(right(0), right(0, repetition=2), wrong(1, repetition=2))
+    [summary] = report["summaries"]
+    assert (summary["pass_rate"]["estimate"], summary["coverage"]["gaps"]) == (0.5, {"not_run": 1})
+
+
+async def test_what_could_never_give_a_report_is_refused_before_any_item_runs(jurat):
+    cases, exact = await dataset(jurat, 1), await jurat.evaluator(EXACT, "other")
+    judge = await jurat.evaluator(GROUNDED)
+
+    async def refusal(*evaluators, **more):
+        body = {"dataset": cases, "evaluators": evaluators, **more}
+        return (await jurat.request("POST", "/experiments", json=body)).json()["detail"]
+
+    assert "does not use 'exact'" in await refusal(exact, gate=NO_WORSE)
+    assert "reads a session" in await refusal(await jurat.evaluator({"measurement": "session.turn_count"}))
+    assert "jurat policy set" in await refusal(judge)
+    await jurat.set_policy()
+    assert "jurat budget set" in await refusal(judge)
+    assert await jurat.items("/experiments") == []
+
+
+async def test_only_a_finished_experiment_is_promoted(jurat):
+    experiment = await Experiment.begin(jurat, await dataset(jurat, 1), await jurat.evaluator(EXACT))
+    assert (await jurat.request("POST", f"{experiment.path}/promote")).status_code == 409
+    await experiment.finish(right(0))
+    assert (await jurat.get("/datasets/cases"))["baseline"] is None
+    assert (await jurat.post(f"{experiment.path}/promote"))["is_baseline"]

@@ -1,0 +1,119 @@
+import asyncio
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from cli.errors import CommandError
+from cli.experiments.targets import CommandTarget, Crashed, HttpTarget, Task, command_environment
+from engine.datasets.items import Item
+from tests.support.waiting import until
+
+PARENT = f"00-{'a' * 32}-{'b' * 16}-01"
+TASK = Task(Item(id="1", input="$(touch x); 'é'", expected_output="hidden"), 2, PARENT)
+SENT = {"id": "1", "input": "$(touch x); 'é'", "repetition": 2}
+
+
+async def shell(script, task=TASK):
+    return await CommandTarget(["sh", "-c", script]).call(task, {"PATH": "/usr/bin:/bin"})
+
+
+@contextmanager
+def endpoint(status, media_type, body):
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            seen.append((self.headers, json.loads(self.rfile.read(int(self.headers["Content-Length"])))))
+            self.send_response(status)
+            self.send_header("Content-Type", media_type)
+            self.end_headers()
+            self.wfile.write(body)
+
+    seen = []
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield HttpTarget.parse(f"http://127.0.0.1:{server.server_port}/ask", ["X-Token: t"]), seen
+        finally:
+            server.shutdown()
+
+
+async def test_a_command_gets_the_input_and_the_traceparent_but_not_what_is_expected():
+    assert json.loads(await shell("cat")) == SENT
+    assert await shell('echo "$TRACEPARENT"') == PARENT
+
+
+async def test_a_command_may_ignore_a_large_input_and_print_any_bytes():
+    large = Task(Item(id="1", input="x" * 500_000), 1, PARENT)
+    assert await shell(r"printf 'a\377\0'", large) == "a\ufffd\ufffd"
+
+
+@pytest.mark.parametrize(
+    ("script", "kind", "detail"),
+    [("echo oops >&2; exit 3", "error", "code 3\noops"), ("yes", "output_too_large", "over 1,048,576 bytes")],
+)
+async def test_a_command_that_fails_or_floods_has_crashed(script, kind, detail):
+    with pytest.raises(Crashed) as raised:
+        await shell(script)
+    assert raised.value.kind == kind
+    assert detail in raised.value.detail
+
+
+async def test_a_call_that_is_given_up_takes_the_commands_children_with_it(tmp_path):
+    file = tmp_path / "pid"
+    call = asyncio.create_task(shell(f"sleep 600 & echo $! > {file}; wait"))
+    command_line = Path("/proc", await until(lambda: file.exists() and file.read_text().strip()), "cmdline")
+    call.cancel()
+    await asyncio.wait([call])
+    await until(lambda: not command_line.exists() or not command_line.read_text())
+
+
+def test_a_command_inherits_nothing_that_opens_jurat(monkeypatch):
+    for name in ("JURAT_API_KEY", "SOME_COPY", "OTEL_EXPORTER_OTLP_TRACES_HEADERS"):
+        monkeypatch.setenv(name, "Bearer admin-key")
+    monkeypatch.setenv("JURAT_DATABASE_URL", "sqlite:///jurat.db")
+    monkeypatch.setenv("AGENT_MODE", "fast")
+    env = command_environment("http://127.0.0.1:1", "admin-key", "ingest-key")
+    assert not [name for name, value in env.items() if "admin-key" in value or name.startswith("JURAT_")]
+    assert (env["AGENT_MODE"], env["OTEL_EXPORTER_OTLP_HEADERS"]) == (
+        "fast",
+        "Authorization=Bearer%20ingest-key",
+    )
+
+
+@pytest.mark.parametrize(
+    ("media_type", "body", "output"),
+    [
+        ("text/plain", b'{"output": 1}', '{"output": 1}'),
+        ("application/json", b'{"output": "Paris", "ms": 3}', "Paris"),
+        ("application/json", b'{"city": "Paris"}', {"city": "Paris"}),
+        ("application/json", b'{"output": null}', "null"),
+        ("application/json", b"{broken", "{broken"),
+    ],
+)
+async def test_an_endpoints_answer_is_its_output(media_type, body, output):
+    with endpoint(200, media_type, body) as (target, seen):
+        async with target.connected() as call:
+            assert await call(TASK) == output
+    [(headers, sent)] = seen
+    assert (sent, headers["traceparent"], headers["X-Token"], headers["Authorization"]) == (
+        SENT,
+        PARENT,
+        "t",
+        None,
+    )
+
+
+async def test_an_endpoint_that_answers_an_error_has_crashed():
+    with endpoint(500, "text/plain", b"Paris") as (target, _):
+        async with target.connected() as call:
+            with pytest.raises(Crashed):
+                await call(TASK)
+
+
+@pytest.mark.parametrize("command", ["", "no-such-program", "MODE=fast sh", "sh 'open"])
+def test_a_command_that_cannot_run_is_refused_at_once(command):
+    with pytest.raises(CommandError, match="--command"):
+        CommandTarget.parse(command)
