@@ -19,7 +19,7 @@ from engine.evaluations.identity import WAKE_SIGNAL, Ticket
 from engine.experiments.experiment import WORKFLOW_TYPE, ExperimentKey, ExperimentState
 from workflows.steps import keep_books, stop_if_cancelled
 
-MOST_EVENTS = 1000
+MOST_EVENTS = 400
 
 
 @workflow.defn(name=WORKFLOW_TYPE)

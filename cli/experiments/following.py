@@ -65,7 +65,12 @@ class _Approvals:
         changed, self._count = count != self._count, count
         if not (changed and count):
             return
-        for approval in await self._remote.waiting_approvals(_APPROVALS_SHOWN):
+        try:
+            waiting = await self._remote.waiting_approvals(_APPROVALS_SHOWN)
+        except Refused as refused:
+            say(f"Judges await approval, and cannot be listed: {refused}", stderr=True)
+            return
+        for approval in waiting:
             if (name := approval["approval_id"]) not in self._shown:
                 self._shown.add(name)
                 say(

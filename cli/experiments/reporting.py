@@ -1,11 +1,12 @@
 """A report, put where it was asked for."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from operator import itemgetter
 from pathlib import Path
 
-from cli.client import Api, Json, connect
+from cli.client import Api, Json, Refused, connect
 from cli.errors import CommandError
 from cli.experiments.inputs import fetch_scores, naming, read_scores
 from cli.experiments.remote import SLOW_SECONDS, experiment_path
@@ -60,7 +61,9 @@ def report_on(api: Api, view: Json, to: Destinations) -> int:
     if to.export:
         write_file(to.export, write_scorecard(fetch_scores(api, name)))
     code = to.deliver(report)
-    _explain_gaps(api, view, report)
+    # The verdict stands, even for a key that may not list evaluations.
+    with suppress(Refused):
+        _explain_gaps(api, view, report)
     return code
 
 

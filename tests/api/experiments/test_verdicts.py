@@ -27,7 +27,9 @@ async def test_a_candidate_that_crashes_on_the_hard_items_does_not_beat_the_base
     )
     [difference] = report["comparison"]["differences"]
     assert (report["decision"]["verdict"], difference["change"], difference["pairs"]) == ("fail", "worse", 60)
-    assert {each["item_id"] for each in difference["worse_items"]} == {f"item-{n}" for n in hard if n % 2}
+    assert {each["item_id"] for each in difference["worse_items"] if each["crashed"]} == {
+        f"item-{n}" for n in hard
+    }
 
 
 async def test_a_version_added_midway_changes_nothing_and_is_not_compared_with_the_first(jurat):
