@@ -2,8 +2,12 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+PEERS := .peers
 
-.PHONY: install demo test lint chaos
+# Tests start hundreds of processes, and each would compile the project anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test lint chaos bench bench-peers
 
 install: $(INSTALLED)
 
@@ -22,6 +26,18 @@ test: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos $(ARGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-peers: $(INSTALLED) $(PEERS)/phoenix/.installed $(PEERS)/pydantic-evals/.installed
+	$(BIN)/python -m benchmarks --phoenix $(PEERS)/phoenix/bin/python \
+		--pydantic-evals $(PEERS)/pydantic-evals/bin/python $(ARGS)
+
+$(PEERS)/%/.installed: benchmarks/references/%.txt
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff format --check .

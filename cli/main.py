@@ -1,6 +1,6 @@
 """The `jurat` command: every `app` in `cli/commands/`.
 
-A command module imports what is slow (the server's packages, pydantic) inside its functions, so that
+A command module imports what is slow (the server's packages, pydantic, Rich) inside its functions, so that
 `--help` stays quick. Its `app` has a name if it is a group of commands, and a module adds to another's
 group by importing that `app`.
 """

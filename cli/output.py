@@ -4,12 +4,12 @@ import json
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+
+if TYPE_CHECKING:
+    from rich.console import Console
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Limit = Annotated[int, typer.Option("--limit", min=1, help="The most rows to show.")]
@@ -21,7 +21,9 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPED_WIDTH = 240
 
 
-def console(stderr: bool = False) -> Console:
+def console(stderr: bool = False) -> "Console":
+    from rich.console import Console
+
     stream = sys.stderr if stderr else sys.stdout
     width = None if stream.isatty() else _PIPED_WIDTH
     return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
@@ -51,7 +53,7 @@ def moment(iso_time: str | None) -> str | None:
 
 
 def say(text: str, style: str = "", stderr: bool = False) -> None:
-    console(stderr).print(Text(plain(text), style), soft_wrap=True)
+    console(stderr).print(plain(text), style=style, soft_wrap=True)
 
 
 def print_json(value: object) -> None:
@@ -59,22 +61,26 @@ def print_json(value: object) -> None:
 
 
 def print_table(rows: Iterable[Any], columns: Mapping[str, Column], empty: str = "Nothing to show.") -> None:
+    from rich.table import Table
+
     table = Table(box=None, pad_edge=False)
     for heading in columns:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(Text(plain(row[c] if isinstance(c, str) else c(row))) for c in columns.values()))
+        table.add_row(*(plain(row[c] if isinstance(c, str) else c(row)) for c in columns.values()))
     console().print(table if table.rows else empty)
 
 
 def print_fields(fields: Mapping[str, object]) -> None:
     """One value a line. Those that are None are left out."""
+    from rich.table import Table
+
     table = Table.grid(padding=(0, 2))
     table.add_column(style="bold", no_wrap=True)
     table.add_column(overflow="fold")
     for name, value in fields.items():
         if value is not None:
-            table.add_row(name, Text(plain(value)))
+            table.add_row(name, plain(value))
     console().print(table)
 
 

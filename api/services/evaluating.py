@@ -51,6 +51,8 @@ class Begun:
     is_new: bool
     """False for a stored result, and for an evaluation that another request has running."""
     settle_seconds: float = 0
+    started: bool = True
+    """False if Temporal did not take its workflow. The row is the promise: the reconciler starts it."""
 
 
 async def evaluate(ctx: Context, caller: Caller, asked: Evaluate, waiting: bool) -> Begun:
@@ -66,6 +68,13 @@ async def evaluate(ctx: Context, caller: Caller, asked: Evaluate, waiting: bool)
     begun = await begin(ctx, caller, version, subject, Origin.ON_DEMAND, asked.refresh)
     if not (begun.is_new and waiting):
         return begun
+    if not begun.started:
+        detail = (
+            "Temporal did not take the evaluation. It is stored, and runs when Temporal is back: ask again "
+            "for its result. `jurat doctor` checks Temporal."
+        )
+        evaluation_id = begun.evaluation.evaluation_id
+        raise Problem(503, "temporal_unavailable", detail, {"Retry-After": "5"}, evaluation_id=evaluation_id)
     seconds = begun.settle_seconds + ctx.options.evaluation_timeout_seconds + _GRACE_SECONDS
     may_stop = version.judged and any(map(ctx.tools.requires_approval, version.judge.allowed_tools))
     until = set(State) - {State.RUNNING}
@@ -104,9 +113,10 @@ async def begin(
             claimed = await evaluations.claim(conn, request, found[0] if found else None)
         if claimed:
             break
-    # The row is the promise: if Temporal does not take it now, the reconciler starts it.
-    with suppress(TemporalUnavailable):
+    try:
         await ctx.orchestrator.start_evaluation(claimed.ticket(version, caller.project.name, ctx.options))
+    except TemporalUnavailable:
+        return Begun(claimed, True, started=False)
     return Begun(claimed, True, _seconds_until_settled(reading))
 
 

@@ -1,4 +1,3 @@
-import asyncio
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +16,8 @@ DataDir = Annotated[Path | None, typer.Option(help="The folder of the embedded d
 @app.command()
 def dev(port: Port = DEFAULT_PORT, data_dir: DataDir = None) -> None:
     """Run the API, the console and a worker here, on SQLite and an embedded Temporal."""
+    import asyncio
+
     from cli.server import process
     from cli.server.local import KEY_FILE, local_jurat
     from cli.settings.client import Server, remember_local_server
@@ -74,6 +75,8 @@ def worker() -> None:
 @app.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Bring the database's schema up to this release."""
+    import asyncio
+
     from cli.server import database
     from cli.settings.server import Settings
 

@@ -1,6 +1,5 @@
 """These run against the database, not the API: whoever can reach it is the operator."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -69,6 +68,8 @@ def make_key(name: str, data_dir: DataDir = None, as_json: AsJson = False) -> No
 @projects.command("list")
 def list_projects(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List every organisation's projects."""
+    import asyncio
+
     from cli.server import database
     from cli.settings.server import Settings
     from store import projects as stored
@@ -99,6 +100,8 @@ def _check(*names: str) -> None:
 def _print_new_key(
     make: Callable[["Connection"], Awaitable["Project"]], data_dir: Path | None, as_json: bool
 ) -> None:
+    import asyncio
+
     from cli.server import database
     from cli.settings.server import Settings
     from engine.access import Scope

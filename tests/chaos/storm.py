@@ -9,6 +9,7 @@ from tests.chaos import checks
 from tests.chaos.cluster import PARTS, running_cluster
 from tests.chaos.model import UnreliableModel
 from tests.chaos.traffic import MAX_COST_NANOS, Traffic, gated_cases
+from tests.support.leaks import decoded_history
 from tests.support.waiting import until
 
 _SHARE_WITHIN_BUDGET = 0.95
@@ -68,12 +69,7 @@ async def _aftermath(server, traffic, caps, script):
         caps=caps,
         cases_sent_to_the_model=set(script.calls),
         gated_cases_run=gated_cases(server),
-        histories={name: await _history_text(temporal, name) for name in names},
+        histories={name: await decoded_history(temporal, name) for name in names},
         logs=server.logs(),
         **stored,
     )
-
-
-async def _history_text(temporal, name):
-    history = await temporal.get_workflow_handle(name).fetch_history()
-    return b"".join(event.SerializeToString() for event in history.events).decode(errors="replace")

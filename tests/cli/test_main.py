@@ -1,7 +1,24 @@
+import subprocess
+import sys
+
 import pytest
 import typer
 
 from cli.main import build, with_default_command
+from cli.output import print_fields, print_table, say
+from tests.support.server import ROOT
+
+
+def test_help_imports_nothing_slow():
+    code = "import sys, cli.main; cli.main.build(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert not {"rich", "pydantic", "sqlalchemy", "temporalio", "httpx2", "fastapi"} & set(loaded)
+
+
+def test_printed_text_is_never_markup(capsys):
+    text = "[bold]a[/bold] :smile: [/none]"
+    say(text), print_fields({"Name": text}), print_table([{"name": text}], {"NAME": "name"})
+    assert capsys.readouterr().out.count(text) == 3
 
 
 @pytest.mark.parametrize(

@@ -11,15 +11,15 @@ POSTGRES = os.environ.get("JURAT_TEST_POSTGRES")
 
 
 @contextmanager
-def fresh_database(folder):
+def fresh_database(folder, server=POSTGRES):
     name = f"jurat_test_{secrets.token_hex(6)}"
-    if not POSTGRES:
+    if not server:
         yield f"sqlite:///{folder / name}.db"
         return
-    with psycopg.connect(POSTGRES, autocommit=True) as admin:
+    with psycopg.connect(server, autocommit=True) as admin:
         admin.execute(f"CREATE DATABASE {name}")
     try:
-        yield sa.make_url(POSTGRES).set(database=name).render_as_string(hide_password=False)
+        yield sa.make_url(server).set(database=name).render_as_string(hide_password=False)
     finally:
-        with psycopg.connect(POSTGRES, autocommit=True) as admin:
+        with psycopg.connect(server, autocommit=True) as admin:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

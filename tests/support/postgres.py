@@ -35,6 +35,10 @@ class Postgres:
         await self._control("stop", "-m", "immediate", check=False)
         await asyncio.to_thread(shutil.rmtree, self._folder)
 
+    @property
+    def pid(self):
+        return int((self._folder / "data/postmaster.pid").read_text().split()[0])
+
     async def start(self):
         options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1"
         await self._control("start", "-w", "-l", self._folder / "log", "-o", options)

@@ -86,6 +86,20 @@ async def test_with_temporal_down_the_api_is_unready_but_takes_traces(unstarted,
     assert await jurat.items("/evaluation/evaluations") == []
 
 
+async def test_with_temporal_down_a_waiting_caller_is_told_and_the_evaluation_runs_later(
+    unstarted, deaf_address, temporal
+):
+    await migrate(unstarted.db)
+    unstarted.configure(temporal_address=deaf_address)
+    await unstarted.start("serve")
+    jurat = await unstarted.project()
+    response = await jurat.evaluate(COMPLETED, await jurat.ingest(support_run()))
+    refused(response, 503, "temporal_unavailable", "runs when Temporal is back")
+    unstarted.configure(temporal_address=temporal.address)
+    await unstarted.start("worker")
+    assert (await jurat.ended(response.json()["evaluation_id"]))["state"] == "scored"
+
+
 async def test_a_worker_that_waits_for_temporal_stops_at_the_first_ctrl_c(unstarted, deaf_address):
     await migrate(unstarted.db)
     unstarted.configure(temporal_address=deaf_address)

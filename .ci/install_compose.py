@@ -1,0 +1,16 @@
+"""Installs conda-forge's Docker Compose into the folder given. Checking a file needs no Docker engine."""
+
+import asyncio
+import sys
+
+import rattler
+
+
+async def install(prefix):
+    records = await rattler.solve(
+        ["conda-forge"], ["docker-compose >=2"], virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, prefix, execute_link_scripts=False, show_progress=False)
+
+
+asyncio.run(install(sys.argv[1]))

@@ -1,0 +1,50 @@
+"""A workflow of activities that do nothing. Its starter and its worker share the benchmark's process."""
+
+import asyncio
+import secrets
+import time
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from temporalio import activity, workflow
+
+with workflow.unsafe.imports_passed_through():
+    from temporalio.client import Client
+    from temporalio.worker import Worker
+
+    from benchmarks.load import Timing
+
+_QUEUE = "bare"
+
+
+@activity.defn
+async def nothing(number: int) -> int:
+    return number
+
+
+@workflow.defn
+class Bare:
+    @workflow.run
+    async def run(self, activities: int) -> None:
+        for number in range(activities):
+            await workflow.execute_activity(nothing, number, start_to_close_timeout=timedelta(seconds=30))
+
+
+@asynccontextmanager
+async def bare_workflows(address, activities):
+    """Gives a function that times so many of them, so many at once."""
+    client = await Client.connect(address)
+
+    async def one(turns):
+        async with turns:
+            began = time.perf_counter()
+            await client.execute_workflow(Bare.run, activities, id=secrets.token_hex(8), task_queue=_QUEUE)
+            return time.perf_counter() - began
+
+    async def timed(count, at_once):
+        began, turns = time.perf_counter(), asyncio.Semaphore(at_once)
+        each = await asyncio.gather(*(one(turns) for _ in range(count)))
+        return Timing(time.perf_counter() - began, each)
+
+    async with Worker(client, task_queue=_QUEUE, workflows=[Bare], activities=[nothing]):
+        yield timed
