@@ -4,11 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from store.sqlite import connect
 
 Connection = AsyncConnection
 Row = sa.Row[*tuple[Any, ...]]
@@ -121,15 +124,7 @@ def _engine(url: sa.URL, connections: int, **options: Any) -> AsyncEngine:
 
 
 def _sqlite_engine(url: sa.URL, connections: int, begin: str | None) -> AsyncEngine:
-    engine = _engine(url, connections, connect_args={"timeout": _WAIT_SECONDS, "isolation_level": None})
-
-    @sa.event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _: object) -> None:
-        cursor = connection.cursor()
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON"):
-            cursor.execute(f"PRAGMA {pragma}")
-        cursor.close()
-
+    engine = _engine(url, connections, async_creator=partial(connect, url.database or "", _WAIT_SECONDS))
     if begin is not None:
         sa.event.listen(engine.sync_engine, "begin", lambda conn: conn.exec_driver_sql(begin))
     return engine

@@ -1,0 +1,57 @@
+"""SQLite connections that visit their thread once for a statement.
+
+aiosqlite goes there four times: for the cursor, the statement, the rows and the close. Each trip waits for a
+turn of the event loop, and on a busy loop every other writer waits with it.
+"""
+
+import sqlite3
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Self
+
+import aiosqlite
+from aiosqlite.context import contextmanager
+
+_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+
+
+async def connect(path: str, wait_seconds: float) -> aiosqlite.Connection:
+    return await _Connection(partial(_open, path, wait_seconds), iter_chunk_size=64)
+
+
+def _open(path: str, wait_seconds: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, wait_seconds, isolation_level=None, check_same_thread=False)
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+    return connection
+
+
+class _Cursor(aiosqlite.Cursor):
+    """A statement whose rows have all been read holds no lock, so closing it has nothing to do."""
+
+    async def execute(self, sql: str, parameters: Iterable[Any] | None = None) -> Self:
+        self._rows: list[sqlite3.Row] = await self._execute(self._run, sql, parameters or ())
+        return self
+
+    async def fetchall(self) -> list[sqlite3.Row]:
+        return self._rows
+
+    async def close(self) -> None:
+        pass
+
+    def _run(self, sql: str, parameters: Any) -> list[sqlite3.Row]:
+        return self._cursor.execute(sql, parameters).fetchall()
+
+
+class _Connection(aiosqlite.Connection):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._thread.daemon = True
+
+    @contextmanager
+    async def cursor(self) -> aiosqlite.Cursor:
+        return _Cursor(self, self._conn.cursor())
+
+    async def rollback(self) -> None:
+        if self.in_transaction:
+            await super().rollback()
