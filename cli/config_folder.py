@@ -1,7 +1,9 @@
 """A configuration folder on disk: every YAML and JSON file under it, but for hidden ones."""
 
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from cli.client import Json
@@ -26,10 +28,17 @@ def read_folder(folder: Path) -> dict[str, Json]:
     return files
 
 
+def readable_files(folder: Path) -> dict[str, Json]:
+    """For an export, to which a damaged file is one more that differs."""
+    files = {}
+    for name in _names(folder) if folder.exists() else ():
+        with suppress(CommandError):
+            files[name] = read_document(folder / name)
+    return files
+
+
 def write_folder(folder: Path, files: Mapping[str, Json], force: bool) -> tuple[list[str], list[str]]:
     """The files that it wrote, and the others that it found. One that says the same keeps its comments."""
-    from cli import yaml_text  # Slow to import, and `--help` does not need it.
-
     if stray := [name for name in files if Path(name).is_absolute() or ".." in Path(name).parts]:
         raise CommandError(f"The server named a file outside the folder: {stray[0]}")
     present = _names(folder) if folder.exists() else []
@@ -43,7 +52,7 @@ def write_folder(folder: Path, files: Mapping[str, Json], force: bool) -> tuple[
         folder.mkdir(parents=True, exist_ok=True)
         for name in stale:
             (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_text(yaml_text.dump(files[name]), encoding="utf-8")
+            (folder / name).write_text(_text(name, files[name]), encoding="utf-8")
     except OSError as error:
         raise CommandError(f"Cannot write {error.filename}: {error.strerror}.") from None
     return stale, [name for name in present if name not in files]
@@ -62,6 +71,14 @@ def _names(folder: Path) -> list[str]:
         if len(names) > MOST_FILES:
             raise CommandError(f"{folder} holds more than {MOST_FILES:,} YAML and JSON files, the limit.")
     return sorted(names)
+
+
+def _text(name: str, document: Json) -> str:
+    from cli import yaml_text  # Slow to import, and `--help` does not need it.
+
+    if name.lower().endswith(".json"):
+        return json.dumps(document, indent=2, ensure_ascii=False) + "\n"
+    return yaml_text.dump(document)
 
 
 def _holds(path: Path, document: Json) -> bool:

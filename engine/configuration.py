@@ -4,14 +4,16 @@ Version numbers differ between servers, so a file names a version by its digest,
 alone, which means the version that the same folder defines.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from pydantic import JsonValue, ValidationError
 
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
 from engine.validation import AllInvalid, Invalid, field_errors
 
@@ -80,6 +82,28 @@ def part_of(document: Document) -> Part:
             return part
     hints = ", ".join(f"`{fields[0]}` ({part})" for part, fields in _TELLING_FIELDS.items())
     raise Invalid("", f"It is no part of a configuration: it has none of {hints}. Move it elsewhere.")
+
+
+def homes(exported: Mapping[str, Document], present: Mapping[str, Document]) -> dict[str, str]:
+    """Where each exported file belongs: in the file that already defines its thing, under whatever name."""
+    free: defaultdict[object, list[str]] = defaultdict(list)
+    for name in sorted(present.keys() - exported.keys()):
+        with suppress(Invalid):
+            free[_thing(present[name])].append(name)
+    found = {}
+    # Backwards, so that an evaluator's newest version chooses first.
+    for name in sorted(exported, reverse=True):
+        others = [] if name in present else free[_thing(exported[name])]
+        found[name] = others.pop() if others else name
+    return found
+
+
+def _thing(document: Document) -> tuple[object, ...]:
+    part, reference = part_of(document), document.get("evaluator")
+    if part is Part.RULE:
+        name = reference.get("evaluator_id") if isinstance(reference, dict) else reference
+        return part, str(name).partition("@")[0], str(document.get("subject_kind", SubjectKind.RUN))
+    return part, str(document.get("monitor_id", document.get("evaluator_id")))
 
 
 def pinned(document: Document, defined: Mapping[str, Sequence[Version]]) -> Document:

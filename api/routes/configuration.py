@@ -10,7 +10,13 @@ router = APIRouter(prefix="/api/v1/configuration", tags=["configuration"], max_b
 @router.get("")
 async def export_configuration(ctx: AppContext, caller: Reader) -> exporting.Folder:
     """Evaluators, rules, monitors, policy and budget, as the files that `apply` takes."""
-    return await exporting.export(ctx, caller)
+    return await exporting.export(ctx, caller, {})
+
+
+@router.post("/export")
+async def export_into_folder(ctx: AppContext, caller: Reader, body: exporting.Present) -> exporting.Folder:
+    """The same, under the paths and in the words of a folder that exists. It changes nothing."""
+    return await exporting.export(ctx, caller, body.files)
 
 
 @router.post("/apply")

@@ -5,12 +5,14 @@ from typing import Annotated
 import typer
 
 from cli.client import connect
-from cli.config_folder import read_folder, write_folder
+from cli.config_folder import read_folder, readable_files, write_folder
 from cli.output import AsJson, print_json, print_table, say
 
 app = typer.Typer()
 
 _Folder = Annotated[Path, typer.Argument(metavar="DIR", help="One YAML or JSON file for each thing.")]
+_TIMEOUT_SECONDS = 300
+"""The server may have to start tool servers, to resolve a judge's tools."""
 _WOULD = {"created": "to create", "updated": "to update", "deleted": "to delete"}
 
 
@@ -23,7 +25,7 @@ def apply(
 ) -> None:
     """Make the project's evaluators, rules, monitors, policy and budget match a folder."""
     body = {"files": read_folder(folder), "dry_run": dry_run, "prune": prune}
-    applied = connect().post("/configuration/apply", body)
+    applied = connect().request("POST", "/configuration/apply", timeout=_TIMEOUT_SECONDS, json=body)
     if as_json:
         print_json(applied)
         return
@@ -44,7 +46,8 @@ def export(
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that say otherwise.")] = False,
 ) -> None:
     """Write the project's evaluators, rules, monitors, policy and budget to a folder."""
-    files = connect().get("/configuration")["files"]
+    body = {"files": readable_files(folder)}
+    files = connect().request("POST", "/configuration/export", timeout=_TIMEOUT_SECONDS, json=body)["files"]
     written, others = write_folder(folder, files, force)
     say(f"Exported to {folder}: {len(written)} written, {len(files) - len(written)} already the same.")
     if others:

@@ -1,13 +1,18 @@
 """A project's configuration as the files of a folder. Applying them to the same project changes nothing."""
 
 from collections import Counter
+from collections.abc import Mapping
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from api.context import Context
+from api.services.configuration.applying import MOST_FILES
+from api.services.configuration.meaning import say_the_same
 from engine.access import Caller
-from engine.configuration import Document
+from engine.configuration import Document, homes
 from engine.evaluators.versions import Evaluator, Version
+from engine.text import Text
+from engine.validation import Strict
 from store import budgets, evaluators, monitors, policies, rules
 
 _ALL = 2**31 - 1
@@ -17,8 +22,27 @@ class Folder(BaseModel):
     files: dict[str, Document]
 
 
-async def export(ctx: Context, caller: Caller) -> Folder:
-    """Of each evaluator, the newest version and any other that a rule or a monitor uses."""
+class Present(Strict):
+    files: dict[Text, Document] = Field(max_length=MOST_FILES)
+    """What the folder holds now, by path."""
+
+
+async def export(ctx: Context, caller: Caller, present: Mapping[str, Document]) -> Folder:
+    """A thing that `present` defines keeps its path, and its wording too if that means the same."""
+    exported, versions = await _files(ctx, caller)
+    files = {}
+    for name, home in homes(exported, present).items():
+        own, written = exported[name], present.get(home)
+        same = written is not None and await say_the_same(ctx, caller, written, own, versions.get(name))
+        files[home] = present[home] if same else own
+    return Folder(files=dict(sorted(files.items())))
+
+
+async def _files(ctx: Context, caller: Caller) -> tuple[dict[str, Document], dict[str, Version]]:
+    """Of each evaluator, the newest version and any other that a rule or a monitor uses.
+
+    Also gives the version that each file is about.
+    """
     project = caller.project
     async with ctx.db.read() as conn:
         own_rules = await rules.of_projects(conn, [project.project_id])
@@ -48,10 +72,13 @@ async def export(ctx: Context, caller: Caller) -> Folder:
         name = version.evaluator_id
         return name if count[name] == 1 else f"{name}@{version.digest}"
 
-    files = {f"evaluators/{stem(v)}.yaml": _evaluator(by_name[v.evaluator_id], v) for v in versions.values()}
+    about = {f"evaluators/{stem(version)}.yaml": version for version in versions.values()}
+    files = {name: _evaluator(by_name[version.evaluator_id], version) for name, version in about.items()}
     for rule in own_rules:
         version = versions[rule.evaluator_id, rule.version]
-        files[f"rules/{stem(version)}.{rule.subject_kind.name.lower()}s.yaml"] = {
+        name = f"rules/{stem(version)}.{rule.subject_kind.name.lower()}s.yaml"
+        about[name] = version
+        files[name] = {
             "evaluator": reference(version),
             "subject_kind": rule.subject_kind.value,
             **rule.terms.model_dump(mode="json", exclude_defaults=True),
@@ -61,12 +88,13 @@ async def export(ctx: Context, caller: Caller) -> Folder:
         written = config.model_dump(
             mode="json", exclude_none=True, exclude=None if config.where else {"where"}
         )
-        files[f"monitors/{config.monitor_id}.yaml"] = {**written, "evaluator": reference(version)}
+        name = f"monitors/{config.monitor_id}.yaml"
+        about[name], files[name] = version, {**written, "evaluator": reference(version)}
     if grid:
         files["policy.yaml"] = grid.model_dump(mode="json")
     if budget:
         files["budget.yaml"] = budget.model_dump(mode="json", exclude_none=True)
-    return Folder(files=dict(sorted(files.items())))
+    return files, about
 
 
 def _evaluator(evaluator: Evaluator, version: Version) -> Document:

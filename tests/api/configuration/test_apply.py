@@ -93,6 +93,31 @@ async def test_an_export_changes_nothing_here_and_makes_the_same_elsewhere(jurat
     assert len(await elsewhere.items(RULES)) == 2
 
 
+async def test_an_export_leaves_alone_a_handwritten_folder_that_means_the_same(jurat):
+    written = FOLDER | {"notes.json": {"owner": "support"}}
+    await apply(jurat, FOLDER)
+    reader = await jurat.with_scopes("read")
+    assert (await reader.post("/configuration/export", {"files": written}))["files"] == FOLDER
+
+
+async def test_an_export_updates_each_thing_in_the_file_that_already_defines_it(jurat, tmp_path):
+    names = {"evaluators/grounded.yaml": "judges/main.json", "monitors/quality.yaml": "alarm.yml"}
+    written = {names.get(name, name): document for name, document in FOLDER.items()}
+    write_folder(tmp_path, written, force=False)
+    await apply(jurat, written)
+    await jurat.post("/evaluation/evaluators/grounded/versions", STRICTER)
+    await jurat.put(RULES, {"evaluator": {"evaluator_id": "grounded", "version": 1}, "sampling_rate": 0.5})
+    ran = await jurat.cli("export", tmp_path, "--force")
+    assert ran.code == 0, ran.err
+    files = read_folder(tmp_path)
+    [earlier] = files.keys() - written.keys()
+    assert files[earlier]["evaluator_id"] == "grounded"
+    assert files["judges/main.json"]["config"]["pass_threshold"] == 0.95
+    assert files["rules/grounded.yaml"]["sampling_rate"] == 0.5
+    assert files["evaluators/done.yaml"] == FOLDER["evaluators/done.yaml"]
+    assert await apply(jurat, files, prune=True) == []
+
+
 @pytest.mark.parametrize(
     ("document", "words"),
     [
