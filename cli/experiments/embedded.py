@@ -15,6 +15,8 @@ from cli.experiments.running import Plan
 from cli.server import process
 from cli.server.local import local_jurat
 from cli.settings.server import Settings
+from clients.models import Models
+from engine.evaluators.judge import DEFAULT_PROFILE
 from engine.evaluators.kinds import Kind
 
 _NEVER_SHARED = ("database_url", "temporal_address", "temporal_api_key", "telemetry_endpoint", "public_url")
@@ -41,6 +43,20 @@ def require_self_contained(plan: Plan, permission: Permission) -> None:
         raise CommandError(
             f"{judges[0].path} is a judge, which sends content to a model and costs money. Permit that with "
             "--allow judge_transfer and --evaluations N, and cap the money with --dollars N."
+        )
+    for judge in judges:
+        _require_credentials(judge)
+
+
+def _require_credentials(judge: EvaluatorFile) -> None:
+    """Otherwise the target would answer every item, at its own cost, and none could be judged."""
+    config, profiles = judge.written.get("config"), Settings.load().profiles
+    name = str(config.get("model_profile", DEFAULT_PROFILE)) if isinstance(config, dict) else None
+    # Any other fault of the file is named when it is stored.
+    if name in profiles and not Models(profiles).is_configured(name):
+        raise CommandError(
+            f"{judge.path} is a judge, and its model profile {name} has no key. Set ANTHROPIC_API_KEY, or "
+            "the profile's api_key."
         )
 
 

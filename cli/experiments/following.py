@@ -1,6 +1,8 @@
 """Watching an experiment until it ends: a progress bar, and the calls that wait for approval."""
 
 import asyncio
+import math
+import time
 from collections.abc import Coroutine
 from contextlib import suppress
 
@@ -14,6 +16,9 @@ from cli.output import console, say
 _POLL_SECONDS = 0.3
 _SLOW_POLL_SECONDS = 2
 _APPROVALS_SHOWN = 20
+_RELIST_SECONDS = 3
+_LOG_LINE_SECONDS = 60
+_LOG_LINE = "Answered {answered:,} and scored {ended:,} of {expected:,}."
 
 
 async def follow(remote: Remote, answering: Coroutine[None, None, None], detach: bool) -> Json:
@@ -21,7 +26,7 @@ async def follow(remote: Remote, answering: Coroutine[None, None, None], detach:
     work = asyncio.create_task(answering)
     terminal = console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    approvals = _Approvals(remote)
+    approvals, log_line_at = _Approvals(remote), time.monotonic() + _LOG_LINE_SECONDS
     try:
         with Progress(*columns, console=terminal, transient=True, disable=not terminal.is_terminal) as bars:
             counts = {"answered": bars.add_task("Answered"), "ended": bars.add_task("Scored")}
@@ -30,6 +35,10 @@ async def follow(remote: Remote, answering: Coroutine[None, None, None], detach:
                 progress = view["progress"]
                 for name, bar in counts.items():
                     bars.update(bar, completed=progress[name], total=progress["expected"])
+                # A log shows no bar, and some CI services end a job that has gone quiet.
+                if not terminal.is_terminal and time.monotonic() >= log_line_at:
+                    log_line_at = time.monotonic() + _LOG_LINE_SECONDS
+                    say(_LOG_LINE.format_map(progress), stderr=True)
                 await approvals.show_new(progress["awaiting_approval"])
                 if view["state"] != "running":
                     return view
@@ -59,15 +68,18 @@ class _Approvals:
     def __init__(self, remote: Remote) -> None:
         self._remote = remote
         self._shown: set[str] = set()
-        self._count = 0
+        self._count, self._relist_at = 0, 0.0
 
     async def show_new(self, count: int) -> None:
+        """The count alone would miss a judge that, once approved, asks again between two looks."""
         changed, self._count = count != self._count, count
-        if not (changed and count):
+        if not count or not (changed or time.monotonic() >= self._relist_at):
             return
+        self._relist_at = time.monotonic() + _RELIST_SECONDS
         try:
             waiting = await self._remote.waiting_approvals(_APPROVALS_SHOWN)
         except Refused as refused:
+            self._relist_at = math.inf
             say(f"Judges await approval, and cannot be listed: {refused}", stderr=True)
             return
         for approval in waiting:

@@ -115,9 +115,12 @@ async def test_a_dataset_survives_export_and_import_with_no_cell_a_formula(jurat
     )
 
 
-async def test_an_embedded_judge_needs_a_policy_and_a_budget_spelt_out(jurat, tmp_path):
+async def test_an_embedded_judge_needs_a_policy_a_budget_and_a_key(jurat, tmp_path):
     judge = {"evaluator_id": "judge", "kind": "EVALUATOR_KIND_LLM_JUDGE", "config": GATED}
     options = ["--embedded", "--evaluator", "judge.json", "--command", "sh agent.sh"]
     ran = await jurat.cli(*files(tmp_path, 1, judge=judge), *options, cwd=tmp_path)
     assert (ran.code, "--allow judge_transfer and --evaluations" in ran.err) == (2, True)
+    options += ["--allow", "judge_transfer", "--evaluations", "1"]
+    ran = await jurat.cli(*files(tmp_path, 1), *options, cwd=tmp_path, ANTHROPIC_API_KEY="")
+    assert (ran.code, "Set ANTHROPIC_API_KEY" in ran.err) == (2, True)
     assert not (tmp_path / "calls").exists()
