@@ -35,6 +35,8 @@ from store.database import now
 
 MAX_SUBJECTS = 100
 
+_TRIED_ON = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
+
 
 class Drafted(Strict):
     draft: NewVersion
@@ -181,7 +183,7 @@ async def _draft(ctx: Context, caller: Caller, asked: Drafted) -> Version:
 
 
 def _names(asked: Drafted) -> Sequence[SubjectName]:
-    if asked.subject_kind not in (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION):
+    if asked.subject_kind not in _TRIED_ON:
         raise Invalid("subject_kind", "A draft is tried on runs, steps or sessions.")
     names = []
     for index, ref in enumerate(asked.subject_refs):
@@ -195,7 +197,9 @@ def _names(asked: Drafted) -> Sequence[SubjectName]:
 def _require_answerable(version: Version, kind: SubjectKind) -> None:
     if not version.config.can_answer(kind):
         which = "The draft" if ":" in version.evaluator_id else str(version)
-        raise Invalid("subject_kind", f"{which} reads what no {kind.noun} has. Try it on another kind.")
+        others = [each.noun for each in _TRIED_ON if version.config.can_answer(each)]
+        remedy = f"Try it on a {others[0]} (--kind {others[0]})." if others else "Use it in an experiment."
+        raise Invalid("subject_kind", f"{which} reads what no {kind.noun} has. {remedy}")
 
 
 async def _try(ctx: Context, caller: Caller, draft: Version, name: SubjectName) -> Evaluation:

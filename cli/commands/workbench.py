@@ -16,6 +16,7 @@ from cli.references import version_ref
 _PATH = "/evaluation/trials"
 _TIMEOUT_SECONDS = 300
 _POLL_SECONDS = 0.3
+_MOST_RUNS_SEARCHED = 10_000
 
 
 class _Kind(StrEnum):
@@ -33,7 +34,9 @@ def try_draft(
     ] = None,
     last: Annotated[int | None, typer.Option(min=1, max=100, help="Or the newest so many runs.")] = None,
     where: Annotated[list[str] | None, typer.Option(help="name=value, to narrow --last. Repeat it.")] = None,
-    kind: Annotated[_Kind | None, typer.Option(help="session, if --runs gives session keys.")] = None,
+    kind: Annotated[
+        _Kind | None, typer.Option(help="session, for session keys or the newest sessions.")
+    ] = None,
     against: Annotated[
         str | None, typer.Option(metavar="VERSION", help="Show what flipped from 3, or from grounded@3.")
     ] = None,
@@ -43,12 +46,12 @@ def try_draft(
     as_json: AsJson = False,
 ) -> None:
     """Run a draft over chosen runs. It makes no version, and enters no list or summary."""
-    if bool(runs) == bool(last) or (last and (more or kind)) or (where and not last):
+    if bool(runs) == bool(last) or (last and (more or kind is _Kind.STEP)) or (where and not last):
         raise CommandError("Choose the runs with either --runs ID..., or --last N and any --where.")
     if show_prompt and against:
         raise CommandError("--show-prompt gives no verdict to compare. Leave out --against.")
     draft, api = read_document(file), connect()
-    refs = [*(runs or ()), *(more or ())] or _newest(api, last or 0, where)
+    refs = [*(runs or ()), *(more or ())] or _newest(api, last or 0, where, kind is _Kind.SESSION)
     if kind is not _Kind.SESSION:
         refs = [ref for given in refs for ref in given.replace(",", " ").split()]
     kind = kind or (_Kind.STEP if any("/" in ref for ref in refs) else _Kind.RUN)
@@ -69,15 +72,18 @@ def try_draft(
         raise CommandError("The draft gave no verdict.")
 
 
-def _newest(api: Api, count: int, where: list[str] | None) -> list[str]:
-    found = [
-        run["run_id"]
-        for run in api.items("/runs", 10 * count, where=where)
-        if run["settled"] and run["step_count"] and not run["evaluation_call"]
-    ]
+def _newest(api: Api, count: int, where: list[str] | None, sessions: bool) -> list[str]:
+    found: dict[str, None] = {}
+    for run in api.items("/runs", _MOST_RUNS_SEARCHED, where=where):
+        ref = run["session_key" if sessions else "run_id"]
+        if ref and run["settled"] and run["step_count"] and not run["evaluation_call"]:
+            found[ref] = None
+        if len(found) == count:
+            break
     if not found:
-        raise CommandError("No settled run of an agent matches. `jurat runs list` shows what has arrived.")
-    return found[:count]
+        what = "of an agent, in a session," if sessions else "of an agent"
+        raise CommandError(f"No settled run {what} matches. `jurat runs list` shows what has arrived.")
+    return list(found)
 
 
 def _baseline(text: str, draft: Json) -> Json:

@@ -87,3 +87,17 @@ async def test_the_command_prints_each_verdict_and_the_flips(judging, model, tmp
     assert "Scored 2 of 2: 0 pass, 2 fail. 2 of 2 flipped from grounded@1." in ran.out
     shown = await judging.cli("evaluators", "try", file, "--last", 1, "--show-prompt")
     assert any(call.system in shown.out and call.first_message in shown.out for call in model.requests)
+
+
+async def test_a_conversations_rubric_is_tried_on_the_newest_sessions(judging, tmp_path):
+    for key in ("old", "long", "new", "long", None):
+        await judging.ingest(support_run(session__id=key))
+    config, file = GROUNDED | {"evidence": ["session_transcript"]}, tmp_path / "draft.json"
+    file.write_text(json.dumps({"kind": JUDGE, "config": config}))
+    refused = await judging.request("POST", TRIALS, json=drafted(["0" * 31 + "1"], config))
+    assert "--kind session" in refused.json()["detail"]
+    trial = (await judging.cli("evaluators", "try", file, "--last", 2, "--kind", "session", "--json")).json
+    assert [(row["subject_ref"], row["draft"]["state"]) for row in trial["rows"]] == [
+        ("long", "scored"),
+        ("new", "scored"),
+    ]
