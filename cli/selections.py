@@ -1,4 +1,4 @@
-"""The options by which a rule or a backfill chooses runs."""
+"""The options by which a rule, a backfill or a monitor chooses runs."""
 
 from typing import Annotated
 
@@ -25,8 +25,7 @@ MaxAwaiting = Annotated[
 _FILTERS = ("service", "environment", "agent_name", "status")
 
 
-def selection(where: list[str] | None, provider_spans: bool, **more: object) -> dict[str, object]:
-    """The fields of a request. Those that are None are left to the server's defaults."""
+def where_values(where: list[str] | None) -> dict[str, str]:
     values: dict[str, str] = {}
     for pair in where or ():
         name, equals, value = pair.partition("=")
@@ -34,6 +33,12 @@ def selection(where: list[str] | None, provider_spans: bool, **more: object) -> 
             raise CommandError(f"--where {pair} has no value. Write NAME=VALUE.")
         if values.setdefault(name.strip(), value) != value:
             raise CommandError(f"--where gives {name} two values, and a run has only one.")
+    return values
+
+
+def selection(where: list[str] | None, provider_spans: bool, **more: object) -> dict[str, object]:
+    """The fields of a request. Those that are None are left to the server's defaults."""
+    values = where_values(where)
     filters = {name: values.pop(name) for name in _FILTERS if name in values}
     given = {name: value for name, value in more.items() if value is not None}
     return {"filters": filters, "where": values, "include_provider_span_only": provider_spans, **given}

@@ -11,10 +11,12 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Definition, VersionRef
 from engine.events import Event, EventType
 from engine.monitors import MonitorState, Status, Threshold, next_status
+from engine.sampling.selection import status_named
 from engine.statistics.intervals import Interval, Scale
 from engine.summaries import Tally
 from engine.text import Text
 from engine.times import parse_span
+from engine.traces.runs import RunStatus
 from engine.validation import Invalid, Strict
 
 _WATCHABLE = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
@@ -43,6 +45,13 @@ class MonitorConfig(Strict):
         if not timedelta(minutes=1) <= parse_span(window) <= timedelta(days=90):
             raise ValueError(f"A window is between 1m and 90d long, and {window} is not.")
         return window.strip()
+
+    @field_validator("where")
+    @classmethod
+    def _can_match(cls, where: dict[str, str]) -> dict[str, str]:
+        if "status" in where and status_named(where["status"]) not in tuple(RunStatus):
+            raise ValueError(f"No run has the status {where['status']!r}. Use completed or failed.")
+        return where
 
     @model_validator(mode="after")
     def _has_one_limit(self) -> Self:

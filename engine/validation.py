@@ -1,11 +1,15 @@
 """Validation errors as sentences that name the field."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, StrictFloat
 
+from engine.access import Name
+
 Threshold = Annotated[StrictFloat, Field(ge=0, le=1)]
+
+_NAME_PATTERN = get_args(Name)[1].pattern
 
 
 class Strict(BaseModel):
@@ -51,6 +55,8 @@ def _restate(error: Mapping[str, Any], under: Sequence[str]) -> Invalid:
         place, reason = [*place, cause.field], cause.reason
     elif error["type"] == "extra_forbidden":
         reason = "Unknown field. Remove it, or check its spelling."
+    elif error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] == _NAME_PATTERN:
+        reason = "A name has only letters, digits, _, . and -, and starts with a letter or a digit."
     elif error["type"] in ("model_type", "model_attributes_type", "dict_type"):
         reason = "Input should be an object of field names and values"
     elif error["type"] in ("tuple_type", "too_short", "too_long"):

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from cli.client import Json, connect, segment
+from cli.errors import CommandError
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 
 app = typer.Typer(name="datasets", help="Keep the cases that experiments run over.", no_args_is_help=True)
@@ -102,6 +103,8 @@ def export(
     from engine.datasets.writing import write_items
     from engine.files.records import Format
 
+    if file.suffix.lower() == ".tsv":
+        raise CommandError(f"A table is exported with commas. Name it {file.with_suffix('.csv')}.")
     with naming(file):
         file_format = Format.of(file.name)
         items = fetch_items(connect(), version)

@@ -1,5 +1,5 @@
 import math
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -7,6 +7,7 @@ from cli.client import Json, connect, segment
 from cli.errors import CommandError
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from cli.references import VersionArgument, version_name, version_ref
+from cli.selections import where_values
 from cli.summary_output import coverage, interval
 
 app = typer.Typer()
@@ -27,14 +28,11 @@ def set_monitor(
     window: Annotated[str, typer.Option(help="How far back it looks.")] = "1h",
     min_count: Annotated[int, typer.Option(help="With fewer results in the window, it has no data.")] = 30,
     statistic: Annotated[str | None, typer.Option(help="pass_rate, or mean.")] = None,
-    kind: Annotated[str, typer.Option(help="run, step or session.")] = "run",
+    kind: Annotated[Literal["run", "step", "session"], typer.Option(help="What was scored.")] = "run",
     where: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of the run. Repeat it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a monitor, or replace the one of this name."""
-    pairs = [pair.partition("=") for pair in where or ()]
-    if not all(equals for _, equals, _ in pairs):
-        raise CommandError("Write each --where as NAME=VALUE.")
     if not math.isfinite((floor or 0) + (ceiling or 0)):
         raise CommandError("A floor or a ceiling is a finite number.")
     body = {
@@ -46,7 +44,7 @@ def set_monitor(
         "floor": floor,
         "ceiling": ceiling,
         "min_count": min_count,
-        "where": {key.strip(): value for key, _, value in pairs},
+        "where": where_values(where),
     }
     monitor = connect().put(_PATH, body)
     if as_json:

@@ -58,7 +58,10 @@ def _output(record: Record) -> RecordedOutput:
     if run_id and not re.fullmatch(r"[0-9a-f]{32}", run_id):
         raise record.problem(f"run_id is {shown(run_id)}. Write the trace's id, as 32 hexadecimal digits.")
     if output is None and not run_id and not crashed:
-        raise record.problem("there is no output, run_id or error. Fill in at least one.")
+        raise record.problem(
+            "there is no output, run_id or error. Fill in at least one. "
+            'For an empty answer in CSV, write "" in a column named output_json.'
+        )
     if (size := len(json.dumps(output, ensure_ascii=False).encode())) > MAX_ITEM_BYTES:
         raise record.problem(f"the output takes {size:,} bytes. Shorten it to {MAX_ITEM_BYTES:,}.")
     return RecordedOutput(record.place, record.word("id"), int(repetition), output, run_id or None, crashed)

@@ -6,7 +6,10 @@ import json
 from pydantic import JsonValue
 
 from engine.files.layout import Names, Record
-from engine.files.problems import FileError, shown
+from engine.files.problems import FileError
+from engine.text import once_each
+
+_DECODER = json.JSONDecoder(object_pairs_hook=once_each)
 
 
 def parse_json(text: str, place: str | None = None) -> JsonValue:
@@ -59,15 +62,3 @@ def _record(value: JsonValue, place: str, names: Names) -> Record:
     if twin := next((name for name in fields if name not in names.layout.fields), None):
         raise FileError(f"{place}: {twin} is for CSV files. Rename it to {twin.removesuffix('_json')}.")
     return Record(place, fields)
-
-
-def _without_repeats(pairs: list[tuple[str, JsonValue]]) -> dict[str, JsonValue]:
-    members: dict[str, JsonValue] = {}
-    for key, value in pairs:
-        if key in members:
-            raise ValueError(f"the key {shown(key)} appears twice in one object. Keep one of them.")
-        members[key] = value
-    return members
-
-
-_DECODER = json.JSONDecoder(object_pairs_hook=_without_repeats)

@@ -92,6 +92,7 @@ async def test_what_could_never_give_a_report_is_refused_before_any_item_runs(ju
         return (await jurat.request("POST", "/experiments", json=body)).json()["detail"]
 
     assert "does not use 'exact'" in await refusal(exact, gate=NO_WORSE)
+    assert "has only letters, digits" in await refusal(exact, experiment_id="feature/refunds")
     assert "reads a session" in await refusal(await jurat.evaluator({"measurement": "session.turn_count"}))
     assert "jurat policy set" in await refusal(judge)
     await jurat.set_policy()

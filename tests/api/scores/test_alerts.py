@@ -156,6 +156,7 @@ async def test_a_monitor_tells_of_no_data_once_its_window_has_had_time_to_fill(h
         ({"ceiling": 0.9}, "floor"),
         ({"window": "5s"}, "window"),
         ({"where": {"colour": "red"}}, "where"),
+        ({"where": {"status": "faild"}}, "where"),
         ({"subject_kind": SESSION}, "subject_kind"),
     ],
 )

@@ -1,4 +1,9 @@
+import csv
+import io
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from engine.datasets.items import MAX_ITEM_BYTES, MAX_ITEMS, Item
 from engine.datasets.reading import read_items
@@ -35,6 +40,32 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_csv_file_as_people_save_it_reads_like_a_clean_one(form):
     assert read_items(SAVED[form].encode(), Format.CSV).rows == ITEMS
+
+
+cells = st.text('a1é \n,;|\t"', min_size=1, max_size=6).filter(str.strip)
+
+
+@settings(deadline=None)
+@given(
+    rows=st.lists(st.tuples(cells, cells), min_size=1, max_size=3),
+    header=st.sampled_from(
+        [("input", "expected_output"), ("Question", "Ground Truth"), ("INPUT", "expected")]
+    ),
+    above=st.sampled_from(["", "\n", "Support cases\n", "Cases; March, draft\n\n"]),
+    separator=st.sampled_from(",;\t|"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    line_end=st.sampled_from(["\n", "\r\n", "\r"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
+)
+def test_any_mix_of_the_ways_to_save_a_table_gives_the_same_items(
+    rows, header, above, separator, quoting, line_end, encoding
+):
+    table = io.StringIO()
+    csv.writer(table, delimiter=separator, quoting=quoting, lineterminator="\n").writerows(
+        [header, ("", ""), *rows]
+    )
+    data = (above + table.getvalue()).replace("\n", line_end).encode(encoding)
+    assert [(item.input, item.expected_output) for item in read_items(data, Format.CSV).rows] == rows
 
 
 def test_json_lines_allow_a_mark_blank_lines_whole_number_ids_and_unicode_line_separators():
@@ -93,7 +124,7 @@ def test_a_big_cell_is_read_whole():
         ("csv", b"input\na\x00b", r"Line 2: input holds the character U\+0000"),
         ("jsonl", rb'{"input": {"\ud800": 1}}', r"Line 1: input holds the character U\+D800"),
         ("jsonl", b'{"input": NaN}', "not a JSON number"),
-        ("jsonl", b'{"input": 1, "input": 2}', "'input' appears twice"),
+        ("jsonl", b'{"input": 1, "input": 2}', "Line 1: The field 'input' is there twice"),
         ("jsonl", b'{"input": 1}\n{"input": ', "Line 2: not valid JSON"),
         ("jsonl", b'{"input": 1, "tags": [3]}', r"Line 1: tags\[0\]: Input should be a valid string"),
         ("jsonl", b'{"id": "a\\u001b", "input": 1}', "cannot be an id"),

@@ -19,6 +19,7 @@ def test_a_record_gives_an_output_a_run_or_a_crash():
 def test_an_empty_or_structured_output_is_kept_as_it_is():
     data = b'{"id": 1, "output": ""}\n{"id": 2, "output": {"ok": false}, "error": null}'
     assert [each.output for each in read_outputs(data, Format.JSONL).rows] == ["", {"ok": False}]
+    assert read_outputs(b'id,output,output_json\n1,,""""""', Format.CSV).rows[0].output == ""
 
 
 @pytest.mark.parametrize(
