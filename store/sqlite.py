@@ -30,7 +30,7 @@ class _Cursor(aiosqlite.Cursor):
     """A statement whose rows have all been read holds no lock, so closing it has nothing to do."""
 
     async def execute(self, sql: str, parameters: Iterable[Any] | None = None) -> Self:
-        self._rows: list[sqlite3.Row] = await self._execute(self._run, sql, parameters or ())
+        await self._execute(self._run, sql, parameters or ())  # type: ignore[no-untyped-call]
         return self
 
     async def fetchall(self) -> list[sqlite3.Row]:
@@ -39,8 +39,8 @@ class _Cursor(aiosqlite.Cursor):
     async def close(self) -> None:
         pass
 
-    def _run(self, sql: str, parameters: Any) -> list[sqlite3.Row]:
-        return self._cursor.execute(sql, parameters).fetchall()
+    def _run(self, sql: str, parameters: Any) -> None:
+        self._rows = self._cursor.execute(sql, parameters).fetchall()
 
 
 class _Connection(aiosqlite.Connection):

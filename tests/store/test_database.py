@@ -26,6 +26,29 @@ async def test_in_a_burst_no_writer_is_overtaken(sqlite):
     assert served == list(range(300))
 
 
+async def test_a_write_that_fails_or_is_cancelled_leaves_nothing_and_holds_no_lock(sqlite):
+    async with sqlite.write() as conn:
+        await conn.exec_driver_sql("CREATE TABLE numbers (n)")
+    inserted = asyncio.Event()
+
+    async def write(then):
+        async with sqlite.write() as conn:
+            await conn.exec_driver_sql("INSERT INTO numbers VALUES (1)")
+            inserted.set()
+            await conn.exec_driver_sql(then)
+
+    counting = "WITH c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c LIMIT 500000) SELECT max(n) FROM c"
+    task = asyncio.create_task(write(counting))
+    await inserted.wait()
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    with pytest.raises(StoreUnavailable):
+        await write("SELECT * FROM absent")
+    async with sqlite.write() as conn:
+        assert (await conn.exec_driver_sql("SELECT * FROM numbers")).all() == []
+
+
 async def test_a_writer_that_waits_too_long_gives_up_and_keeps_no_turn(sqlite, monkeypatch):
     monkeypatch.setattr(database, "_WAIT_SECONDS", 0.01)
     async with sqlite.write():
