@@ -107,7 +107,8 @@ def _explain_gaps(api: Api, view: Json, report: Report) -> None:
                 )
     if untraced := view["progress"]["untraced"]:
         say(
-            f"{untraced:,} of the answers had no trace within {view['trace_wait_seconds']:g} s. If the agent "
-            "is traced, it must continue the trace in TRACEPARENT, and flush its spans before it exits.",
+            f"{untraced:,} of the answers were scored without a run. To have one, a target must continue the "
+            f"trace in TRACEPARENT and flush its spans within {view['trace_wait_seconds']:g} s of answering, "
+            "and an outputs file must give a run_id.",
             stderr=True,
         )
