@@ -9,9 +9,11 @@ STORED_REQUEST_BYTES = 256 * MIB
 REQUEST_RECORDS = 100_000
 REQUEST_BRACKETS = 4_000_000
 """Opening brackets in a request's JSON. Each can cost a hundred times its size once parsed."""
+REQUEST_PARTS = 4_000_000
+"""The same for protobuf: the attributes, events and links of a request's spans, log records and resources."""
 FILE_BYTES = 1024 * MIB
 RECORD_BYTES = 16 * MIB
-"""One span or log record, and so any one attribute."""
+"""One span, log record, resource or scope, and so any one attribute."""
 NESTING = 30
 """Lists and maps inside one attribute value. Protobuf itself stops at 100 messages, three to a map."""
 RUN_RECORDS = 50_000

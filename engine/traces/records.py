@@ -37,10 +37,13 @@ class Rejection:
 class Batch:
     records: list[Record] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)
+    parts: int = 0
+    """The attributes, events and links that came as protobuf."""
 
     def extend(self, part: "Batch", place: str) -> None:
         """`place` is where `part` lies in the whole."""
         self.records += part.records
+        self.parts += part.parts
         self.rejections += [
             Rejection(f"{place} {each.place}".strip(), each.reason) for each in part.rejections
         ]

@@ -30,12 +30,22 @@ def admit(message: Span | LogRecord, payload: bytes, resource: bytes, scope: byt
         raise BadRecord("a trace id must be 16 bytes (32 hex digits), not all zero")
     if len(span_id) != 8 or not any(span_id):
         raise BadRecord("a span id must be 8 bytes (16 hex digits), not all zero")
+    check_size(payload)
+    return Record(trace_id.hex(), record_id, signal, resource, scope, payload)
+
+
+def check_size(payload: bytes) -> None:
     if len(payload) > limits.RECORD_BYTES:
         raise BadRecord(
             f"a span or log record may be {limits.RECORD_BYTES // limits.MIB} MiB at most; "
             "shorten attributes with OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
         )
-    return Record(trace_id.hex(), record_id, signal, resource, scope, payload)
+
+
+def check_shared(payload: bytes) -> bytes:
+    if len(payload) > limits.RECORD_BYTES:
+        raise TooLarge(f"it has a resource or scope of more than {limits.RECORD_BYTES // limits.MIB} MiB")
+    return payload
 
 
 def check_count(count: int, max_records: int | None) -> None:
@@ -50,6 +60,8 @@ def check_brackets(text: str) -> None:
 
 def check_request(batch: Batch) -> None:
     check_count(len(batch.records), limits.REQUEST_RECORDS)
+    if batch.parts > limits.REQUEST_PARTS:
+        raise TooLarge(f"it holds more than {limits.REQUEST_PARTS:,} attributes, events and links")
     if sum(record.size for record in batch.records) > limits.STORED_REQUEST_BYTES:
         raise TooLarge(
             f"it comes to more than {limits.STORED_REQUEST_BYTES // limits.MIB} MiB "

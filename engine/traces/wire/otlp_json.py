@@ -15,7 +15,7 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from engine.traces.records import Batch, Rejection, Signal, UnreadableTraces
-from engine.traces.wire.admission import TOO_DEEP, BadRecord, admit, check_count
+from engine.traces.wire.admission import TOO_DEEP, BadRecord, admit, check_count, check_shared
 
 M = TypeVar("M", Span, LogRecord, Resource, InstrumentationScope)
 
@@ -100,7 +100,7 @@ def _list_in(parent: object, names: tuple[str, ...], place: str) -> tuple[str, l
 
 def _shared(message: M, fields: object, place: str) -> bytes:
     try:
-        return _message(message, fields or {}).SerializeToString()
+        return check_shared(_message(message, fields or {}).SerializeToString())
     except BadRecord as error:
         raise UnreadableTraces(f"{place}: {error}") from None
 

@@ -1,7 +1,8 @@
 """OTLP export requests in protobuf."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import groupby, islice
+from typing import Any
 
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.common.v1.common_pb2 import InstrumentationScope
@@ -10,37 +11,62 @@ from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from engine.traces.records import Batch, Record, Rejection, Signal, UnreadableTraces
-from engine.traces.wire.admission import TOO_DEEP, BadRecord, admit, check_count
+from engine.traces.wire.admission import TOO_DEEP, BadRecord, admit, check_count, check_shared, check_size
+from engine.traces.wire.fields import fields
 from engine.traces.wire.schema import envelope_class, parse
+
+_FIELDS_PER_RECORD = 8
+"""More than a request needs that gives each record a resource and a scope of its own."""
 
 
 def decode(body: bytes, signal: Signal, max_records: int | None = None) -> Batch:
+    batch = Batch()
     try:
-        groups = envelope_class().FromString(body).groups
-        check_count(len(groups), max_records)
-        check_count(sum(len(group.scopes) for group in groups), max_records)
         scopes = [
-            (resource, parse(InstrumentationScope, scope.scope)[1], scope.records)
-            for group in groups
-            for resource in [parse(Resource, group.resource)[1]]
+            (resource, _shared(InstrumentationScope, scope.scope, batch), scope.records)
+            for group in _groups(body, max_records)
+            for resource in [_shared(Resource, group.resource, batch)]
             for scope in group.scopes
         ]
     except DecodeError:
         raise UnreadableTraces("it is not an OTLP export request in protobuf, or it is cut short") from None
     check_count(sum(len(payloads) for _, _, payloads in scopes), max_records)
-    batch = Batch()
     noun = "span" if signal is Signal.TRACES else "log record"
     received = ((resource, scope, payload) for resource, scope, payloads in scopes for payload in payloads)
     for number, (resource, scope, payload) in enumerate(received, 1):
         try:
-            message, mended = parse(Span, payload) if signal is Signal.TRACES else parse(LogRecord, payload)
-            if record := admit(message, mended, resource, scope):
+            if record := _record(signal, payload, resource, scope, batch):
                 batch.records.append(record)
         except DecodeError:
             batch.rejections.append(Rejection(f"{noun} {number}", f"it is malformed or too deep: {TOO_DEEP}"))
         except BadRecord as error:
             batch.rejections.append(Rejection(f"{noun} {number}", str(error)))
     return batch
+
+
+def _groups(body: bytes, max_records: int | None) -> Any:
+    if max_records is not None and len(body) > 2 * max_records * _FIELDS_PER_RECORD:
+        found = islice(fields(memoryview(body), within=(1, 2)), (max_records + 1) * _FIELDS_PER_RECORD)
+        check_count(sum(1 for _ in found) // _FIELDS_PER_RECORD, max_records)
+    groups = envelope_class().FromString(body).groups
+    check_count(len(groups), max_records)
+    check_count(sum(len(group.scopes) for group in groups), max_records)
+    return groups
+
+
+def _shared(message_class: type[Resource | InstrumentationScope], payload: bytes, batch: Batch) -> bytes:
+    message, mended = parse(message_class, check_shared(payload))
+    batch.parts += len(message.attributes)
+    return mended
+
+
+def _record(signal: Signal, payload: bytes, resource: bytes, scope: bytes, batch: Batch) -> Record | None:
+    check_size(payload)
+    message, mended = parse(Span, payload) if signal is Signal.TRACES else parse(LogRecord, payload)
+    batch.parts += len(message.attributes)
+    if isinstance(message, Span):
+        batch.parts += len(message.events) + len(message.links)
+    return admit(message, mended, resource, scope)
 
 
 def encode(records: Iterable[Record]) -> bytes:

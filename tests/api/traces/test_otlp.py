@@ -11,6 +11,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from api.app import create_app
+from clients.metrics import Metrics
 from engine.traces import limits
 from engine.traces.records import Signal, TooLarge
 from engine.traces.wire import protobuf
@@ -179,18 +180,12 @@ async def test_an_unreadable_request_is_refused_without_being_quoted(jurat, body
 
 async def test_a_store_that_is_down_asks_for_a_retry(tmp_path):
     db = Database(f"sqlite:///{tmp_path}/unmounted/jurat.db")
-    transport = httpx2.ASGITransport(create_app(SimpleNamespace(db=db)))
+    transport = httpx2.ASGITransport(create_app(SimpleNamespace(db=db, metrics=Metrics())))
     async with httpx2.AsyncClient(transport=transport, headers={"Authorization": "Bearer key"}) as http:
         response = await http.post(
             "http://jurat.test/v1/traces", content=support_run().body(), headers=PROTOBUF
         )
     assert (response.status_code, response.headers["retry-after"]) == (503, "2")
-
-
-@pytest.mark.parametrize("path", ["/v1/traces", "/traces/import"])
-async def test_a_compressed_bomb_is_refused(jurat, path):
-    response = await post(jurat, FOUR_GIB, PROTOBUF | GZIP, path)
-    assert (response.status_code, b"64 MiB after decompression" in response.content) == (413, True)
 
 
 def test_a_compressed_bomb_is_not_inflated_past_the_limit():

@@ -4,13 +4,16 @@ import copy
 import json
 from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from engine.traces.conventions.catalog import NAMES
-from engine.traces.records import Signal, UnreadableTraces
+from engine.traces.records import Signal, TooLarge, UnreadableTraces
 from engine.traces.runs import Run
+from engine.traces.spans import read_spans
+from engine.traces.wire import protobuf
 from engine.traces.wire.bodies import decode_body
 from engine.traces.wire.files import decode_file
 from tests.support.captures import READER
@@ -97,6 +100,38 @@ def test_damaged_protobuf(changes):
         data[position % len(data)] = byte
     with suppress(UnreadableTraces):
         check(decode_file(bytes(data)).records)
+    with suppress(UnreadableTraces):
+        counted = protobuf.decode(bytes(data), Signal.TRACES, max_records=5)
+        assert counted == protobuf.decode(bytes(data), Signal.TRACES)
+
+
+def test_counting_before_parsing_admits_the_wordiest_request_at_the_limit():
+    request = SENT.request(SENT.spans[:1])
+    request.resource_spans[0].schema_url = request.resource_spans[0].scope_spans[0].schema_url = "1.30.0"
+    body = request.SerializeToString() * 50
+    assert len(protobuf.decode(body, Signal.TRACES, max_records=50).records) == 50
+    with pytest.raises(TooLarge):
+        protobuf.decode(body, Signal.TRACES, max_records=49)
+
+
+@seeded
+@given(
+    st.text(),
+    st.dictionaries(
+        st.text(min_size=1).map("app.{}".format),
+        st.text() | st.booleans() | st.integers(-(2**63) + 1, 2**63 - 1) | st.floats(allow_nan=False),
+        max_size=4,
+    ),
+)
+def test_a_span_reads_alike_from_every_format(name, attributes):
+    sketch = span(name)
+    sketch.attributes |= attributes
+    sent = trace(sketch)
+    files = [sent.body(), *(json.dumps(form(sent)).encode() for form in (otlp_json, jaeger_json))]
+    for data in files:
+        [read] = read_spans(decode_file(data).records)
+        assert (read.name, read.start_ns) == (name, sent.spans[0].start_time_unix_nano)
+        assert {key: read.attributes[key] for key in attributes} == attributes
 
 
 @seeded
