@@ -8,14 +8,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from api import problems, routes
+from api.body_limits import MAX_BODY_BYTES
 from api.context import Context
 from api.gate import Gate
 from api.metering import Metering
 from engine.validation import Invalid
 from store.database import StoreUnavailable
-
-MAX_BODY_BYTES = 1 << 20
-"""A route that takes files or traces sets a `max_body_size` of its own."""
 
 _PROBLEM = {
     "description": "A problem document",

@@ -5,11 +5,15 @@ from collections.abc import Awaitable, Callable
 from typing import Annotated
 
 from fastapi import Depends, Request
+from fastapi.security import HTTPBearer
 
 from api.problems import Problem
 from engine.access import Caller, Scope
 from store import keys
 from store.database import Database
+
+_Declared = Annotated[object, Depends(HTTPBearer(scheme_name="key", auto_error=False))]
+"""The gate has checked the key. This only puts it in the OpenAPI document, for generated clients."""
 
 
 async def authenticate(db: Database, authorization: str, allow_basic: bool = False) -> Caller:
@@ -33,17 +37,17 @@ def require(caller: Caller, *scopes: Scope) -> Caller:
     return caller
 
 
-def holding(*scopes: Scope) -> Callable[[Request], Awaitable[Caller]]:
-    async def caller(request: Request) -> Caller:
+def holding(*scopes: Scope) -> Callable[..., Awaitable[Caller]]:
+    async def caller(request: Request, _: _Declared) -> Caller:
         return require(request.state.caller, *scopes)
 
     return caller
 
 
-def holding_either(usual: Scope, other: Scope) -> Callable[[Request], Awaitable[Caller]]:
+def holding_either(usual: Scope, other: Scope) -> Callable[..., Awaitable[Caller]]:
     """For a list that the holder of a working scope must see to do that work."""
 
-    async def caller(request: Request) -> Caller:
+    async def caller(request: Request, _: _Declared) -> Caller:
         found: Caller = request.state.caller
         return found if other in found.scopes else require(found, usual)
 

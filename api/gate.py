@@ -1,11 +1,11 @@
 """What every request passes first: the key is checked before any body is read, and no exception gets out."""
 
 from starlette.datastructures import Headers
-from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from api.auth import authenticate
-from api.problems import Problem, as_problem, invalid
+from api.body_limits import is_plain_refusal, metered, too_many_bytes
+from api.problems import as_problem, invalid
 from engine.validation import Invalid
 from store.database import Database
 
@@ -22,18 +22,21 @@ class Gate:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        answering = False
+        is_rest = scope["path"].startswith("/api/v1/")
+        answering = replaced = False
 
         async def forward(message: Message) -> None:
-            nonlocal answering
-            if not answering and message["status"] == 413 and scope["path"].startswith("/api/v1/"):
-                _replace_plain_refusal(scope, message)
+            nonlocal answering, replaced
+            if is_rest and not answering and is_plain_refusal(message):
+                replaced = True
+                await as_problem(too_many_bytes(scope)).response()(scope, receive, send)
             answering = True
-            await send(message)
+            if not replaced:
+                await send(message)
 
         try:
             await self._admit(scope)
-            await self._app(scope, receive, forward)
+            await self._app(scope, metered(scope, receive) if is_rest else receive, forward)
         except Exception as error:
             problem = as_problem(error)
             if not answering:
@@ -46,10 +49,3 @@ class Gate:
             scope.setdefault("state", {})["caller"] = caller
         if "\0" in path or b"%00" in scope["query_string"]:
             raise invalid([Invalid("url", "It holds a NUL character, which no name does.")])
-
-
-def _replace_plain_refusal(scope: Scope, start: Message) -> None:
-    """Starlette's body limit answers in plain text, and does not say what the limit is."""
-    limit = scope.get(MAX_BODY_SIZE_SCOPE_KEY)
-    if limit is not None and Headers(raw=start["headers"]).get("content-type", "").startswith("text/plain"):
-        raise Problem(413, "request_too_large", f"This route takes a body of at most {limit:,} bytes.")

@@ -71,7 +71,11 @@ def as_problem(error: Exception) -> Problem:
         case AllInvalid():
             return invalid(error.errors)
         case RequestValidationError():
-            return invalid([_request_error(detail) for detail in error.errors()])
+            return invalid([each for detail in error.errors() for each in _request_errors(detail)])
+        case HTTPException(detail="There was an error parsing the body"):
+            return invalid(
+                [Invalid("body", "It is not UTF-8, is nested too deeply, or holds too long a number.")]
+            )
         case HTTPException():
             status = HTTPStatus(error.status_code)
             code = "request_too_large" if status == 413 else status.name.lower()
@@ -91,11 +95,11 @@ async def handle(_: Request, error: Exception) -> JSONResponse:
     return as_problem(error).response()
 
 
-def _request_error(detail: Mapping[str, Any]) -> Invalid:
+def _request_errors(detail: Mapping[str, Any]) -> list[Invalid]:
     source, *place = detail["loc"]
     if detail["type"] == "json_invalid":
-        return Invalid("body", f"Not valid JSON, at character {place[0]}.")
+        return [Invalid("body", f"Not valid JSON, at character {place[0]}.")]
     if isinstance(detail.get("input"), bytes):
-        return Invalid("body", "Send JSON, with the header Content-Type: application/json.")
-    [error] = field_errors([{**detail, "loc": place}])
-    return error if error.field else Invalid(source, error.reason)
+        return [Invalid("body", "Send JSON, with the header Content-Type: application/json.")]
+    restated = field_errors([{**detail, "loc": place}])
+    return [error if error.field else Invalid(source, error.reason) for error in restated]

@@ -1,11 +1,11 @@
 from fastapi import APIRouter, Request
 
-from api.auth import Configurer, ContentReader, ReaderOrEvaluating
+from api.auth import Configurer, ContentReader, ReaderOrEvaluating, require
 from api.context import AppContext
 from api.paging import Page, Paged
 from api.services import datasets
 from api.services.datasets import DatasetVersionView, DatasetView, FromRuns, StoredDataset
-from engine.access import Name
+from engine.access import Name, Scope
 from engine.datasets.items import Item
 from engine.evaluators.versions import Exact
 from engine.files.records import MAX_FILE_BYTES, Format
@@ -34,7 +34,7 @@ async def import_dataset(
 
 @router.post("/{dataset_id}/runs")
 async def add_runs(ctx: AppContext, caller: Configurer, dataset_id: Name, body: FromRuns) -> StoredDataset:
-    return await datasets.add_runs(ctx, caller, dataset_id, body)
+    return await datasets.add_runs(ctx, require(caller, Scope.CONTENT_READ), dataset_id, body)
 
 
 @router.get("/{dataset_id}/versions")
