@@ -1,0 +1,66 @@
+"""Every route of the app, asked for real things by a key that should not get them.
+
+The scopes expected are those that docs/api-and-settings.md states.
+"""
+
+from engine.access import Scope
+from tests.support.client import Jurat
+from tests.support.furnished import NAMED, calls, furnish
+from tests.support.manual import documented_routes
+from tests.support.problems import refused
+
+SAFE_FOR_A_STRANGER = {
+    "POST /datasets/{dataset_id}/versions": "It makes a dataset of the stranger's own with that name.",
+    "POST /evaluation/approvals/decisions": "It answers 200, with a refusal for each id.",
+    "POST /evaluation/evaluations/cancel": "Its body is a filter, which matches nothing.",
+}
+
+
+async def every_call(jurat, model):
+    ids = await furnish(jurat, model)
+    return calls(await jurat.get("/openapi.json"), ids), ids
+
+
+async def test_a_route_refuses_a_key_without_its_scopes_and_serves_one_with_them(jurat, model):
+    found, _ = await every_call(jurat, model)
+    needs, holders = documented_routes(), {}
+
+    async def holding(scopes):
+        if (name := frozenset(scopes)) not in holders:
+            holders[name] = await jurat.with_scopes(*scopes)
+        return holders[name]
+
+    for call in found:
+        refused(await call.send(Jurat(jurat.server, "jurat_unknown")), 401, "unauthenticated")
+        bare = await jurat.server.http.request(call.method, f"{jurat.server.url}/api/v1{call.path}")
+        refused(bare, 401, "unauthenticated")
+        first, *others = needs[call.route]
+        for scope in first:
+            lacking = await holding(set(Scope).difference([scope], *others))
+            refused(await call.send(lacking), 403, "missing_scope")
+        for scopes in needs[call.route]:
+            response = await call.send(await holding(scopes or {Scope.INGEST}))
+            # A conflict is with the thing's state, such as having ended, so the key was let in.
+            assert response.is_success or response.status_code == 409, (
+                f"{call.route} with {scopes}: {response.text}"
+            )
+
+
+async def test_another_project_can_neither_see_nor_change_anything(jurat, model):
+    found, ids = await every_call(jurat, model)
+    stranger = await jurat.server.project(jurat.project.name)
+    await stranger.set_policy()
+    theirs = {NAMED, *(each for each in ids.values() if isinstance(each, str))}
+    # The stranger's own writes would give it things of the same names.
+    for call in sorted(found, key=lambda call: (call.method != "GET", call.route in SAFE_FOR_A_STRANGER)):
+        response = await call.send(stranger)
+        if call.method == "GET" and not call.ids:
+            assert response.is_success, call.route
+            assert [each for each in theirs if each in response.text] == [], call.route
+        elif call.route not in SAFE_FOR_A_STRANGER and any(each in repr(call) for each in theirs):
+            # A file that names something unknown is a bad file.
+            expected = 400 if "content" in call.options else 404
+            assert response.status_code == expected, f"{call.route}: {response.text}"
+    assert (await jurat.get(f"/evaluation/approvals/{ids['approval_id']}"))["state"] == "pending"
+    assert len(await jurat.items(f"/datasets/{ids['dataset_id']}/versions")) == 1
+    assert (await jurat.get(f"/experiments/{ids['experiment_id']}"))["state"] == "running"
