@@ -127,10 +127,11 @@ def _options(ids):
         f"PUT {E}/monitors": MONITOR | {"min_count": 1, "where": {"release": "1"}},
         f"POST {E}/resume": {"skip_backlog": False},
         f"PUT {E}/sampling-rules": {"evaluator": FREE, "per_tick_limit": 5, **terms},
-        f"POST {E}/trials": trial | {"against": JUDGED},
+        f"POST {E}/trials": trial | {"against": FREE},
         f"POST {E}/trials/prompts": trial,
         "POST /checkup": {"wait_seconds": 1},
         "POST /configuration/apply": {"files": {"evaluators/applied.json": applied}},
+        "POST /configuration/export": {"files": {"evaluators/applied.json": applied}},
         "PUT /content-policy": {
             kind: {"read": "allow", "judge_transfer": "allow"}
             for kind in ("model_transcript", "tool_arguments")

@@ -131,6 +131,9 @@ def _add_attributes(message: M, attributes: list[Any]) -> None:
                 message.attributes.add(key=key).value.double_value = number
             case {"key": str(key), "value": {"intValue": int(number)}}:
                 message.attributes.add(key=key).value.int_value = number
+            case {"key": str(key), "value": {"doubleValue": float(real)}}:
+                # The general parser refuses the bare NaN and Infinity that Python writes.
+                message.attributes.add(key=key).value.double_value = real
             case dict():
                 json_format.ParseDict(attribute, message.attributes.add(), ignore_unknown_fields=True)
             case _:
