@@ -17,6 +17,8 @@ def config(key, ids):
     return "\n".join(
         [
             f'headers = {{ Authorization = "Bearer {key}" }}',
+            # 501 is the answer for a kind of subject that is not evaluated on demand.
+            'checks.not_a_server_error.expected-statuses = ["2xx", "3xx", "4xx", "501"]',
             "[parameters]",
             f'"path.key_id" = "{ids["key_id"]}"',
             *(f'{name} = {{ dictionary = "{name}", probability = 0.8 }}' for name in likely),
