@@ -16,7 +16,9 @@ from cli.demo.scenes import TRACES, evaluate, wait_for
 from cli.demo.stage import BUNDLED, Stage
 
 _RUNS_PER_RELEASE = 40
+_RUNS_FOR_RULES = 6
 _FAILING_SHARE = {"1.4": 0.05, "1.5": 0.45}
+_JUDGED_SHARE = 0.5
 _LABELS = 32
 _OUTPUT_CHECK = {
     "evaluator_id": "says_shipped",
@@ -34,16 +36,21 @@ class _Copy:
 
 def furnish(stage: Stage, runs: dict[str, str]) -> None:
     api, chance = stage.api, random.Random(1)
-    sampled = ["reliability", "tool_order", *(["grounded"] if stage.scripted else [])]
-    for name in sampled:
-        api.put("/evaluation/sampling-rules", {"evaluator": _first(name), "sampling_rate": 1})
+    releases = {release: _send_release(api, release, _RUNS_PER_RELEASE, chance) for release in _FAILING_SHARE}
+    rates = {"reliability": 1, "tool_order": 1} | ({"grounded": _JUDGED_SHARE} if stage.scripted else {})
+    for name, rate in rates.items():
+        terms = {"evaluator": _first(name), "sampling_rate": rate}
+        api.post("/evaluation/backfills", terms)
+        api.put("/evaluation/sampling-rules", terms)
     monitor = {"monitor_id": "reliable", "evaluator": _first("reliability"), "floor": 0.9, "min_count": 20}
     api.put("/evaluation/monitors", monitor)
-    releases = {release: _send_release(api, release, chance) for release in _FAILING_SHARE}
     _add_second_version(api)
+    wait_for(lambda: all(each["finished_at"] for each in api.items("/evaluation/backfills")))
     _run_experiments(api, releases, {name: api.get(f"/runs/{runs[name]}/content") for name in TRACES})
     if stage.scripted:
-        _label(api, {copy.run_id: copy.trace for copies in releases.values() for copy in copies})
+        traces = {copy.run_id: copy.trace for copies in releases.values() for copy in copies}
+        _label(api, traces | {run_id: name for name, run_id in runs.items()})
+    _send_release(api, "1.5", _RUNS_FOR_RULES, chance)
     evaluate(stage, "order_verified", runs[TRACES[1]])
 
 
@@ -51,9 +58,9 @@ def _first(evaluator_id: str) -> Json:
     return {"evaluator_id": evaluator_id, "version": 1}
 
 
-def _send_release(api: Api, release: str, chance: random.Random) -> list[_Copy]:
+def _send_release(api: Api, release: str, count: int, chance: random.Random) -> list[_Copy]:
     batch, copies = ExportTraceServiceRequest(), []
-    for _ in range(_RUNS_PER_RELEASE):
+    for _ in range(count):
         name = chance.choice(TRACES[2:] if chance.random() < _FAILING_SHARE[release] else TRACES[:2])
         request = ExportTraceServiceRequest.FromString((BUNDLED / f"traces/{name}.pb").read_bytes())
         trace_id = chance.randbytes(16)
@@ -90,9 +97,8 @@ def _run_experiments(api: Api, releases: dict[str, list[_Copy]], said: dict[str,
         name = f"release-{release}"
         pinned = [_first(evaluator) for evaluator in ("reliability", "tool_order", "says_shipped")]
         dataset = {"dataset_id": "support", "version": 1}
-        api.post(
-            "/experiments", {"experiment_id": name, "dataset": dataset, "evaluators": pinned, **baseline}
-        )
+        terms = {"experiment_id": name, "dataset": dataset, "evaluators": pinned, "keep_outputs": True}
+        api.post("/experiments", terms | baseline)
         answers = [
             {"item_id": item["id"], "run_id": copy.run_id, "output": said[copy.trace]["answer"] or ""}
             for item, copy in zip(items, copies, strict=True)
@@ -104,10 +110,9 @@ def _run_experiments(api: Api, releases: dict[str, list[_Copy]], said: dict[str,
 
 
 def _label(api: Api, traces: dict[str, str]) -> None:
-    """A run that never answered fails."""
-    wait_for(lambda: len(list(api.items("/evaluation/results", evaluator_id="grounded"))) > len(traces))
+    """Only a run that never answered fails, so these differ from the stand-in where a tool failed."""
     path = "/evaluation/evaluators/grounded/versions/1/review"
     for _ in range(_LABELS):
         draw = api.post(path)["items"][0]
-        label = "fail" if traces.get(draw["run_id"]) == TRACES[3] else "pass"
+        label = "fail" if traces[draw["run_id"]] == TRACES[3] else "pass"
         api.post(f"/evaluation/draws/{draw['draw_id']}/label", {"label": label, "reviewer": "synthetic"})

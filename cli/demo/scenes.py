@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from cli import trace_files
 from cli.client import Api, Json, Refused
-from cli.demo.stage import BUNDLED, Stage
+from cli.demo.stage import BUNDLED, PATIENCE_SECONDS, Stage
 from cli.errors import CommandError
 from cli.evaluation_output import call_text
 from cli.files import read_document
@@ -17,7 +17,6 @@ MONEY_CAP_NANOS = 10**9
 TRACES = ("pydantic-ai-ok", "openai-agents-ok", "langgraph-tool-error", "pydantic-ai-model-error")
 _EVALUATORS = ("reliability", "tool_order", "grounded", "order_verified")
 _ALLOWED = {"read": "allow", "judge_transfer": "allow"}
-_PATIENCE_SECONDS = 360
 
 
 def main_job(stage: Stage) -> dict[str, str]:
@@ -41,7 +40,7 @@ def evaluate(stage: Stage, evaluator: str, run_id: str) -> Json:
         "subject_ref": run_id,
     }
     try:
-        return stage.api.request("POST", "/evaluation/evaluate", json=body, timeout=_PATIENCE_SECONDS)
+        return stage.api.request("POST", "/evaluation/evaluate", json=body, timeout=PATIENCE_SECONDS)
     except Refused as refused:
         if refused.code in ("unmeasured", "content_withheld"):
             return refused.problem
@@ -49,10 +48,10 @@ def evaluate(stage: Stage, evaluator: str, run_id: str) -> Json:
 
 
 def wait_for(condition: Callable[[], object]) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise CommandError(f"The demo's server did not finish its work in {_PATIENCE_SECONDS} seconds.")
+            raise CommandError(f"The demo's server did not finish its work in {PATIENCE_SECONDS} seconds.")
         time.sleep(0.2)
 
 
@@ -79,7 +78,9 @@ def _set_up(stage: Stage) -> dict[str, str]:
         },
     )
     for name in _EVALUATORS:
-        api.post("/evaluation/evaluators", read_document(BUNDLED / f"examples/{name}.yaml"))
+        # Writing a judge that has tools starts their server, which is slow on a busy machine.
+        document = read_document(BUNDLED / f"examples/{name}.yaml")
+        api.request("POST", "/evaluation/evaluators", json=document, timeout=PATIENCE_SECONDS)
     api.put("/evaluation/budget", {"daily_paid_evaluation_cap": 200, "daily_cost_cap_nanos": MONEY_CAP_NANOS})
     return runs
 

@@ -17,14 +17,16 @@ from cli.server.local import LocalJurat, local_jurat
 from cli.settings.server import Settings
 from cli.stand_in import replies
 from cli.stand_in.call import Call
-from cli.stand_in.judge import plausible_judge
+from cli.stand_in.judge import criterion_names, plausible_judge
 from cli.stand_in.server import StandIn
 from clients.tool_config import ToolServerConfig, ToolSettings
 
 BUNDLED = Path(__file__).parent
 STAND_IN_SUFFIX = " (scripted stand-in)"
+PATIENCE_SECONDS = 360
 
 _ORDER_ID = re.compile(r"A-\d+")
+_ERROR = re.compile(r'"role":"(?:tool_)?error","span_id":"(\w+)"')
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ def demo_settings() -> Iterator[tuple[Settings, bool]]:
     orders = ToolServerConfig(
         command=(sys.executable, str(BUNDLED / "examples/orders_server.py")),
         tools={"lookup_order": ToolSettings(requires_approval=True)},
+        timeout_seconds=PATIENCE_SECONDS,
     )
     with ExitStack() as stack:
         settings = Settings.model_construct(
@@ -86,7 +89,10 @@ async def play(
 
 
 def _script(call: Call) -> replies.Reply:
-    """Looks the order up once if it has a tool, and then likes what it reads."""
+    """Looks the order up once if it has a tool, and then fails a run that shows an error."""
     if call.body.get("tools") and not call.tool_results and (order := _ORDER_ID.search(call.first_message)):
         return replies.tool_use((call.body["tools"][0]["name"], {"order_id": order[0]}))
+    if error := _ERROR.search(call.first_message):
+        explanation = "A scripted stand-in fails any run that shows an error; no model read it."
+        return replies.verdict(dict.fromkeys(criterion_names(call), 0.4), explanation, evidence=[error[1]])
     return plausible_judge(call)
