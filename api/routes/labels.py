@@ -4,7 +4,7 @@ from api.auth import Evaluating, ReaderOrEvaluating
 from api.context import AppContext
 from api.paging import Page, Paged
 from api.services import labels
-from api.services.labels import Imported, LabelView, NewLabel, Reviewer
+from api.services.labels import GivenLabel, Imported, LabelView, NewLabel, Reviewer
 from engine.calibration.labels import Chosen
 from engine.files.records import Format
 from store.labels import LabelFilter
@@ -15,7 +15,7 @@ _FILE = {"requestBody": {"required": True, "content": {"application/octet-stream
 
 
 @router.post("")
-async def give_label(ctx: AppContext, caller: Evaluating, body: NewLabel) -> LabelView:
+async def give_label(ctx: AppContext, caller: Evaluating, body: NewLabel) -> GivenLabel:
     return await labels.give(ctx, caller, body)
 
 

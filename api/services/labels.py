@@ -63,6 +63,11 @@ class LabelView(BaseModel):
     created_at: datetime
 
 
+class GivenLabel(LabelView):
+    unknown_metric: bool
+    """No evaluator has this metric yet. The label is kept."""
+
+
 class Imported(BaseModel):
     added: int
     replaced: int
@@ -73,7 +78,7 @@ class Imported(BaseModel):
     """Metrics that no evaluator has yet. Their labels are kept."""
 
 
-async def give(ctx: Context, caller: Caller, asked: NewLabel) -> LabelView:
+async def give(ctx: Context, caller: Caller, asked: NewLabel) -> GivenLabel:
     if asked.subject_kind in (SubjectKind.TURN, SubjectKind.DATASET_ITEM):
         raise Invalid("subject_kind", "A label is given to a run, a step or a session.")
     subject = name_subject(asked.subject_kind, asked.subject_ref)
@@ -81,7 +86,8 @@ async def give(ctx: Context, caller: Caller, asked: NewLabel) -> LabelView:
     label = make(caller, asked.metric_name, subject, asked, Chosen.HAND_PICKED)
     async with ctx.db.write() as conn:
         await keep(conn, caller, [label])
-    return await get(ctx, caller, label.label_id)
+        unknown = asked.metric_name not in await _metrics(conn, caller)
+    return GivenLabel(**dict(await get(ctx, caller, label.label_id)), unknown_metric=unknown)
 
 
 async def import_file(
@@ -93,7 +99,7 @@ async def import_file(
         async with ctx.db.read() as conn:
             names = await labels.subjects_named(conn, caller.project_id, {r.subject for r in contents.rows})
             standing = await labels.standing(conn, caller.project_id, {name.ref for name in names.values()})
-            known = await evaluators.of_project(conn, caller.project_id, None, _MOST_EVALUATORS)
+            known = await _metrics(conn, caller)
         given = await asyncio.to_thread(_from_rows, caller, contents.rows, names, reviewer)
     except FileError as error:
         raise Problem(400, "invalid_file", str(error)) from None
@@ -105,7 +111,7 @@ async def import_file(
         replaced=sum((each.subject, each.metric_name) in standing for each in new),
         unchanged=len(given) - len(new),
         ignored_columns=contents.ignored,
-        unknown_metrics=sorted({each.metric_name for each in given} - {e.metric_name for e, _ in known}),
+        unknown_metrics=sorted({each.metric_name for each in given} - known),
     )
 
 
@@ -166,6 +172,11 @@ async def why_notes_hidden(ctx: Context, caller: Caller) -> str | None:
 async def views(ctx: Context, caller: Caller, found: Sequence[Stored]) -> list[LabelView]:
     hidden = await why_notes_hidden(ctx, caller)
     return [_view(stored, hidden if stored.label.note else None) for stored in found]
+
+
+async def _metrics(conn: Connection, caller: Caller) -> set[str]:
+    found = await evaluators.of_project(conn, caller.project_id, None, _MOST_EVALUATORS)
+    return {evaluator.metric_name for evaluator, _ in found}
 
 
 def _view(stored: Stored, hidden: str | None) -> LabelView:

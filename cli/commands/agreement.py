@@ -44,6 +44,7 @@ def agreement(
         say(f"Left out as this version's worked examples: {count:,}.")
     if count := report["unscored_labels"]:
         say(f"Left out because this version has not scored their subjects: {count:,}.", "yellow")
+        say(f"Score them with `jurat labels score {report['evaluator']}`.")
     if report["comparison"]:
         _print_comparison(report["evaluator"], **report["comparison"])
     if report["disagreements"]:
@@ -106,6 +107,7 @@ def _print_comparison(own: str, against: str, figures: Json) -> None:
     first, second = figures["first"], figures["second"]
     say(f"\nLabels that count for both {against} and {own}: {first['labels']:,}", "bold")
     if not first["labels"]:
+        say(f"`jurat labels score {against}` scores the labelled subjects with that version.")
         return
     rows = [
         [title, _text(first[name]), _text(second[name]), _text(figures[f"{name}_change"], signed=True)]

@@ -41,6 +41,8 @@ def add(
         print_json(given)
     else:
         say(f"Labelled {given['subject_ref']} {given['label']} for {metric} ({given['label_id']}).")
+        if given["unknown_metric"]:
+            say(f"No evaluator has the metric {metric} yet. `jurat evaluators list` shows them.", "yellow")
 
 
 @app.command("import")

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from cli.client import Api, Json, connect, segment
+from cli.client import Api, Json, Refused, connect, segment
 from cli.commands.labels import Note, Reviewer, Verdict
 from cli.output import AsJson, plain, print_json, print_table, say
 from cli.references import VersionArgument, version_path
@@ -12,7 +12,6 @@ app = typer.Typer(
 )
 
 _DRAWS = "/evaluation/draws"
-_EMPTY = "Nothing is left to review: every subject that this version has scored was drawn."
 _KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
 
 
@@ -26,7 +25,12 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
         say(f"  {criterion['name']}: {criterion['description']}")
     while queue["items"]:
         [draw] = queue["items"]
-        _print_subject(api, draw)
+        try:
+            _print_subject(api, draw)
+        except Refused as refused:
+            if refused.status != 404:
+                raise
+            say("It has been deleted since it was drawn. Skip it.", "yellow")
         if (choice := _ask()) == "quit":
             break
         if choice == "skip":
@@ -37,7 +41,7 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
             _print_revealed(api.post(f"{_DRAWS}/{draw['draw_id']}/label", body))
         queue = api.post(path)
     else:
-        say(f"\n{_EMPTY}")
+        say(f"\n{_why_empty(queue, evaluator)}")
     say(_progress(queue))
 
 
@@ -52,7 +56,9 @@ def next_draws(
     if as_json:
         print_json(queue)
     else:
-        print_table(queue["items"], {"DRAW": "draw_id", "SUBJECT": "subject_ref"}, _EMPTY)
+        print_table(
+            queue["items"], {"DRAW": "draw_id", "SUBJECT": "subject_ref"}, _why_empty(queue, evaluator)
+        )
         say(_progress(queue))
 
 
@@ -109,6 +115,12 @@ def _print_revealed(revealed: Json) -> None:
         )
     else:
         say("Labelled. The evaluator's result is gone.")
+
+
+def _why_empty(queue: Json, evaluator: str) -> str:
+    if queue["labelled"] or queue["skipped"]:
+        return "Nothing is left to review: every subject that this version has scored was drawn."
+    return f"{evaluator} has scored nothing that can be drawn. Score runs with `jurat backfill {evaluator}`."
 
 
 def _progress(queue: Json) -> str:

@@ -30,7 +30,9 @@ async def runs_answering(jurat, *answers):
 
 async def label(jurat, subject_ref, verdict, metric="grounded", **more):
     body = {"metric_name": metric, "subject_ref": subject_ref, "label": verdict, "reviewer": "synthetic"}
-    return await jurat.post(LABELS, body | more)
+    given = await jurat.post(LABELS, body | more)
+    del given["unknown_metric"]
+    return given
 
 
 async def add_version(jurat, name="grounded", **changes):

@@ -1,7 +1,9 @@
+import json
+
 import pytest
 
 from tests.support.calibration import LABELS, erase, label, refusal, runs_answering
-from tests.support.client import COMPLETED, RUN, SESSION, STEP, succeeded
+from tests.support.client import COMPLETED, GROUNDED, RUN, SESSION, STEP, succeeded
 from tests.support.spans import support_run
 
 
@@ -93,3 +95,29 @@ async def test_one_bad_row_refuses_the_file_and_names_its_line(jurat, row, cause
     detail = (await upload(jurat, text)).json()["detail"]
     assert (detail.partition(":")[0], cause in detail) == ("Line 3", True)
     assert await jurat.items(LABELS) == []
+
+
+async def test_a_label_for_a_mistyped_metric_is_kept_with_a_warning(jurat):
+    [run_id] = await runs_answering(jurat, "Friday.")
+    await jurat.evaluator(COMPLETED, "grounded")
+    ran = await jurat.cli("labels", "add", "groundde", run_id, "pass", "--reviewer", "synthetic")
+    assert "No evaluator has the metric groundde" in ran.out
+    body = {"metric_name": "grounded", "subject_ref": run_id, "label": "pass", "reviewer": "synthetic"}
+    assert (await jurat.post(LABELS, body))["unknown_metric"] is False
+    assert len(await jurat.items(LABELS)) == 2
+
+
+async def test_a_version_scores_the_labelled_subjects_once_and_stops_with_the_budget(judging, model):
+    ref = await judging.evaluator(GROUNDED | {"evidence": ["model_transcript"]}, "grounded")
+    scored, new, erased, other = await runs_answering(judging, "Friday.", "Monday.", "Soon.", "Never.")
+    await judging.result(ref, scored)
+    for run_id, metric in ((scored, "grounded"), (new, "grounded"), (erased, "grounded"), (other, "tone")):
+        await label(judging, run_id, "pass", metric)
+    await erase(judging, erased)
+    await judging.set_budget(1)
+    stopped = await judging.cli("labels", "score", "grounded@1")
+    assert (stopped.code, "429" in stopped.err) == (1, True)
+    await judging.set_budget(10)
+    ran = await judging.cli("labels", "score", "grounded@1", "--json")
+    assert json.loads(ran.out) == {"scored": 1, "already_scored": 1, "unmeasured": 1}
+    assert len(model.requests) == 2

@@ -3,6 +3,7 @@ from dataclasses import asdict
 
 from engine.calibration.agreement import Confusion
 from engine.calibration.correction import corrected_rate
+from store.tables.traces import runs
 from tests.support.calibration import (
     LABELS,
     add_version,
@@ -131,3 +132,12 @@ async def test_the_command_shows_the_transcript_and_then_the_verdict(judging):
     assert ran.out.index("arrives on Friday") < ran.out.index("[p]ass") < ran.out.index("disagrees: pass")
     assert "1 labelled, 1 skipped. A corrected pass rate takes 29 more." in ran.out
     assert [(each["label"], each["note"]) for each in await judging.items(LABELS)] == [("fail", "Late.")]
+
+
+async def test_the_command_gets_past_a_draw_whose_run_is_gone(judging):
+    ref, [run_id] = await scored_runs(judging, 1)
+    await draw(judging, ref, 1)
+    async with judging.server.db.write() as conn:
+        await conn.execute(runs.delete().filter_by(run_id=run_id))
+    ran = await judging.cli("review", "start", "grounded@1", stdin="s\n")
+    assert "deleted since it was drawn" in ran.out and "0 labelled, 1 skipped" in ran.out
