@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Literal
 
 import yaml
@@ -11,6 +11,7 @@ from pydantic import JsonValue
 from engine.validation import Invalid
 
 MAX_CHARS = 100_000
+_RUBRIC = ("instructions", "criteria", "evidence", "pass_threshold")
 
 Change = Literal["same", "removed", "added"]
 
@@ -31,15 +32,23 @@ def as_json(text: str) -> str:
 
 
 def diff(old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]) -> list[tuple[Change, str]]:
-    before, after = as_yaml(old).splitlines(), as_yaml(new).splitlines()
+    """Field by field, so that neither their order nor 300 against 300.0 shows as a change."""
     lines: list[tuple[Change, str]] = []
+    for name in sorted({**new, **old}, key=lambda name: name not in _RUBRIC):
+        before, after = (
+            as_yaml({name: each[name]}).splitlines() if name in each else [] for each in (old, new)
+        )
+        lines += _compared(after if before and after and old[name] == new[name] else before, after)
+    return lines
+
+
+def _compared(before: list[str], after: list[str]) -> Iterator[tuple[Change, str]]:
     for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
         if tag == "equal":
-            lines += [("same", line) for line in before[start:end]]
+            yield from (("same", line) for line in before[start:end])
         else:
-            lines += [("removed", line) for line in before[start:end]]
-            lines += [("added", line) for line in after[new_start:new_end]]
-    return lines
+            yield from (("removed", line) for line in before[start:end])
+            yield from (("added", line) for line in after[new_start:new_end])
 
 
 def _load(text: str) -> object:

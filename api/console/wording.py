@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
+from urllib.parse import urlencode
 
 from pydantic import JsonValue
 
+from engine.experiments.answers import split_item_ref
 from engine.experiments.wording import number
 from engine.statistics.intervals import Interval
 
@@ -16,7 +18,7 @@ UNKNOWN = "\N{EN DASH}"
 _PREFIX = re.compile("^(CANONICAL_OPERATION|OUTCOME|AGENT_RUN_STATUS|SUBJECT_KIND(_AGENT)?|EVALUATOR_KIND)_")
 _DISGUISING = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _TONES = {
-    "good": "pass approved completed success ok active better finished",
+    "good": "pass approved completed success ok active better",
     "bad": "fail failed rejected error firing worse no_worker judge_unavailable",
     "warn": "pending awaiting_approval inconclusive withheld over_budget approval_limit paused no_match",
     "busy": "running",
@@ -105,6 +107,11 @@ def short(ref: str) -> str:
     return re.sub(r"\b([0-9a-f]{8})[0-9a-f]{8,}\b", r"\1", ref)
 
 
+def item_page(ref: str) -> str:
+    experiment_id, item_id, _ = split_item_ref(ref)
+    return f"/console/experiments/{experiment_id}/item?{urlencode({'id': item_id})}"
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "words": words,
     "tone": tone,
@@ -118,4 +125,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "exact_json": exact_json,
     "prose_and_code": prose_and_code,
     "short": short,
+    "item_page": item_page,
 }

@@ -78,6 +78,7 @@ async def two_experiments(jurat, items=30):
     succeeded(await jurat.request("POST", "/datasets/orders/versions", content=body))
     steady = await jurat.evaluator({"check": "regex", "pattern": "."}, "answers_at_all")
     common = {
+        "keep_outputs": True,
         "dataset": {"dataset_id": "orders", "version": 1},
         "evaluators": [steady, await jurat.evaluator(EXACT, "exact")],
         "gate": {"requirements": [{"evaluator": "exact", "statistic": "pass_rate", "floor": 0.8}]},

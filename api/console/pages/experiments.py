@@ -4,13 +4,13 @@ from urllib.parse import quote
 
 from fastapi import Request, Response
 
-from api.auth import Configurer, Evaluating, ReaderOrEvaluating
+from api.auth import Configurer, Evaluating, Reader, ReaderOrEvaluating
 from api.console.forms import attempt
 from api.console.rendering import go_to, render
 from api.console.routing import Paged, pages
 from api.context import AppContext, Context
 from api.paging import Paging
-from api.services import experimenting, experiments
+from api.services import experimenting, experiments, item_answers
 from engine.access import Caller
 from engine.experiments.comparison import Difference
 from engine.experiments.experiment import ExperimentState
@@ -68,6 +68,20 @@ async def show_experiment(
     others = [each.experiment_id for each in alike if each.experiment_id != experiment_id]
     shown = {"experiment": experiment, "report": report, "sides": sides, "others": others, "baseline": stored}
     return await render(request, "experiment", tried.problem, **shown)
+
+
+@router.get("/experiments/{experiment_id}/item")
+async def show_item(
+    request: Request,
+    ctx: AppContext,
+    caller: Reader,
+    experiment_id: str,
+    id: str,
+    baseline: str | None = None,
+) -> Response:
+    """The item's id is not in the path, because it may hold any character."""
+    sides = [await item_answers.get(ctx, caller, name, id) for name in (baseline, experiment_id) if name]
+    return await render(request, "item", sides=sides)
 
 
 @router.post("/experiments/{experiment_id}/cancel")

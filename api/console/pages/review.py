@@ -1,5 +1,9 @@
 """The review queue, which shows a verdict only once its subject has a label, and the agreement report."""
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from fastapi import Request, Response
 
 from api.auth import Evaluating, Reader, ReaderOrEvaluating
@@ -10,11 +14,12 @@ from api.console.rendering import go_to, render
 from api.console.routing import Paged, pages
 from api.context import AppContext, Context
 from api.problems import Problem
-from api.services import agreement, draws, evaluators, review, runs
+from api.services import agreement, draws, evaluators, review, runs, summaries
+from api.services.evaluators import EvaluatorView
 from api.services.labels import Answer
+from api.services.review import Queue
 from engine.access import Caller, Scope
 from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.kinds import Kind
 from engine.evaluators.versions import Exact, VersionRef
 
 router = pages("/review")
@@ -22,19 +27,24 @@ router = pages("/review")
 _MOST_SESSION_RUNS = 30
 
 
+@dataclass(frozen=True)
+class Offer:
+    """A version that has verdicts to review. Its pass rate is left out, since it would sway a reviewer."""
+
+    evaluator: EvaluatorView
+    ref: VersionRef
+    scored: int
+    queue: Queue
+
+
 @router.get("")
 async def choose_queue(
     request: Request, ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged, after: str | None = None
 ) -> Response:
-    page, reviewable = None, []
-    if holds(caller, Scope.READ, Scope.CONFIGURE):
-        page = await evaluators.page(ctx, caller, paging)
-        for each in page.items:
-            newest = await evaluators.find_version(ctx, caller, each.evaluator_id, each.version_count)
-            if newest.definition.unit is None and each.kind is not Kind.OUTPUT_CHECK:
-                reviewable.append(each)
+    page = await evaluators.page(ctx, caller, paging) if holds(caller, Scope.READ) else None
+    queues = await _offers(ctx, caller, page.items) if page else []
     previous = await draws.get(ctx, caller, after) if after and holds(caller, Scope.EVALUATE) else None
-    return await render(request, "queues", page=page, evaluators=reviewable, previous=previous)
+    return await render(request, "queues", page=page, queues=queues, previous=previous)
 
 
 @router.post("/next")
@@ -74,21 +84,37 @@ async def show_agreement(
     evaluator_id: str,
     version: Exact | None = None,
     against: Exact | None = None,
+    random_only: bool = False,
 ) -> Response:
     evaluator = await evaluators.get(ctx, caller, evaluator_id)
     ref = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count)
     other = VersionRef(evaluator_id=evaluator_id, version=against) if against else None
-    report, rate = (
-        await agreement.report(ctx, caller, ref, other),
-        await agreement.corrected(ctx, caller, ref),
-    )
+    report = await agreement.report(ctx, caller, ref, other, random_only)
+    rate = await agreement.corrected(ctx, caller, ref)
     return await render(request, "agreement", evaluator=evaluator, ref=ref, report=report, rate=rate)
 
 
+async def _offers(ctx: Context, caller: Caller, listed: Sequence[EvaluatorView]) -> list[Offer]:
+    scored: Counter[tuple[str, int]] = Counter()
+    for summary in (await summaries.summarise(ctx, caller, summaries.Question())).items:
+        if summary.subject_kind is not SubjectKind.DATASET_ITEM:
+            scored[summary.evaluator.evaluator_id, summary.evaluator.version] += (
+                summary.passed + summary.not_passed
+            )
+    offers = []
+    for evaluator in listed:
+        for number in range(evaluator.version_count, 0, -1):
+            if count := scored[evaluator.evaluator_id, number]:
+                ref = VersionRef(evaluator_id=evaluator.evaluator_id, version=number)
+                offers.append(Offer(evaluator, ref, count, await review.queue(ctx, caller, ref, count=0)))
+    return offers
+
+
 async def _on_to_next(ctx: Context, caller: Caller, ref: VersionRef, after: str | None = None) -> Response:
-    if waiting := (await review.queue(ctx, caller, ref)).items:
-        return go_to(f"/review/draws/{waiting[0].draw_id}", after=after)
-    return go_to("/review", after=after, done="queue")
+    queue = await review.queue(ctx, caller, ref)
+    if queue.items:
+        return go_to(f"/review/draws/{queue.items[0].draw_id}", after=after)
+    return go_to("/review", after=after, done="queue" if queue.labelled or queue.skipped else "unscored")
 
 
 async def _page(

@@ -1,4 +1,5 @@
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Query, Request, Response
 
@@ -10,7 +11,7 @@ from api.console.routing import Paged, pages
 from api.context import AppContext
 from api.paging import Paging
 from api.run_filters import FilteredRuns
-from api.services import evaluating, evaluators, explain, runs
+from api.services import evaluating, evaluators, explain, run_scores, runs
 from api.services.evaluating import Evaluate
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.kinds import Kind
@@ -20,9 +21,13 @@ router = pages("/runs")
 
 @router.get("")
 async def list_runs(
-    request: Request, ctx: AppContext, caller: Reader, wanted: FilteredRuns, paging: Paged
+    request: Request, ctx: AppContext, caller: Reader, wanted: FilteredRuns, paging: Paged, id: str = ""
 ) -> Response:
-    return await render(request, "runs", page=await runs.page(ctx, caller, wanted, paging))
+    if id.strip():
+        return go_to(f"/runs/{quote(id.strip(), safe='')}")
+    page = await runs.page(ctx, caller, wanted, paging)
+    scores = await run_scores.of_runs(ctx, caller, [run.run_id for run in page.items])
+    return await render(request, "runs", page=page, scores=scores)
 
 
 @router.get("/{run_id}")

@@ -53,6 +53,13 @@ function openLinkedStep() {
   if (step instanceof HTMLDetailsElement) step.open = true;
 }
 
+// Unlike a link, going back brings a refused form back as it was filled in.
+function offerWayBack(button) {
+  if (!button || !document.referrer.startsWith(location.origin)) return;
+  button.hidden = false;
+  button.addEventListener("click", () => history.back());
+}
+
 // A second press while the first is on its way would be refused, or would make a second key.
 let sending = false;
 addEventListener("pageshow", () => (sending = false));
@@ -76,9 +83,7 @@ addEventListener("keydown", (event) => {
 });
 
 addEventListener("hashchange", openLinkedStep);
-// On a phone the sections scroll sideways.
-const section = document.querySelector(".side [aria-current]");
-section?.parentElement.scrollTo(section.offsetLeft - innerWidth / 3, 0);
+offerWayBack(document.getElementById("back"));
 openLinkedStep();
 tellTimes();
 setInterval(tellTimes, 30_000);

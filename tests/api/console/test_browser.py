@@ -93,13 +93,13 @@ async def test_runs_are_labelled_by_keyboard_and_a_verdict_shows_only_afterwards
     ]
     assert labels == [("pass", None, "random"), ("fail", "It skips a fact.", "random")]
     await page.get_by_role("link", name="Agreement").click()
-    await expect(page.locator(".estimate", has_text="Agrees")).to_contain_text("50.0%")
+    await expect(page.locator(".estimate", has_text="Accuracy")).to_contain_text("50.0%")
     await expect(page.locator(".disagreement")).to_contain_text("It skips a fact.")
 
 
-async def test_two_experiments_are_compared_with_the_regression_first(page, jurat):
-    await two_experiments(jurat)
-    await sign_in(page, jurat, "/console/experiments")
+async def test_two_experiments_are_compared_with_the_regression_first(page, judging):
+    await two_experiments(judging)
+    await sign_in(page, judging, "/console/experiments")
     await page.get_by_label("Baseline").select_option("before")
     await page.get_by_label("Candidate").select_option("after")
     await page.get_by_role("button", name="Compare").click()
@@ -110,7 +110,10 @@ async def test_two_experiments_are_compared_with_the_regression_first(page, jura
     await expect(rows).to_contain_text(["100.0%", "50.0%", "-50.0%"])
     before, after = [await rows.nth(place).locator(".reach").bounding_box() for place in (0, 1)]
     assert after["width"] > before["width"] > 0 and after["x"] + after["width"] < before["x"]
-    await expect(page.get_by_role("cell", name="item-29")).to_be_visible()
+    await page.get_by_role("link", name="item-29").click()
+    await expect(page.locator("main .grid .card")).to_contain_text(
+        [re.compile(each, re.S) for each in ("before.*Output.yes", "after.*Output.no")], use_inner_text=True
+    )
 
 
 async def test_planted_markup_stays_text(page, judging, model):
@@ -144,3 +147,21 @@ async def test_planted_markup_stays_text(page, judging, model):
             await expect(page.locator("main")).to_contain_text(planted(place))
         assert await page.locator(".planted").count() == 0
         assert (await page.title()).endswith("Jurat")
+
+
+async def test_a_refused_filter_can_be_mended_and_every_section_fits_a_phone(page, judging, model):
+    await waiting_call(judging, model)
+    await page.set_viewport_size(PHONE)
+    await sign_in(page, judging, "/console/runs")
+    await page.get_by_label("Attribute").fill("relaese=1")
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_role("alert")).to_contain_text("relaese")
+    await page.get_by_role("button", name="Go back").click()
+    await expect(page.get_by_label("Attribute")).to_be_visible()
+
+    for link in await page.get_by_role("navigation", name="Sections").get_by_role("link").all():
+        await expect(link).to_be_in_viewport(ratio=1)
+        async with page.expect_navigation():
+            await link.click()
+        cut_off = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
+        assert await page.locator("html, .card").evaluate_all(cut_off) == 0, page.url

@@ -30,6 +30,7 @@ TWINS = {
     "POST /evaluators/x/draft/save": f"POST {E}/evaluators/x/versions",
     "GET /experiments": "GET /experiments",
     "GET /experiments/x": "GET /experiments/x/report",
+    "GET /experiments/x/item": f"GET {E}/evaluations",
     "GET /comparison": "GET /experiments/x/report",
     "POST /experiments/x/cancel": "POST /experiments/x/cancel",
     "POST /experiments/x/promote": "POST /experiments/x/promote",

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from api.console import configs
 from cli.stand_in import replies
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.console import signed_in, text_of, two_experiments, waiting_call
@@ -144,3 +145,44 @@ async def test_an_experiment_is_promoted_and_a_baseline_that_is_missing_is_named
     await visitor.post("/experiments/before/promote")
     assert (await jurat.get("/experiments/before"))["is_baseline"]
     assert "no experiment gone" in text_of(await visitor.get("/experiments/after?baseline=gone"))
+
+
+async def test_the_list_of_runs_names_what_each_failed_by_the_newest_version(jurat):
+    never = {"assertions": [{"field": "run.tool_calls", "op": "gte", "number": 5}]}
+    run_id, visitor = await jurat.ingest(support_run()), await signed_in(jurat)
+    await jurat.result(await jurat.evaluator(COMPLETED, "completed"), run_id)
+    await jurat.result(await jurat.evaluator(never, "busy"), run_id)
+    assert "1 fail 1 pass busy" in await visitor.read("/runs")
+    await jurat.post("/evaluation/evaluators/busy/versions", {"config": COMPLETED})
+    await jurat.result({"evaluator_id": "busy", "version": 2}, run_id)
+    assert "completed 2 pass" in await visitor.read("/runs")
+    assert "Transcript" in await visitor.read(f"/runs?id=+{run_id}+")
+
+
+async def test_an_item_shows_its_text_only_where_the_policy_allows_and_its_scores_always(judging):
+    await two_experiments(judging, items=2)
+    visitor, path = await signed_in(judging), "/experiments/after/item?id=item-01&baseline=before"
+    assert re.search("Expectedyes .*Outputyes .*Outputno .*exact@1fail", await visitor.read(path))
+    assert "/experiments/after/item?id=item-01" in (await visitor.get("/evaluations")).text
+    await judging.set_policy(model_transcript={"read": "deny"})
+    page = await visitor.read(path)
+    assert "content policy denies it" in page and "exact@1fail" in page
+    assert not re.search("Input|Expectedyes|Output(yes|no)", page)
+    assert (await visitor.get("/experiments/after/item?id=none")).status_code == 404
+    assert (await (await signed_in(await judging.server.project())).get(path)).status_code == 404
+
+
+async def test_only_a_version_with_verdicts_is_offered_for_review(jurat):
+    await jurat.result(await jurat.evaluator(COMPLETED, "works"), await jurat.ingest(support_run()))
+    await jurat.post("/evaluation/evaluators/works/versions", {"config": COMPLETED | {"pass_threshold": 0.5}})
+    visitor = await signed_in(jurat)
+    page = await visitor.read("/review")
+    assert "works@1 0 of 1 labelled" in page and "works@2" not in page
+    asked = await visitor.follow(await visitor.post("/review/next", evaluator="works@2"))
+    assert "has scored nothing" in text_of(asked)
+
+
+def test_a_diff_shows_no_change_for_a_field_that_moved_or_a_number_spelled_anew():
+    old, new = {"seconds": 300, "gone": 1, "model": "a"}, {"model": "a", "seconds": 300.0, "added": None}
+    changed = [line for line in configs.diff(old, new) if line[0] != "same"]
+    assert changed == [("added", "added: null"), ("removed", "gone: 1")]
