@@ -41,7 +41,9 @@ def gather(
     selected = select(subject, selectors)
     not_recorded = tuple(selector for selector in selectors if not selected[selector])
     pieces = [*(_case(subject.case) if subject.case else ()), *_each_once(selected)]
-    if not pieces:
+    # A summary is no stand-in for a transcript: a verdict on it would answer a question that nobody asked.
+    speechless = Selector.MODEL_TRANSCRIPT in not_recorded and not any(piece.kinds for piece in pieces)
+    if speechless or not pieces:
         raise Halt(Unmeasured(not_recorded))
     needed = (*selected.get(Selector.TOOL_CALLS, ()), *extra, *(piece for piece in pieces if piece.vital))
     required = {kind for piece in needed for kind in piece.kinds}

@@ -79,6 +79,17 @@ def test_a_run_with_none_of_the_evidence_is_unmeasured():
     assert halted(brief_of, silent, evidence=["model_transcript"]) == Unmeasured(("model_transcript",))
 
 
+@pytest.mark.parametrize("others", [["run_summary"], ["step_sequence"], ["run_summary", "tool_calls"]])
+def test_facts_alone_do_not_stand_in_for_a_transcript(others):
+    silent = subject_of(trace(agent(chat(), tool("lookup_order"))))
+    assert "model_transcript" in halted(brief_of, silent, evidence=["model_transcript", *others]).missing
+
+
+def test_a_run_that_called_no_tool_is_judged_on_its_facts():
+    brief = brief_of(subject_of(trace(agent(chat()))), evidence=["step_sequence", "tool_calls"])
+    assert (list(unsealed(brief.message)), brief.not_recorded) == (["step_sequence"], ("tool_calls",))
+
+
 def test_a_narrow_key_drops_the_content_and_the_judge_is_told():
     brief = brief_of(RUN, narrowed=True)
     assert list(unsealed(brief.message)) == ["run_summary"]

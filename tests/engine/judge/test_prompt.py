@@ -21,11 +21,11 @@ def test_the_wording_of_template_1_never_changes():
         brief_of(RUN, instructions="Be strict.", tools=[BUILT_IN["list_steps"]]),
         brief_of(step, denying("tool_arguments")),
         brief_of(item),
-        brief_of(subject_of(trace(agent(chat())))),
+        brief_of(subject_of(trace(agent(chat()))), evidence=["run_summary", "tool_calls"]),
     ]
     wording = [[brief.system, brief.message.partition("\n")[0]] for brief in briefs]
     assert (
-        digest(canonical_json([wording, ONE_ROUND_LEFT, CONCLUDE, REPLY_SCHEMA]))[:16] == "11934cfea82aca8b"
+        digest(canonical_json([wording, ONE_ROUND_LEFT, CONCLUDE, REPLY_SCHEMA]))[:16] == "c4235a4bec3761ff"
     )
 
 
