@@ -12,7 +12,7 @@ from engine.checks import Check, failed, ok, warning
 from engine.evaluators.judge import DEFAULT_PROFILE
 from engine.evaluators.resolving import JudgeDefaults
 from engine.judge.exchange import Block, FaultKind, ModelFault, ModelRequest
-from engine.judge.tools import ToolError
+from engine.judge.tools import SERVER_SEPARATOR, ToolError
 from engine.judge.verdict import REPLY_SCHEMA
 from engine.usage import Usage
 from store import projects
@@ -95,6 +95,12 @@ async def _check_tool_server(tools: ToolServers, project: str, server: str) -> C
     except TimeoutError:
         listed = ToolError.TIMEOUT
     if isinstance(listed, ToolError):
-        remedy = f"Check the command or url under [tool_servers.{server}] on the worker's machine."
+        remedy = (
+            f"Check the url, or the command and cwd, under [tool_servers.{server}] on the worker's machine."
+        )
         return failed("tool servers", f"{server} did not list its tools ({listed}).", remedy)
+    if stray := tools.stray_tables(server, listed):
+        detail = f"{server} lists no tool for {', '.join(stray)}, so what is set there gates nothing."
+        remedy = f"Use the name in `jurat tools list`, less its {server}{SERVER_SEPARATOR}, and restart."
+        return failed("tool servers", detail, remedy)
     return ok("tool servers", f"{server} lists {len(listed)} tool{'s' * (len(listed) != 1)}.")

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, JsonValue, SecretStr, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, JsonValue, SecretStr, field_validator, model_validator
 
 from clients.urls import Url
 from engine.judge.tools import SERVER_SEPARATOR
@@ -32,12 +32,18 @@ class ToolSettings(Strict):
     requires_approval: bool = False
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
 
+    @model_validator(mode="after")
+    def _gate_is_in_its_place(self) -> Self:
+        if "requires_approval" in self.metadata:
+            raise Invalid("metadata", "requires_approval would gate nothing here. Put it beside metadata.")
+        return self
+
 
 class ToolServerConfig(Strict):
     model_config = ConfigDict(hide_input_in_errors=True)
 
     command: tuple[str, ...] | None = Field(None, min_length=1)
-    cwd: Path | None = None
+    cwd: Annotated[Path, AfterValidator(Path.expanduser)] | None = None
     env: dict[str, SecretStr] = Field(default_factory=dict)
     url: Url | None = None
     headers: dict[str, SecretStr] = Field(default_factory=dict)
@@ -46,6 +52,15 @@ class ToolServerConfig(Strict):
     timeout_seconds: float = Field(30, gt=0)
     """For one listing or call, with the server's start if it needs one."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
+
+    @field_validator("command", mode="before")
+    @classmethod
+    def _is_no_shell_line(cls, command: object) -> object:
+        if isinstance(command, str):
+            raise ValueError(
+                'Write the program and each argument as a list, such as ["python", "server.py"].'
+            )
+        return command
 
     @model_validator(mode="after")
     def _has_one_transport(self) -> Self:

@@ -1,7 +1,7 @@
 """The MCP servers that the operator lists, and the only way that a judge reaches their tools."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -34,6 +34,15 @@ class ToolServers:
 
     def requires_approval(self, tool: str) -> bool:
         return tool in self._gated
+
+    def stray_tables(self, server: str, listed: Iterable[Tool]) -> list[str]:
+        """The config file's tables for tools that the server does not list. They gate nothing."""
+        names = {tool.name for tool in listed}
+        return [
+            f"[tool_servers.{server}.tools.{tool}]"
+            for tool in self._configs[server].tools
+            if judge_name(server, tool) not in names
+        ]
 
     async def list_tools(self, project: str, server: str) -> list[Tool] | ToolError:
         """Asks the server every time, so the hints are current."""

@@ -26,10 +26,15 @@ class ToolView(BaseModel):
 class ToolList(Page[ToolView]):
     unavailable: dict[str, ToolError]
     """The servers that could not be asked."""
+    stray_tables: list[str]
+    """The config file's tables that name no tool of their server, and so gate nothing."""
 
 
 async def catalogue(ctx: Context, caller: Caller) -> ToolList:
-    found, unavailable = await _ask(ctx, caller, ctx.tools.names(caller.project.name))
+    servers = ctx.tools.names(caller.project.name)
+    found, unavailable = await _ask(ctx, caller, servers)
+    answered = [server for server in servers if server not in unavailable]
+    stray = [table for server in answered for table in ctx.tools.stray_tables(server, found.values())]
     views = [
         ToolView(
             **vars(tool),
@@ -38,7 +43,7 @@ async def catalogue(ctx: Context, caller: Caller) -> ToolList:
         )
         for tool in found.values()
     ]
-    return ToolList(items=views, unavailable=unavailable)
+    return ToolList(items=views, unavailable=unavailable, stray_tables=stray)
 
 
 async def named(ctx: Context, caller: Caller, names: Iterable[str]) -> dict[str, Tool]:

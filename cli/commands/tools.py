@@ -32,3 +32,10 @@ def list_tools(as_json: AsJson = False) -> None:
             "yellow",
             stderr=True,
         )
+    for table in found["stray_tables"]:
+        say(
+            f"{table} in the config file names no tool of that server, so it gates nothing. "
+            "Use the part of a name above that follows the two underscores.",
+            "yellow",
+            stderr=True,
+        )

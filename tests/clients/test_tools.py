@@ -263,6 +263,8 @@ async def test_the_example_server_looks_up_but_does_not_cancel():
         ({"url": "http://127.0.0.1/mcp", "env": {"A": SECRET}}, "does not apply"),
         ({"url": "127.0.0.1/mcp"}, "URL"),
         ({"command": ["a"], "tools": {"b": {"require_approval": True}}}, "require_approval"),
+        ({"command": ["a"], "tools": {"b": {"metadata": {"requires_approval": True}}}}, "gate nothing"),
+        ({"command": f"python server.py {SECRET}"}, "each argument as a list"),
     ],
 )
 def test_a_bad_table_is_refused_without_showing_its_secrets(config, reason):

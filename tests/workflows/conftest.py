@@ -20,6 +20,9 @@ api_key = "dummy-gateway"
 [tool_servers.remote]
 url = "{tool_url}"
 timeout_seconds = 6
+
+[tool_servers.test.tools.misspelt]
+requires_approval = true
 """
 
 

@@ -169,6 +169,19 @@ async def test_tools_list_shows_hints_policies_and_approval(jurat):
     assert rows["search_run"][:3] == ["(built", "in)", "yes"]
 
 
+async def test_a_gate_on_a_misspelt_tool_shows_in_the_list_and_fails_the_doctor(observed):
+    async def answering():
+        return "test" not in (await observed.get("/evaluation/tools"))["unavailable"]
+
+    await until(answering)
+    table = "[tool_servers.test.tools.misspelt]"
+    assert f"{table} in the config file names no tool" in (await observed.cli("tools", "list")).err
+    checks = (await observed.post("/checkup", {"wait_seconds": 60}))["checks"]
+    assert [check["status"] for check in checks if f"no tool for {table}, so" in check["detail"]] == [
+        "failed"
+    ]
+
+
 async def test_a_stdio_tool_has_no_secrets_and_its_floods_and_failures_are_bounded(judging, model):
     tools = ["test__environment", "test__flood", "test__explode"]
     model.enqueue(replies.tool_use(*((name, {}) for name in tools)))
