@@ -7,7 +7,7 @@ import structlog
 
 from activities.resources import Resources
 from store import erasure, retention
-from store.database import now
+from store.database import StoreUnavailable, now
 
 log = structlog.get_logger(__name__)
 
@@ -15,23 +15,34 @@ _PAGE = 20
 
 
 async def enforce_retention(res: Resources) -> None:
-    await _expire(res, res.options.span_retention_days, with_spans=True)
-    await _expire(res, res.options.content_retention_days, with_spans=False)
+    """Fails if any run could not be erased, but only after it has dealt with the others."""
+    errors = await _expire(res, res.options.span_retention_days, with_spans=True)
+    errors += await _expire(res, res.options.content_retention_days, with_spans=False)
+    if errors:
+        raise errors[0]
 
 
-async def _expire(res: Resources, days: float | None, with_spans: bool) -> None:
+async def _expire(res: Resources, days: float | None, with_spans: bool) -> list[Exception]:
     """Works for about one tick at most, so that a backlog leaves the database to others in between."""
     if days is None:
-        return
+        return []
     find = retention.received_before if with_spans else retention.with_content_before
     until, count = time.monotonic() + res.options.tick_seconds, 0
+    stuck: dict[str, Exception] = {}
     while time.monotonic() < until:
         async with res.db.read() as conn:
-            due = await find(conn, now() - timedelta(days=days), _PAGE)
+            due = await find(conn, now() - timedelta(days=days), _PAGE, stuck)
         if not due:
             break
         for project_id, run_id in due:
-            await erasure.erase_run(res.db, res.reader, project_id, run_id, with_spans)
-        count += len(due)
+            try:
+                await erasure.erase_run(res.db, res.reader, project_id, run_id, with_spans)
+                count += 1
+            except StoreUnavailable:
+                raise
+            except Exception as error:
+                log.error("run could not be erased", project_id=project_id, run_id=run_id)
+                stuck[run_id] = error
     if count:
         log.info("old runs deleted" if with_spans else "old content erased", runs=count)
+    return list(stuck.values())

@@ -1,5 +1,6 @@
 """Finding the runs that have outlived their retention. With none, each query is one look into an index."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -11,18 +12,28 @@ from store.tables.traces import HOLDS_CONTENT, runs
 _NAMES = sa.select(runs.c.project_id, runs.c.run_id)
 
 
-async def with_content_before(conn: Connection, cutoff: datetime, limit: int) -> list[tuple[str, str]]:
+async def with_content_before(
+    conn: Connection, cutoff: datetime, limit: int, but_for: Collection[str] = ()
+) -> list[tuple[str, str]]:
     """Each as its project's id and its own. A run's age counts from when its last span arrived."""
-    query = _NAMES.where(HOLDS_CONTENT, runs.c.received_at < cutoff).order_by(runs.c.received_at).limit(limit)
+    query = _NAMES.where(HOLDS_CONTENT, *_due(cutoff, but_for)).order_by(runs.c.received_at).limit(limit)
     return [(project_id, run_id) for project_id, run_id in await conn.execute(query)]
 
 
-async def received_before(conn: Connection, cutoff: datetime, limit: int) -> list[tuple[str, str]]:
+async def received_before(
+    conn: Connection, cutoff: datetime, limit: int, but_for: Collection[str] = ()
+) -> list[tuple[str, str]]:
     """The index of arrivals is by project, so this asks for each project's oldest run first."""
-    oldest = sa.select(sa.func.min(runs.c.received_at)).where(runs.c.project_id == projects.c.project_id)
-    due = sa.select(projects.c.project_id).where(oldest.scalar_subquery() < cutoff).limit(1)
-    if (project_id := await conn.scalar(due)) is None:
+    due = _due(cutoff, but_for)
+    oldest = sa.select(sa.func.min(runs.c.received_at)).where(
+        runs.c.project_id == projects.c.project_id, *due
+    )
+    having_one = sa.select(projects.c.project_id).where(oldest.scalar_subquery().is_not(None)).limit(1)
+    if (project_id := await conn.scalar(having_one)) is None:
         return []
-    query = _NAMES.where(runs.c.project_id == project_id, runs.c.received_at < cutoff)
-    rows = await conn.execute(query.order_by(runs.c.received_at).limit(limit))
-    return [(project_id, row.run_id) for row in rows]
+    query = _NAMES.where(runs.c.project_id == project_id, *due).order_by(runs.c.received_at).limit(limit)
+    return [(project_id, row.run_id) for row in await conn.execute(query)]
+
+
+def _due(cutoff: datetime, but_for: Collection[str]) -> tuple[sa.ColumnElement[bool], ...]:
+    return (runs.c.received_at < cutoff, runs.c.run_id.not_in(list(but_for)))

@@ -10,6 +10,7 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import (
     CANNOT_JUDGE,
     Cancelled,
+    ErrorType,
     Failed,
     Outcome,
     OverBudget,
@@ -80,6 +81,8 @@ def after_ending(
     if isinstance(ended.outcome, Scored):
         return again if ended.narrowed else None
     if isinstance(ended.outcome, Withheld | Cancelled) or _cannot_judge(ended.outcome):
+        return None
+    if ended.outcome == Failed(ErrorType.SUBJECT_NOT_FOUND):
         return None
     if isinstance(ended.outcome, OverBudget):
         return again if origin is Origin.BACKFILL else replace(again, lane=Lane.OVER_BUDGET)

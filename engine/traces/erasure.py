@@ -23,6 +23,13 @@ def without_content(record: Record, declared: Collection[str]) -> Record | None:
     """None for a log record, which is all content. `declared` names the operator's metadata attributes."""
     if record.signal is Signal.LOGS:
         return None
+    try:
+        return _bare_span(record, declared)
+    except Exception:  # A span that cannot be read goes whole. Its content must not outlive the erasure.
+        return None
+
+
+def _bare_span(record: Record, declared: Collection[str]) -> Record:
     [span] = read_spans([record])
     kind, facts = catalog.kind_of(span), catalog.facts_of(span)
     # What was concluded from attributes that are about to go is written down in Jurat's own.

@@ -8,13 +8,22 @@ from activities.retention import enforce_retention
 from engine.options import Options
 from engine.pricing import Prices
 from engine.traces.reader import RunReader
-from store import projects, retention, runs
+from store import backlog, erasure, projects, retention, runs
 from store.database import now
 from store.ingestion import ingest
 from store.spans import Settling
 from store.tables import traces
 from tests.support.client import COMPLETED, GROUNDED
+from tests.support.sampling import (
+    backfill_when,
+    drained,
+    ingest_many,
+    scored_refs,
+    set_rule,
+    start_backfill,
+)
 from tests.support.spans import support_run
+from tests.support.waiting import until
 
 READER = RunReader(Prices())
 
@@ -63,6 +72,37 @@ async def test_each_retention_takes_only_what_is_past_it(db, aged, days, expecte
     assert await aged() == expected * 2
 
 
+async def test_a_span_that_cannot_be_read_is_erased_whole(db, aged):
+    records = traces.run_records
+    async with db.write() as conn:
+        await conn.execute(records.update().where(records.c.position == 1).values(payload=b"\xffprivate"))
+    await enforce(db, content_retention_days=0.5)
+    assert await aged() == ["facts"] * 6
+    async with db.read() as conn:
+        assert [b"private" in payload for payload in await conn.scalars(sa.select(records.c.payload))] == [
+            False
+        ] * 18
+
+
+@pytest.mark.parametrize(
+    ("setting", "gone"), [("content_retention_days", "facts"), ("span_retention_days", None)]
+)
+async def test_a_run_that_cannot_be_erased_holds_up_no_other(db, aged, monkeypatch, setting, gone):
+    async with db.read() as conn:
+        [(_, oldest)] = await retention.with_content_before(conn, now(), 1)
+    erase_run = erasure.erase_run
+
+    async def failing(db, reader, project_id, run_id, with_spans):
+        if run_id == oldest:
+            raise ValueError
+        await erase_run(db, reader, project_id, run_id, with_spans)
+
+    monkeypatch.setattr(erasure, "erase_run", failing)
+    with pytest.raises(ValueError):
+        await enforce(db, **{setting: 7})
+    assert await aged() == ["content", gone, "content", "content", gone, gone]
+
+
 async def test_an_idle_round_reads_no_run(db, aged):
     statements = []
     async with db.read() as conn:
@@ -94,3 +134,27 @@ async def test_scores_outlive_their_run_and_its_explanations_do_not(judging):
     assert kept == free
     assert (erased["score"], erased["explanation"], erased["stale"]) == (judged["score"], None, False)
     assert (await judging.result(judged["evaluator"], run_id))["evaluation_id"] == judged["evaluation_id"]
+
+
+@pytest.mark.parametrize("bulk", ["rule", "backfill"])
+async def test_runs_that_expire_in_a_backlog_cost_nothing_and_block_nothing(judging, model, bulk):
+    db = judging.server.db
+    await judging.post("/evaluation/pause")
+    rule = await set_rule(judging, GROUNDED) if bulk == "rule" else None
+    deleted, erased, kept = await ingest_many(judging, 3)
+    backfill = None if rule else await start_backfill(judging, GROUNDED)
+
+    async def all_wait():
+        async with db.read() as conn:
+            return (
+                await backlog.load(conn, rule["rule_id"] if rule else backfill["backfill_id"])
+            ).waiting == 3
+
+    await until(all_wait)
+    await age(db, deleted, 100)
+    await age(db, erased, 10)
+    await enforce(db, content_retention_days=7, span_retention_days=30)
+    await judging.post("/evaluation/resume")
+    await (drained(judging, rule, seen=3) if rule else backfill_when(judging, backfill, state="completed"))
+    assert await scored_refs(judging) == [kept]
+    assert (len(model.requests), (await judging.budget())["consumed_today"]) == (1, 1)
