@@ -26,13 +26,14 @@ def list_approvals(
     as_json: AsJson = False,
 ) -> None:
     """Show each call exactly as it would be made, and the evaluation that asks for it."""
-    found = list(
-        connect().items(_PATH, limit, state=None if state == "all" else state, evaluation_id=evaluation)
-    )
+    wanted = {"state": None if state == "all" else state, "evaluation_id": evaluation}
+    found = list(connect().items(_PATH, limit + 1, **wanted))
+    if len(found) > limit:
+        say(f"The list stops at {limit:,}. Raise --limit to see the rest.", "yellow", stderr=True)
     if as_json:
-        print_json({"items": found})
+        print_json({"items": found[:limit]})
         return
-    for approval in found:
+    for approval in found[:limit]:
         print_approval(approval)
         say("")
     if not found:

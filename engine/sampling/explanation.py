@@ -117,7 +117,7 @@ def _passed_over(rule: Rule, seen: Sighting) -> Why | None:
 
 def _what_follows(rule: Rule, entry: Entry | None, obstacle: Obstacle | None) -> str:
     if entry is None:
-        return "The rule has no retry planned."
+        return "The rule has no retry planned. `jurat evaluate` or `jurat backfill` tries again."
     if not rule.is_on:
         return why_disabled(rule)
     if entry.lane is Lane.OVER_BUDGET:

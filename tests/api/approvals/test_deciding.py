@@ -86,6 +86,8 @@ async def test_the_command_shows_the_exact_calls_and_decides_them(judging, model
     listed = (await judging.cli("approvals", "list")).out
     assert 'test__gated({"query": "[bold]a\\u001b[2J"})' in listed
     assert listed.count(approvals[0]["evaluation_id"]) == 3
+    cut = await judging.cli("approvals", "list", "--limit", 2, "--json")
+    assert (len(cut.json["items"]), "Raise --limit" in cut.err) == (2, True)
 
     approved = await judging.cli("approvals", "approve", first, second, "--reason", "Checked.")
     assert (approved.code, approved.out.count("Approved test__gated(")) == (0, 2)
