@@ -1,10 +1,12 @@
 """What a process counts for Prometheus. Every label's values come from Jurat's code, never from a request."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Failed, Outcome
 from engine.judge.exchange import ModelFault, ModelReply
 
@@ -35,9 +37,13 @@ class Metrics:
         self._dollars = self._counter("model_cost_dollars", "What judge models cost.")
 
     def evaluation_ended(self, evaluation: Evaluation, outcome: Outcome) -> None:
-        error_type = outcome.error_type if isinstance(outcome, Failed) else ""
-        self._evaluations.labels(evaluation.origin, outcome.state, error_type).inc()
+        self.count_outcomes(evaluation.origin, [outcome])
         self._evaluation_seconds.labels(evaluation.origin).observe(_seconds_since(evaluation.started_at))
+
+    def count_outcomes(self, origin: Origin, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            error_type = outcome.error_type if isinstance(outcome, Failed) else ""
+            self._evaluations.labels(origin, outcome.state, error_type).inc()
 
     def model_called(self, began: datetime, answer: ModelReply | ModelFault, cost_nanos: int) -> None:
         result = "answered" if isinstance(answer, ModelReply) else answer.kind

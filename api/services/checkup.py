@@ -16,8 +16,9 @@ from engine.checks import Check, Status, failed, ok, skipped, warning
 from engine.evaluations.identity import SEARCH_ATTRIBUTES
 from engine.evaluations.outcomes import ErrorType, Failed
 from engine.policy import Boundary
+from engine.sampling.flow import NEEDS_REPAIR, clock
 from engine.validation import Strict
-from store import budgets, evaluation_lists, policies, schema
+from store import budgets, evaluation_lists, flow, policies, schema
 from store.database import Database, StoreUnavailable
 from store.evaluation_lists import EvaluationFilter
 from workflows.checkup import LONGEST, Checkup
@@ -50,6 +51,7 @@ async def run(ctx: Context, caller: Caller, asked: CheckupRequest) -> Report:
         checks += skipped("Only a working worker can tell.", *WORKER_CHECKS)
     if usable:
         checks += await _check_project(ctx, caller)
+        checks += await _check_bulk_judging(ctx, caller, asked)
         checks += [] if asked.call_model else await _check_last_call(ctx, caller)
     return Report.of(checks)
 
@@ -149,6 +151,26 @@ async def _check_project(ctx: Context, caller: Caller) -> list[Check]:
         if cap
         else warning("budget", "It allows no paid evaluation.", "Run `jurat init`, or `jurat budget set`."),
     ]
+
+
+async def _check_bulk_judging(ctx: Context, caller: Caller, asked: CheckupRequest) -> list[Check]:
+    """A hold outlives its repair until the next probe, so a model that was just called speaks for itself."""
+    async with ctx.db.read() as conn:
+        pause = await flow.pause_of(conn, caller.project_id)
+        in_use = await flow.versions_in_use(conn, caller.project_id)
+    versions = [await ctx.versions.get(caller.project_id, *name) for name in in_use]
+    async with ctx.db.read() as conn:
+        holds = {str(version): await flow.hold_on(conn, version) for version in versions if version.judged}
+    name, checks = "bulk judging", []
+    if pause:
+        detail = f"The key {pause.paused_by} paused it at {clock(pause.paused_at)}."
+        checks.append(warning(name, detail, "Run `jurat resume`."))
+    for version, hold in holds.items():
+        if hold:
+            report = failed if hold.cause in NEEDS_REPAIR and not asked.call_model else warning
+            remedy = f"{hold.reason} The model's next answer lifts the hold."
+            checks.append(report(name, f"{version} has been held since {clock(hold.since)}.", remedy))
+    return checks or [ok(name, "It is neither paused nor held.")]
 
 
 async def _check_last_call(ctx: Context, caller: Caller) -> list[Check]:

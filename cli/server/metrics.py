@@ -1,9 +1,8 @@
 """Serving metrics, on a port of their own: nothing on the API's is open without a key."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
-from datetime import datetime
 
 import structlog
 from prometheus_client import Metric, start_http_server
@@ -13,9 +12,11 @@ from prometheus_client.registry import Collector
 from cli.errors import CommandError
 from cli.settings.server import Settings
 from clients.metrics import Metrics
-from engine.evaluations.outcomes import UNFINISHED, State
+from engine.evaluations.outcomes import UNFINISHED
+from engine.sampling.backlog import Lane
 from store import workload
 from store.database import Database, StoreUnavailable, now
+from store.workload import Pile, Workload
 
 log = structlog.get_logger(__name__)
 
@@ -59,15 +60,30 @@ class _Workload(Collector):
         yield GaugeMetricFamily("jurat_database_up", "1 if the database answered.", int(found is not None))
         if found is None:
             return
-        counts = GaugeMetricFamily("jurat_unfinished_evaluations", "Of every project.", labels=["state"])
-        ages = GaugeMetricFamily("jurat_oldest_unfinished_seconds", "The oldest one's age.", labels=["state"])
-        at = now()
-        for state in UNFINISHED:
-            count, oldest = found.get(state, (0, at))
-            counts.add_metric([state], count)
-            ages.add_metric([state], (at - oldest).total_seconds())
-        yield from (counts, ages)
+        states = {state.value: found.unfinished.get(state) for state in UNFINISHED}
+        yield from _pile_gauges(
+            "jurat_unfinished_evaluations", "jurat_oldest_unfinished_seconds", "state", states
+        )
+        lanes = {lane.value: found.rule_backlog.get(lane) for lane in (Lane.WAITING, Lane.OVER_BUDGET)}
+        yield from _pile_gauges("jurat_rule_backlog", "jurat_rule_backlog_oldest_seconds", "lane", lanes)
+        yield GaugeMetricFamily("jurat_backfill_runs_left", "Of running backfills.", found.backfill_runs_left)
+        yield GaugeMetricFamily(
+            "jurat_paused_projects", "Whose bulk judging is paused.", found.paused_projects
+        )
 
-    async def _read(self) -> dict[State, tuple[int, datetime]]:
+    async def _read(self) -> Workload:
         async with asyncio.timeout(_PATIENCE_SECONDS), self._db.read() as conn:
-            return await workload.unfinished(conn)
+            return await workload.read(conn)
+
+
+def _pile_gauges(
+    count_name: str, age_name: str, label: str, piles: Mapping[str, Pile | None]
+) -> list[Metric]:
+    counts = GaugeMetricFamily(count_name, "How many, of every project.", labels=[label])
+    ages = GaugeMetricFamily(age_name, "The oldest one's age.", labels=[label])
+    at = now()
+    for value, pile in piles.items():
+        count, oldest = pile or (0, at)
+        counts.add_metric([value], count)
+        ages.add_metric([value], (at - oldest).total_seconds())
+    return [counts, ages]

@@ -33,6 +33,10 @@ class Hold:
     since: datetime
     probe_at: datetime
 
+    @property
+    def reason(self) -> str:
+        return reason_for(Failed(self.cause)).removesuffix(" Retry.")
+
 
 def judge_fault(outcome: Outcome, provenance: Provenance | None) -> ErrorType | None:
     """The cause, if the evaluation failed as any other with its model would have."""
@@ -95,9 +99,8 @@ class Flow:
             )
             return Obstacle(Blocker.APPROVAL_LIMIT, reason)
         if self.hold:
-            cause = reason_for(Failed(self.hold.cause)).removesuffix(" Retry.")
             reason = (
-                f"Held since {clock(self.hold.since)}. {cause} "
+                f"Held since {clock(self.hold.since)}. {self.hold.reason} "
                 "Jurat tries one evaluation at a time, and carries on by itself once the model answers."
             )
             return Obstacle(Blocker.JUDGE_UNAVAILABLE, reason)

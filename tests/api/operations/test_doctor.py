@@ -10,6 +10,7 @@ from cli.settings.server import Settings
 from cli.stand_in import replies
 from engine.checks import Status
 from tests.support.client import GROUNDED
+from tests.support.sampling import drained, rule_when, set_rule
 from tests.support.spans import support_run
 from tests.support.waiting import until
 
@@ -29,7 +30,7 @@ async def doctor(jurat, *arguments, **env):
 async def test_a_sound_server_passes_by_its_workers_key_and_not_the_shells(judging, model):
     report = await doctor(judging, "--wait", 60, ANTHROPIC_API_KEY="")
     names = ["server", "database", "schema", "temporal", "worker", "judge", "prices", "tool servers"]
-    assert list(by_status(report, "ok")) == [*names, "policy", "budget"]
+    assert list(by_status(report, "ok")) == [*names, "policy", "budget", "bulk judging"]
     assert (report["healthy"], model.requests) == (True, [])
 
 
@@ -46,6 +47,25 @@ async def test_refused_credentials_fail_until_a_call_works(judging, model):
     report = await judging.post("/checkup", calling)
     assert by_status(report, "failed")["judge"]["detail"].endswith("answered 401.")
     assert (await judging.post("/checkup", calling))["healthy"]
+
+
+async def test_a_pause_is_a_warning_and_a_hold_that_needs_repair_is_a_failure(judging, model):
+    async def bulk_judging():
+        report = await judging.post("/checkup", {"wait_seconds": 60})
+        return {check["status"]: check for check in report["checks"] if check["name"] == "bulk judging"}
+
+    model.script = lambda call: replies.error(401)
+    rule = await set_rule(judging, await judging.evaluator(GROUNDED, "grounded"))
+    await judging.ingest(support_run())
+    await rule_when(judging, rule, state="judge_unavailable")
+    await judging.post("/evaluation/pause")
+    found = await bulk_judging()
+    assert "jurat resume" in found["warning"]["remedy"]
+    assert "grounded@1" in found["failed"]["detail"] and "ANTHROPIC_API_KEY" in found["failed"]["remedy"]
+    model.script = lambda call: replies.verdict({"grounded": 1})
+    await judging.post("/evaluation/resume")
+    await drained(judging, rule, seen=1)
+    assert list(await bulk_judging()) == ["ok"]
 
 
 async def test_a_checkup_takes_an_admin(jurat):

@@ -6,6 +6,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from cli.stand_in import replies
 from tests.support.client import GATED, GROUNDED
+from tests.support.sampling import ingest_many, rule_when, set_rule, start_backfill
 from tests.support.spans import support_run
 from tests.support.waiting import until
 
@@ -54,6 +55,20 @@ async def test_a_gauge_shows_what_awaits_approval(judging, model):
     assert total(text, "database_up") == 1
     assert total(text, "unfinished_evaluations", state="awaiting_approval") >= 1
     assert total(text, "oldest_unfinished_seconds", state="awaiting_approval") > 0
+
+
+async def test_gauges_show_the_backlogs_behind_a_pause(judging):
+    before = await scrape(judging.server)
+    rule = await set_rule(judging, GROUNDED)
+    await judging.post("/evaluation/pause")
+    await ingest_many(judging, 3)
+    await rule_when(judging, rule, backlog=3)
+    await start_backfill(judging, GROUNDED)
+    after = await scrape(judging.server)
+    assert total(after, "rule_backlog", lane="waiting") >= 3
+    assert total(after, "rule_backlog_oldest_seconds", lane="waiting") > 0
+    assert total(after, "backfill_runs_left") >= 3
+    assert total(after, "paused_projects") == total(before, "paused_projects") + 1
 
 
 async def test_no_label_takes_its_value_from_a_request(jurat):
