@@ -74,8 +74,11 @@ async def advance_experiment(res: Resources, visit: Visit) -> Advance:
         pause = await _pause(conn, experiment, visit.quiet_visits, has_room=room > len(ready))
         if pause is None:
             await experiments.end(conn, experiment, ExperimentState.FINISHED)
-            return Advance(ExperimentState.FINISHED, len(ready))
-        await experiments.postpone(conn, seen, now() + timedelta(seconds=pause))
+        else:
+            await experiments.postpone(conn, seen, now() + timedelta(seconds=pause))
+    res.metrics.count_outcomes(Origin.EXPERIMENT, (finding.outcome for _, finding in free))
+    if pause is None:
+        return Advance(ExperimentState.FINISHED, len(ready))
     return Advance(ExperimentState.RUNNING, len(ready), tickets, pause)
 
 

@@ -11,6 +11,7 @@ from engine.experiments.answers import NewAnswer
 from engine.experiments.experiment import ExperimentKey
 from store import answers, experiments
 from store.database import now
+from tests.api.operations.test_metrics import scrape, total
 from tests.support.client import GATED, GROUNDED
 from tests.support.experiments import EXACT, Experiment, dataset, right
 from tests.support.waiting import until
@@ -73,6 +74,20 @@ async def test_free_evaluators_take_a_page_of_answers_to_an_activity(jurat):
         "measured"
     ] == count
     assert (await (await handle_of(experiment)).describe()).history_length < 60
+
+
+async def test_a_page_of_free_evaluations_is_counted_in_the_metrics(jurat):
+    async def counted():
+        return total(await scrape(jurat.server), "evaluations_total", origin="experiment", state="unmeasured")
+
+    before, cases = await counted(), [{"id": f"item-{n}", "input": "no expected output"} for n in range(3)]
+    experiment = await Experiment.begin(jurat, await dataset(jurat, cases), await jurat.evaluator(EXACT))
+    await experiment.finish(*map(right, range(3)))
+
+    async def has_risen():
+        return await counted() == before + 3
+
+    await until(has_risen)
 
 
 async def test_cancelling_ends_the_judges_that_run_and_starts_no_more(judging, model):
