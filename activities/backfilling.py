@@ -60,7 +60,9 @@ async def _score_page(res: Resources, seen: Backfill, version: Version) -> Backf
         if backfill != seen:
             return backfill.state
         await evaluations.put_findings(conn, findings, backfill.backfill_id)
-        return (await backfills.advance(conn, backfill, page.before_key, ended, not page.before_key)).state
+        backfill = await backfills.advance(conn, backfill, page.before_key, ended, not page.before_key)
+    res.metrics.count_outcomes(Origin.BACKFILL, (finding.outcome for _, finding in findings))
+    return backfill.state
 
 
 def _score(version: Version, backfill_id: str, rows: Sequence[Row]) -> list[tuple[Request, Finding]]:

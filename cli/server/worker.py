@@ -1,6 +1,7 @@
 """The worker role: Temporal workers for the ordinary steps and for model calls."""
 
 import asyncio
+import gc
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -69,6 +70,8 @@ async def _take_steps(res: Resources, stop: asyncio.Event) -> None:
 async def _call_models(res: Resources, stop: asyncio.Event) -> None:
     """Turns queue until the model's SDK has loaded, since waiting inside one would use up its time."""
     await res.models.warm_up()
+    # A full collection over all that is now imported would stall every workflow task.
+    gc.freeze()
     async with _Worker(
         res.orchestrator.client,
         task_queue=model_queue(res.orchestrator.task_queue),
