@@ -1,4 +1,7 @@
 import threading
+from contextlib import suppress
+
+from temporalio.service import RPCError
 
 from cli.stand_in import replies
 from tests.support.client import GROUNDED
@@ -13,6 +16,7 @@ from tests.support.sampling import (
     ticks_pass,
     why,
 )
+from tests.support.spans import support_run
 from tests.support.waiting import until
 
 
@@ -68,3 +72,29 @@ async def test_telemetry_sent_to_jurat_itself_starts_no_second_generation(deploy
     assert [(await why(jurat, run["run_id"], rule))["state"] for run in own] == ["evaluation_call"] * 2
     assert sorted(evaluation["subject_ref"] for evaluation in await evaluations(jurat)) == sorted(run_ids)
     assert len(model.requests) == 2
+
+
+async def test_model_calls_keep_to_their_limit_and_one_on_demand_overtakes_the_bulk(deploy, model):
+    server = await deploy(max_concurrent_model_calls=1)
+    jurat, temporal = await (await server.project()).allow_judging(), await server.temporal()
+    urgent = await jurat.ingest(support_run(question="This one is urgent."))
+    answer = threading.Event()
+    model.script = lambda call: replies.verdict({"grounded": 1}).when(answer)
+    rule = await set_rule(jurat, GROUNDED)
+    await ingest_many(jurat, 5)
+
+    async def at_the_model(count):
+        handles = [temporal.get_workflow_handle(each["workflow_id"]) for each in await evaluations(jurat)]
+        with suppress(RPCError):  # A row is written before its workflow starts.
+            pending = [(await handle.describe()).raw_description.pending_activities for handle in handles]
+            return [step.activity_type.name for steps in pending for step in steps] == ["judge_turn"] * count
+
+    await until(lambda: model.requests)
+    await until(lambda: at_the_model(5))
+    evaluation_id = await jurat.start(GROUNDED, urgent)
+    await until(lambda: at_the_model(6))
+    answer.set()
+    await jurat.ended(evaluation_id)
+    await drained(jurat, rule, seen=5)
+    assert ["urgent" in call.first_message for call in model.requests] == [False, True, *[False] * 4]
+    assert model.peak_concurrency == 1
