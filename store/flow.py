@@ -8,7 +8,7 @@ from engine.judge.conversation import Conversation
 from engine.judge.exchange import ModelFault
 from engine.sampling.backfills import BackfillState
 from engine.sampling.flow import Flow, Hold, Pause, held, judge_fault
-from store import budgets, projects, rules
+from store import budgets, evaluators, projects, rules
 from store.database import Connection, now, upsert
 from store.tables.sampling import backfills, holds, pauses
 
@@ -24,18 +24,23 @@ async def of(conn: Connection, version: Version) -> Flow:
         judged=True,
         max_cost_nanos=version.judge.max_cost_nanos,
         pause=await pause_of(conn, version.project_id),
-        hold=await hold_on(conn, version),
+        hold=await _hold_on(conn, version),
         budget=await budgets.get(conn, organisation_id),
         spending=await budgets.spending(conn, organisation_id, at.date()),
     )
 
 
-async def versions_in_use(conn: Connection, project_id: str) -> list[tuple[str, int]]:
-    """The evaluator and number of each that a rule which is on, or a running backfill, scores with."""
+async def holds_in_force(conn: Connection, project_id: str) -> dict[str, Hold]:
+    """By the name of each version that is held, if a rule that is on or a running backfill scores with it."""
     query = sa.select(backfills.c.evaluator_id, backfills.c.version)
-    found = await conn.execute(query.filter_by(project_id=project_id, state=BackfillState.RUNNING))
-    ruled = [rule for rule in await rules.of_projects(conn, [project_id]) if rule.is_on]
-    return sorted({*map(tuple, found), *((rule.evaluator_id, rule.version) for rule in ruled)})
+    backfilled = await conn.execute(query.filter_by(project_id=project_id, state=BackfillState.RUNNING))
+    ruled = [(r.evaluator_id, r.version) for r in await rules.of_projects(conn, [project_id]) if r.is_on]
+    found = {}
+    for evaluator_id, number in sorted({*map(tuple, backfilled), *ruled}):
+        version = await evaluators.find_version(conn, project_id, evaluator_id, number)
+        if version and version.judged and (hold := await _hold_on(conn, version)):
+            found[str(version)] = hold
+    return found
 
 
 async def pause_of(conn: Connection, project_id: str) -> Pause | None:
@@ -69,12 +74,12 @@ async def note_ending(
         await budgets.refund(conn, evaluation.workflow_id)
     last = conversation.turns[-1].answer if conversation.turns else None
     asked = last.retry_after_seconds if isinstance(last, ModelFault) else None
-    hold = vars(held(await hold_on(conn, version), fault, now(), asked or 0))
+    hold = vars(held(await _hold_on(conn, version), fault, now(), asked or 0))
     insert = upsert(conn, holds).values(**key, **hold)
     await conn.execute(insert.on_conflict_do_update(index_elements=list(key), set_=hold))
 
 
-async def hold_on(conn: Connection, version: Version) -> Hold | None:
+async def _hold_on(conn: Connection, version: Version) -> Hold | None:
     query = sa.select(holds.c.cause, holds.c.since, holds.c.probe_at).filter_by(**_model_of(version))
     row = (await conn.execute(query)).first()
     return Hold(*row) if row else None

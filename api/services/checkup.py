@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 
 from pydantic import BaseModel, Field
@@ -11,7 +12,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities.contracts.checkup import Examination
 from api.context import Context
 from clients.orchestrator import Orchestrator, TemporalUnavailable, reaching_temporal
-from engine.access import Caller
+from engine.access import Caller, Project
 from engine.checks import Check, Status, failed, ok, skipped, warning
 from engine.evaluations.identity import SEARCH_ATTRIBUTES
 from engine.evaluations.outcomes import ErrorType, Failed
@@ -24,6 +25,7 @@ from store.evaluation_lists import EvaluationFilter
 from workflows.checkup import LONGEST, Checkup
 
 WORKER_CHECKS = ("judge", "prices", "tool servers")
+_BULK = "bulk judging"
 _RECENT_EVALUATIONS = 200
 
 
@@ -51,7 +53,7 @@ async def run(ctx: Context, caller: Caller, asked: CheckupRequest) -> Report:
         checks += skipped("Only a working worker can tell.", *WORKER_CHECKS)
     if usable:
         checks += await _check_project(ctx, caller)
-        checks += await _check_bulk_judging(ctx, caller, asked)
+        checks += await check_bulk_judging(ctx.db, asked, [caller.project])
         checks += [] if asked.call_model else await _check_last_call(ctx, caller)
     return Report.of(checks)
 
@@ -153,24 +155,25 @@ async def _check_project(ctx: Context, caller: Caller) -> list[Check]:
     ]
 
 
-async def _check_bulk_judging(ctx: Context, caller: Caller, asked: CheckupRequest) -> list[Check]:
+async def check_bulk_judging(db: Database, asked: CheckupRequest, among: Iterable[Project]) -> list[Check]:
+    checks = [check for project in among for check in await _stoppages(db, asked, project)]
+    return checks or [ok(_BULK, "It is neither paused nor held.")]
+
+
+async def _stoppages(db: Database, asked: CheckupRequest, project: Project) -> list[Check]:
     """A hold outlives its repair until the next probe, so a model that was just called speaks for itself."""
-    async with ctx.db.read() as conn:
-        pause = await flow.pause_of(conn, caller.project_id)
-        in_use = await flow.versions_in_use(conn, caller.project_id)
-    versions = [await ctx.versions.get(caller.project_id, *name) for name in in_use]
-    async with ctx.db.read() as conn:
-        holds = {str(version): await flow.hold_on(conn, version) for version in versions if version.judged}
-    name, checks = "bulk judging", []
+    async with db.read() as conn:
+        pause = await flow.pause_of(conn, project.project_id)
+        holds = await flow.holds_in_force(conn, project.project_id)
+    checks = []
     if pause:
-        detail = f"The key {pause.paused_by} paused it at {clock(pause.paused_at)}."
-        checks.append(warning(name, detail, "Run `jurat resume`."))
+        detail = f"The key {pause.paused_by} paused the project {project.name} at {clock(pause.paused_at)}."
+        checks.append(warning(_BULK, detail, "Run `jurat resume`."))
     for version, hold in holds.items():
-        if hold:
-            report = failed if hold.cause in NEEDS_REPAIR and not asked.call_model else warning
-            remedy = f"{hold.reason} The model's next answer lifts the hold."
-            checks.append(report(name, f"{version} has been held since {clock(hold.since)}.", remedy))
-    return checks or [ok(name, "It is neither paused nor held.")]
+        report = failed if hold.cause in NEEDS_REPAIR and not asked.call_model else warning
+        detail = f"{version} of the project {project.name} has been held since {clock(hold.since)}."
+        checks.append(report(_BULK, detail, f"{hold.reason} The model's next answer lifts the hold."))
+    return checks
 
 
 async def _check_last_call(ctx: Context, caller: Caller) -> list[Check]:

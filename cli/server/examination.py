@@ -5,7 +5,14 @@ from contextlib import aclosing
 from dataclasses import asdict, replace
 
 from activities.checkup import examine_judging
-from api.services.checkup import WORKER_CHECKS, CheckupRequest, check_database, check_temporal
+from api.services.checkup import (
+    WORKER_CHECKS,
+    CheckupRequest,
+    Report,
+    check_bulk_judging,
+    check_database,
+    check_temporal,
+)
 from cli.client import Json, Refused
 from cli.errors import CommandError
 from cli.server import temporal
@@ -15,6 +22,7 @@ from clients.logs import configure_logs
 from clients.models import Models
 from clients.tools import ToolServers
 from engine.checks import Check, failed, skipped
+from store import projects
 from store.database import Database
 
 _ALL = ("database", "schema", "temporal", "worker", *WORKER_CHECKS)
@@ -47,14 +55,14 @@ def _check_server(error: CommandError, settings: Settings) -> list[Check]:
 async def examine(settings: Settings, asked: CheckupRequest) -> list[Check]:
     if settings.url and not (settings.database_url or settings.temporal_address):
         return skipped("Run this where the server's or a worker's settings are.", *_ALL)
-    checks = await _check_database(settings) + await _check_temporal(settings, asked)
+    checks = await _check_database(settings, asked) + await _check_temporal(settings, asked)
     if any(check.name in WORKER_CHECKS for check in checks):
         return checks
     own = await _check_judging(settings, asked)
     return checks + [replace(check, detail=f"By the settings here: {check.detail}") for check in own]
 
 
-async def _check_database(settings: Settings) -> list[Check]:
+async def _check_database(settings: Settings, asked: CheckupRequest) -> list[Check]:
     if not settings.database_url and not (settings.data_dir / "jurat.db").exists():
         return skipped(f"There is none yet in {settings.data_dir}.", "database", "schema")
     try:
@@ -62,7 +70,12 @@ async def _check_database(settings: Settings) -> list[Check]:
     except ValueError as error:
         return [failed("database", "JURAT_DATABASE_URL does not name a database.", str(error))]
     async with aclosing(db):
-        return await check_database(db)
+        checks = await check_database(db)
+        if not Report.of(checks).healthy:
+            return checks
+        async with db.read() as conn:
+            every = [project for _, project in await projects.with_organisation_names(conn)]
+        return checks + await check_bulk_judging(db, asked, every)
 
 
 async def _check_temporal(settings: Settings, asked: CheckupRequest) -> list[Check]:

@@ -60,6 +60,8 @@ async def test_a_pause_is_a_warning_and_a_hold_that_needs_repair_is_a_failure(ju
     await rule_when(judging, rule, state="judge_unavailable")
     await judging.post("/evaluation/pause")
     found = await bulk_judging()
+    serverless = await examine(Settings(database_url=judging.server.database_url), CheckupRequest())
+    assert {check["detail"] for check in found.values()} <= {check.detail for check in serverless}
     assert "jurat resume" in found["warning"]["remedy"]
     assert "grounded@1" in found["failed"]["detail"] and "ANTHROPIC_API_KEY" in found["failed"]["remedy"]
     model.script = lambda call: replies.verdict({"grounded": 1})
@@ -78,7 +80,8 @@ async def test_with_the_server_down_a_worker_is_still_asked(jurat):
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         report = await doctor(jurat, "--wait", 60, JURAT_URL=url, ANTHROPIC_API_KEY="")
-    assert list(by_status(report, "failed")) == ["server"]
+    # It sees every project, and so any hold that another test has left.
+    assert by_status(report, "failed").keys() - {"bulk judging"} == {"server"}
     assert {"database", "schema", "temporal", "worker", "judge"} <= by_status(report, "ok").keys()
 
 
