@@ -2,7 +2,7 @@ evaluator_id: task_completion
 display_name: The agent did what it was asked
 kind: EVALUATOR_KIND_LLM_JUDGE
 config:
-  evidence: [run_summary, model_transcript]
+  evidence: [model_transcript]
   instructions: >-
     Work out what the user wanted from the latest request, then check what the agent did about it. Count an
     action as done only if a tool result confirms it. If the task could not be done, or was too unclear to

@@ -2,7 +2,7 @@ evaluator_id: tool_use
 display_name: The agent used its tools well
 kind: EVALUATOR_KIND_LLM_JUDGE
 config:
-  evidence: [step_sequence, model_transcript, tool_calls]
+  evidence: [model_transcript, tool_calls]
   instructions: >-
     Judge each tool call by what the agent knew when it made it. A tool's own failure is not the agent's
     fault, but what the agent did next is. A run that needed no tool and called none meets every criterion.

@@ -1,6 +1,6 @@
 from cli import rubrics
 from cli.files import read_document
-from tests.support.spans import support_run
+from tests.support.spans import agent, chat, support_run, tool, trace
 
 
 async def test_each_template_is_a_file_that_makes_a_working_judge(judging):
@@ -15,6 +15,18 @@ async def test_each_template_is_a_file_that_makes_a_working_judge(judging):
     for name, path in templates.items():
         await judging.post("/evaluation/evaluators", read_document(path))
         assert (await judging.result({"evaluator_id": name, "version": 1}, run_id))["score"] == 0.9
+
+
+async def test_no_template_pays_to_judge_a_run_that_recorded_no_text(judging, model):
+    run_id = await judging.ingest(trace(agent(chat(), tool("lookup_order"), chat())))
+    codes = {}
+    for name, path in rubrics.templates().items():
+        await judging.post("/evaluation/evaluators", read_document(path))
+        codes[name] = (
+            (await judging.evaluate({"evaluator_id": name, "version": 1}, run_id)).json().get("code")
+        )
+    assert codes == dict.fromkeys(rubrics.templates(), "unmeasured")
+    assert model.requests == []
 
 
 async def test_a_template_is_created_by_name(jurat):
