@@ -37,6 +37,7 @@ async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
         r"pydantic-ai-ok +tool_order@1 +1 pass",
         r"pydantic-ai-ok +grounded@1 +0.9 pass +\S+ \(scripted stand-in\)",
         r"langgraph-tool-error +reliability@1 +0 fail",
+        r"langgraph-tool-error +grounded@1 +0.4 fail",
     ):
         assert re.search(row, demo.stdout), demo.stdout
     assert not (tmp_path / "the-users-own.db").exists()

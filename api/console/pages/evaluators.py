@@ -2,6 +2,7 @@ from fastapi import Request, Response
 
 from api.auth import ReaderOrConfigurer
 from api.console import configs
+from api.console.monitors import with_units
 from api.console.rendering import render
 from api.console.routing import Paged, pages
 from api.context import AppContext
@@ -44,5 +45,7 @@ async def show_evaluator(
         rules=[
             each for each in await rules.every(ctx, caller) if each.evaluator.evaluator_id == evaluator_id
         ],
-        monitors=[each for each in watching if each.evaluator.evaluator_id == evaluator_id],
+        monitors=await with_units(
+            ctx, caller, (each for each in watching if each.evaluator.evaluator_id == evaluator_id)
+        ),
     )

@@ -5,6 +5,7 @@ from fastapi import Request, Response
 
 from api.auth import AnyCaller, ReaderOrConfigurer
 from api.console import navigation
+from api.console.monitors import with_units
 from api.console.rendering import go_to, render
 from api.console.routing import Paged, pages
 from api.context import AppContext
@@ -32,6 +33,7 @@ async def overview(
     if Scope.READ not in caller.scopes:
         return go_to(navigation.open_to(caller)[0].path)
     question = summaries.Question(since=datetime.now(UTC) - parse_span(window), every=_PERIODS[window])
+    firing = [each for each in (await monitors.page(ctx, caller, _ALL)).items if each.state == "firing"]
     return await render(
         request,
         "overview",
@@ -43,7 +45,7 @@ async def overview(
         budget=await budget.get(ctx, caller),
         running=await in_hand.running_evaluations(ctx, caller),
         rules=await rules.every(ctx, caller),
-        monitors=(await monitors.page(ctx, caller, _ALL)).items,
+        firing=await with_units(ctx, caller, firing),
         endpoint=(ctx.options.public_url or str(request.base_url)).rstrip("/"),
     )
 
@@ -52,4 +54,5 @@ async def overview(
 async def list_monitors(
     request: Request, ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged
 ) -> Response:
-    return await render(request, "monitors", page=await monitors.page(ctx, caller, paging))
+    page = await monitors.page(ctx, caller, paging)
+    return await render(request, "monitors", page=page, monitors=await with_units(ctx, caller, page.items))

@@ -38,7 +38,10 @@ async def test_the_overview_shows_scores_with_their_coverage_and_what_needs_a_pe
     page = await visitor.read("")
     for text in ("1 tool call to decide", "50.0%pass, 1.3% to 98.7%", "2 of 2 runs scored", "1 of 1,000"):
         assert text in page
+    slow = {"monitor_id": "slow", "evaluator": took, "statistic": "mean", "ceiling": 1500}
+    await judging.put("/evaluation/monitors", slow)
     assert "Pass rate at least 90.0%" in await visitor.read("/monitors")
+    assert "Mean at most 1.5 s" in await visitor.read("/evaluators/took")
 
 
 async def test_runs_are_filtered_and_paged(jurat):
