@@ -10,6 +10,8 @@ Json = Any
 Params = Mapping[str, Any]
 
 TIMEOUT_SECONDS = 30
+TOOL_LISTING_SECONDS = 120
+"""For a route that asks tool servers. Their own timeouts must end first, so that the error names them."""
 _LARGEST_PAGE = 1000
 
 
@@ -32,8 +34,8 @@ class Api:
     def get(self, path: str, **params: Any) -> Json:
         return self.request("GET", path, params=params)
 
-    def post(self, path: str, body: Json = None) -> Json:
-        return self.request("POST", path, json=body)
+    def post(self, path: str, body: Json = None, timeout: float = TIMEOUT_SECONDS) -> Json:
+        return self.request("POST", path, json=body, timeout=timeout)
 
     def put(self, path: str, body: Json) -> Json:
         return self.request("PUT", path, json=body)

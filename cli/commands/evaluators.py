@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from cli import rubrics
-from cli.client import Json, connect, segment
+from cli.client import TOOL_LISTING_SECONDS, Json, connect, segment
 from cli.errors import CommandError
 from cli.files import read_document
 from cli.output import AsJson, moment, print_fields, print_json, print_list, say
@@ -33,7 +33,8 @@ def create(
     if (file is None) == (template is None):
         raise CommandError("Give either a FILE or --template NAME.")
     written = read_document(file or rubrics.template(template or ""))
-    _report(connect().post(_PATH, written | ({"evaluator_id": name} if name else {})), as_json)
+    body = written | ({"evaluator_id": name} if name else {})
+    _report(connect().post(_PATH, body, TOOL_LISTING_SECONDS), as_json)
 
 
 @app.command("add-version")
@@ -42,7 +43,7 @@ def add_version(file: _File, as_json: AsJson = False) -> None:
     written = read_document(file)
     if not isinstance(name := written.get("evaluator_id"), str):
         raise CommandError(f"{file} needs an evaluator_id, to say which evaluator gets the version.")
-    _report(connect().post(f"{_PATH}/{segment(name)}/versions", written), as_json)
+    _report(connect().post(f"{_PATH}/{segment(name)}/versions", written, TOOL_LISTING_SECONDS), as_json)
 
 
 @app.command("list")

@@ -1,6 +1,6 @@
 import typer
 
-from cli.client import connect
+from cli.client import TOOL_LISTING_SECONDS, connect
 from cli.output import AsJson, print_json, print_table, say
 
 app = typer.Typer(
@@ -11,7 +11,7 @@ app = typer.Typer(
 @app.command("list")
 def list_tools(as_json: AsJson = False) -> None:
     """List each tool, its hints, and the tool policies that admit it."""
-    found = connect().request("GET", "/evaluation/tools", timeout=120)
+    found = connect().request("GET", "/evaluation/tools", timeout=TOOL_LISTING_SECONDS)
     if as_json:
         print_json(found)
         return
