@@ -5,7 +5,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from cli.stand_in import replies
-from tests.support.client import GATED, GROUNDED
+from tests.support.client import COMPLETED, GATED, GROUNDED
 from tests.support.sampling import ingest_many, rule_when, set_rule, start_backfill
 from tests.support.spans import support_run
 from tests.support.waiting import until
@@ -46,6 +46,20 @@ async def test_metrics_count_requests_spans_evaluations_and_model_calls(judging,
     assert rise("model_tokens_total", direction="input") == result["provenance"]["usage"]["input_tokens"]
     assert rise("model_cost_dollars_total") == pytest.approx(result["provenance"]["cost_nanos"] / 1e9)
     assert total(after, "chore_last_success_timestamp_seconds", chore="reconcile") > 0
+
+
+async def test_the_pages_of_a_backfill_are_counted(jurat):
+    async def counted():
+        return total(await scrape(jurat.server), "evaluations_total", origin="backfill", state="scored")
+
+    async def has_risen():
+        return await counted() > before
+
+    before = await counted()
+    await ingest_many(jurat, 3)
+    await start_backfill(jurat, COMPLETED)
+    await until(has_risen)
+    assert await counted() == before + 3
 
 
 async def test_a_gauge_shows_what_awaits_approval(judging, model):

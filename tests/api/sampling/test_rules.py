@@ -9,6 +9,7 @@ from engine.marker import own_trace_id
 from tests.support.client import COMPLETED, GROUNDED, RUN, SESSION, STEP
 from tests.support.sampling import (
     RULES,
+    backfill_when,
     drained,
     evaluations,
     explained_as,
@@ -17,6 +18,7 @@ from tests.support.sampling import (
     scored_refs,
     selected,
     set_rule,
+    start_backfill,
     ticks_pass,
     why,
 )
@@ -142,6 +144,21 @@ async def test_a_filter_that_matches_nothing_is_reported_by_the_rule_and_the_run
     matching = await jurat.ingest(support_run(app__release="v2"))
     assert (await drained(jurat, rule, seen=2))["state"] == "active"
     assert await scored_refs(jurat) == [matching]
+
+
+async def test_a_rule_and_a_backfill_take_only_the_run_that_passes_all_four_filters(jurat):
+    def run(service="shop", environment="production", name="support", error=None):
+        resource = {"service.name": service, "deployment.environment.name": environment}
+        return trace(agent(chat(), name=name, error=error), resource=resource)
+
+    filters = {"service": "shop", "environment": "production", "agent_name": "support", "status": "completed"}
+    rule = await set_rule(jurat, COMPLETED, filters=filters)
+    for other in (run(service="crm"), run(environment="staging"), run(name="sales"), run(error="Crashed")):
+        await jurat.ingest(other)
+    wanted = await jurat.ingest(run())
+    await drained(jurat, rule, seen=5)
+    await backfill_when(jurat, await start_backfill(jurat, COMPLETED, filters=filters), state="completed")
+    assert await scored_refs(jurat) == [wanted, wanted]
 
 
 async def test_a_lone_provider_span_is_sampled_only_by_a_rule_that_opts_in(jurat):
