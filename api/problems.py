@@ -20,6 +20,10 @@ log = structlog.get_logger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 _MOST_ERRORS = 20
+_NO_ROUTE = (
+    "No route has this method and path. OTLP goes to POST /v1/traces and /v1/logs, and Jurat takes no "
+    "metrics. GET /api/v1/openapi.json lists the other routes."
+)
 
 
 class ProblemDocument(BaseModel):
@@ -76,6 +80,9 @@ def as_problem(error: Exception) -> Problem:
             return invalid(
                 [Invalid("body", "It is not UTF-8, is nested too deeply, or holds too long a number.")]
             )
+        case HTTPException(status_code=404 | 405, detail="Not Found" | "Method Not Allowed"):
+            status = HTTPStatus(error.status_code)
+            return Problem(status, status.name.lower(), _NO_ROUTE, error.headers)
         case HTTPException():
             status = HTTPStatus(error.status_code)
             code = "request_too_large" if status == 413 else status.name.lower()

@@ -5,13 +5,13 @@ from api.context import AppContext
 from api.paging import Page, Paged
 from api.services import datasets
 from api.services.datasets import DatasetVersionView, DatasetView, FromRuns, StoredDataset
+from api.uploads import FILE_BODY
 from engine.access import Name, Scope
 from engine.datasets.items import Item
 from engine.evaluators.versions import Exact
 from engine.files.records import MAX_FILE_BYTES, Format
 
 router = APIRouter(prefix="/api/v1/datasets", tags=["datasets"], max_body_size=MAX_FILE_BYTES)
-_FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 @router.get("")
@@ -24,7 +24,7 @@ async def get_dataset(ctx: AppContext, caller: ReaderOrEvaluating, dataset_id: s
     return await datasets.get(ctx, caller, dataset_id)
 
 
-@router.post("/{dataset_id}/versions", openapi_extra={"requestBody": _FILE})
+@router.post("/{dataset_id}/versions", openapi_extra=FILE_BODY)
 async def import_dataset(
     ctx: AppContext, caller: Configurer, request: Request, dataset_id: Name, format: Format = Format.JSONL
 ) -> StoredDataset:

@@ -5,13 +5,12 @@ from api.context import AppContext
 from api.paging import Page, Paged
 from api.services import labels
 from api.services.labels import GivenLabel, Imported, LabelView, NewLabel, Reviewer
+from api.uploads import FILE_BODY
 from engine.calibration.labels import Chosen
 from engine.files.records import Format
 from store.labels import LabelFilter
 
 router = APIRouter(prefix="/api/v1/evaluation/labels", tags=["calibration"], max_body_size=32 << 20)
-
-_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
 
 @router.post("")
@@ -19,7 +18,7 @@ async def give_label(ctx: AppContext, caller: Evaluating, body: NewLabel) -> Giv
     return await labels.give(ctx, caller, body)
 
 
-@router.post("/import", openapi_extra=_FILE)
+@router.post("/import", openapi_extra=FILE_BODY)
 async def import_labels(
     ctx: AppContext,
     caller: Evaluating,

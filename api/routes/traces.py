@@ -3,14 +3,13 @@ from fastapi import APIRouter, Request
 from api.auth import Configurer, Ingester
 from api.context import AppContext
 from api.services import traces
+from api.uploads import FILE_BODY
 from engine.traces import limits
 
 router = APIRouter(prefix="/api/v1/traces", tags=["traces"], max_body_size=limits.REQUEST_BYTES)
 
-_FILE = {"requestBody": {"required": True, "content": {"application/octet-stream": {}}}}
 
-
-@router.post("/import", openapi_extra=_FILE)
+@router.post("/import", openapi_extra=FILE_BODY)
 async def import_traces(
     ctx: AppContext, caller: Ingester, request: Request, settle: bool = True
 ) -> traces.Imported:

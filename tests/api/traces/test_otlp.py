@@ -178,6 +178,13 @@ async def test_an_unreadable_request_is_refused_without_being_quoted(jurat, body
     assert b"secret" not in response.content
 
 
+@pytest.mark.parametrize(("path", "status"), [("", 405), ("/v1/metrics", 404), ("/api/v1/traces", 404)])
+async def test_an_export_to_the_wrong_path_is_told_the_right_one(jurat, path, status):
+    headers = PROTOBUF | {"Authorization": f"Bearer {jurat.key}"}
+    response = await jurat.server.http.post(jurat.server.url + path, headers=headers)
+    assert (response.status_code, "POST /v1/traces" in response.json()["detail"]) == (status, True)
+
+
 async def test_a_store_that_is_down_asks_for_a_retry(tmp_path):
     db = Database(f"sqlite:///{tmp_path}/unmounted/jurat.db")
     transport = httpx2.ASGITransport(create_app(SimpleNamespace(db=db, metrics=Metrics())))
