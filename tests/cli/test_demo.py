@@ -5,9 +5,11 @@ import signal
 import subprocess
 import sys
 import zipfile
+from types import SimpleNamespace
 
 import httpx2
 
+from tests.support.console import Visitor
 from tests.support.server import ROOT, Process
 
 
@@ -17,15 +19,19 @@ async def run(*command, cwd, **env):
     )
 
 
-async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
+async def unpacked_wheel(tmp_path):
+    """Python looks in the working folder first, so there it is the wheel's packages that run."""
     built = await run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path, cwd=ROOT)
     assert built.returncode == 0, built.stderr
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "site")
-    # Python looks in the working folder first, so it is the wheel's packages that run.
+    return tmp_path / "site"
+
+
+async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
     demo = await run(
         *(sys.executable, "-m", "cli.main", "demo"),
-        cwd=tmp_path / "site",
+        cwd=await unpacked_wheel(tmp_path),
         JURAT_DATABASE_URL=f"sqlite:///{tmp_path / 'the-users-own.db'}",
     )
     assert demo.returncode == 0, demo.stderr
@@ -41,6 +47,25 @@ async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
     ):
         assert re.search(row, demo.stdout), demo.stdout
     assert not (tmp_path / "the-users-own.db").exists()
+
+
+async def test_the_wheels_kept_demo_fills_the_console(tmp_path):
+    demo = Process(["demo", "--keep"], os.environ, await unpacked_wheel(tmp_path) / "demo.log")
+    try:
+        await demo.says("Adding copies")
+        url, key = (await demo.says(r"JURAT_URL=(\S+) JURAT_API_KEY=(\S+)")).groups()
+        async with httpx2.AsyncClient(trust_env=False, timeout=60) as http:
+            visitor = Visitor(SimpleNamespace(url=url, http=http))
+            await visitor.sign_in(key)
+            for path, text in {
+                "": "1 tool call to decide",
+                "/experiments/release-1.5": "Gate fail",
+                "/evaluators/grounded": "If you are unsure",
+                "/review/agreement/grounded?version=1": "Corrected",
+            }.items():
+                assert text in await visitor.read(path)
+    finally:
+        assert await demo.stop(signal.SIGINT) == 0
 
 
 async def test_with_a_key_the_demo_calls_that_model_under_a_cap_and_can_be_kept(tmp_path, model):
