@@ -10,6 +10,7 @@ from api.services import evaluators, runs
 from engine.access import Caller
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
 from engine.validation import Invalid
 from store.evaluation_lists import EvaluationFilter
@@ -31,6 +32,7 @@ async def _filter(
     request: Request,
     evaluator_id: str | None = None,
     version: Exact | None = None,
+    subject_kind: SubjectKind | None = None,
     subject_ref: str | None = None,
     run_id: str | None = None,
     label: Label | None = None,
@@ -43,7 +45,18 @@ async def _filter(
     number = await version_number(ctx, request.state.caller, evaluator_id, version)
     of_runs = RunFilter(where=runs.parse_where(ctx, where or ()))
     return EvaluationFilter(
-        None, evaluator_id, number, subject_ref, run_id, label, origin, job_id, since, until, of_runs
+        None,
+        evaluator_id,
+        number,
+        subject_ref,
+        run_id,
+        label,
+        origin,
+        job_id,
+        since,
+        until,
+        of_runs,
+        subject_kind,
     )
 
 

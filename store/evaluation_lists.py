@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label, State
+from engine.evaluations.subjects import SubjectKind
 from store import runs as run_queries
 from store.database import Connection
 from store.evaluations import COLUMNS
@@ -38,10 +39,21 @@ class EvaluationFilter:
     until: datetime | None = None
     """With `since`, bounds on when the evaluation was first asked for."""
     of_runs: RunFilter | None = None
+    subject_kind: SubjectKind | None = None
 
 
 def conditions(project_id: str, wanted: EvaluationFilter) -> list[sa.ColumnElement[bool]]:
-    names = ("state", "evaluator_id", "version", "subject_ref", "run_id", "label", "origin", "job_id")
+    names = (
+        "state",
+        "evaluator_id",
+        "version",
+        "subject_kind",
+        "subject_ref",
+        "run_id",
+        "label",
+        "origin",
+        "job_id",
+    )
     found = [_c.project_id == project_id]
     found += [_c[name] == value for name in names if (value := getattr(wanted, name)) is not None]
     if wanted.origin is None:

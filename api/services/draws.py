@@ -3,13 +3,11 @@
 from dataclasses import dataclass
 
 from api.context import Context
-from api.problems import not_found
 from api.services import review
 from api.services.review import Queue, Revealed
 from engine.access import Caller
 from engine.calibration.labels import Draw
 from engine.evaluators.versions import VersionRef
-from store import draws
 
 
 @dataclass(frozen=True)
@@ -26,10 +24,7 @@ class Drawn:
 
 
 async def get(ctx: Context, caller: Caller, draw_id: str) -> Drawn:
-    async with ctx.db.read() as conn:
-        draw = await draws.get(conn, caller.project_id, draw_id)
-    if draw is None:
-        raise not_found("draw", draw_id)
+    draw = await review.find(ctx, caller, draw_id)
     ref = VersionRef(evaluator_id=draw.evaluator_id, version=draw.version)
     revealed = await review.reveal(ctx, caller, draw_id) if draw.label_id else None
     return Drawn(draw, await review.queue(ctx, caller, ref, count=0), revealed)

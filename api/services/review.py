@@ -77,7 +77,7 @@ async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -
 
 async def answer(ctx: Context, caller: Caller, draw_id: str, given: Answer) -> Revealed:
     """Stores the label, and only then shows the verdict. A skipped draw may still be answered."""
-    draw = await _find(ctx, caller, draw_id)
+    draw = await find(ctx, caller, draw_id)
     version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
     label = labels.make(caller, version.metric_name, draw.subject, given, Chosen.RANDOM)
     async with ctx.db.write() as conn:
@@ -88,7 +88,7 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, given: Answer) -> R
 
 
 async def reveal(ctx: Context, caller: Caller, draw_id: str) -> Revealed:
-    draw = await _find(ctx, caller, draw_id)
+    draw = await find(ctx, caller, draw_id)
     if draw.label_id is None:
         raise Problem(409, "not_labelled", "The verdict is hidden until this draw has its label.")
     version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
@@ -100,14 +100,14 @@ async def reveal(ctx: Context, caller: Caller, draw_id: str) -> Revealed:
 
 
 async def skip(ctx: Context, caller: Caller, draw_id: str) -> DrawView:
-    draw = await _find(ctx, caller, draw_id)
+    draw = await find(ctx, caller, draw_id)
     async with ctx.db.write() as conn:
         if not await draws.close(conn, draw, None):
             raise _already_labelled()
     return _view(draw)
 
 
-async def _find(ctx: Context, caller: Caller, draw_id: str) -> Draw:
+async def find(ctx: Context, caller: Caller, draw_id: str) -> Draw:
     async with ctx.db.read() as conn:
         draw = await draws.get(conn, caller.project_id, draw_id)
     if draw is None:

@@ -16,8 +16,11 @@ from clients.orchestrator import TemporalUnavailable
 from engine.access import Scope
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
+from engine.evaluations.subjects import SubjectKind
 
 router = pages("/evaluations")
+
+_KINDS = [kind for kind in SubjectKind if kind is not SubjectKind.TURN]
 
 
 @router.get("")
@@ -30,7 +33,9 @@ async def list_evaluations(
     state: State | None = None,
 ) -> Response:
     page = await results.page(ctx, caller, replace(wanted, state=state), paging)
-    return await render(request, "evaluations", page=page, states=list(State), origins=list(Origin))
+    return await render(
+        request, "evaluations", page=page, states=list(State), origins=list(Origin), kinds=_KINDS
+    )
 
 
 @router.get("/{evaluation_id}")

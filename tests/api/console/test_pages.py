@@ -1,10 +1,11 @@
 import re
+from html import unescape
 
 import pytest
 
 from api.console import configs
 from cli.stand_in import replies
-from tests.support.client import COMPLETED, GROUNDED
+from tests.support.client import COMPLETED, GROUNDED, STEP
 from tests.support.console import signed_in, text_of, two_experiments, waiting_call
 from tests.support.spans import ANSWER, agent, support_run, tool, trace
 from tests.support.waiting import until
@@ -42,6 +43,20 @@ async def test_the_overview_shows_scores_with_their_coverage_and_what_needs_a_pe
     await judging.put("/evaluation/monitors", slow)
     assert "Pass rate at least 90.0%" in await visitor.read("/monitors")
     assert "Mean at most 1.5 s" in await visitor.read("/evaluators/took")
+
+
+async def test_the_overviews_link_to_what_failed_lists_only_the_subjects_that_it_counted(judging, model):
+    model.script = lambda call: replies.verdict({"grounded": 0.1})
+    grounded, run_id = await judging.evaluator(GROUNDED, "grounded"), await judging.ingest(support_run())
+    step = (await judging.get(f"/runs/{run_id}"))["steps"][1]["span_id"]
+    await judging.result(grounded, run_id)
+    await judging.post(
+        "/evaluation/evaluate",
+        {"evaluator": grounded, "subject_kind": STEP, "subject_ref": f"{run_id}/{step}"},
+    )
+    visitor = await signed_in(judging)
+    links = re.findall(r'href="/console([^"]+)">1 did not pass', (await visitor.get("")).text)
+    assert [(await visitor.get(unescape(link))).text.count('class="row"') for link in links] == [1, 1]
 
 
 async def test_runs_are_filtered_and_paged(jurat):
