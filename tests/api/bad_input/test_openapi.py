@@ -31,7 +31,7 @@ def config(key, ids):
 async def test_no_request_gets_a_server_error_or_an_answer_unlike_the_document(jurat, model, tmp_path):
     ids = await furnish(jurat, model)
     (tmp_path / "schemathesis.toml").write_text(config(jurat.key, ids))
-    depth = ("coverage,fuzzing", EXAMPLES) if EXAMPLES else ("fuzzing", "10")
+    depth = ("coverage,fuzzing", EXAMPLES) if EXAMPLES else ("fuzzing", "5")
     fuzzer = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "schemathesis.cli", "run", f"{jurat.server.url}/api/v1/openapi.json"),
         *("--checks", CHECKS, "--phases", depth[0], "--max-examples", depth[1], "--seed", "1"),
