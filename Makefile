@@ -18,7 +18,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	@touch $@
 
 demo: $(INSTALLED)
-	$(BIN)/jurat demo
+	$(BIN)/jurat demo $(ARGS)
 
 # The tests run on SQLite, or on the server that JURAT_TEST_POSTGRES names.
 test: $(INSTALLED)
