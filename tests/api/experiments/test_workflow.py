@@ -11,9 +11,9 @@ from engine.experiments.answers import NewAnswer
 from engine.experiments.experiment import ExperimentKey
 from store import answers, experiments
 from store.database import now
-from tests.api.operations.test_metrics import scrape, total
 from tests.support.client import GATED, GROUNDED
 from tests.support.experiments import EXACT, Experiment, dataset, right
+from tests.support.metrics import scrape, total
 from tests.support.waiting import until
 from workflows.experiment import MOST_EVENTS
 from workflows.registry import WORKFLOWS, sandbox

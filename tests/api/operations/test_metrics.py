@@ -1,32 +1,13 @@
-import json
 import re
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from cli.stand_in import replies
 from tests.support.client import COMPLETED, GATED, GROUNDED
+from tests.support.metrics import log_lines, scrape, total
 from tests.support.sampling import ingest_many, rule_when, set_rule, start_backfill
 from tests.support.spans import support_run
 from tests.support.waiting import until
-
-
-def log_lines(server):
-    """All that the server wrote, but for the lines that greet a person at its start."""
-    greeting = re.compile("Jurat is ready|Console and API|OTLP endpoint|Temporal's UI|Data |API key")
-    *whole, _ = server.logs().split("\n")
-    return [json.loads(line) for line in whole if not greeting.match(line)]
-
-
-async def scrape(server):
-    [served] = [line for line in log_lines(server) if line["event"] == "serving metrics"]
-    assert served["host"] == "127.0.0.1"
-    return (await server.http.get(f"http://127.0.0.1:{served['port']}/metrics")).text
-
-
-def total(text, name, **labels):
-    samples = (sample for family in text_string_to_metric_families(text) for sample in family.samples)
-    return sum(s.value for s in samples if s.name == f"jurat_{name}" and labels.items() <= s.labels.items())
 
 
 async def test_metrics_count_requests_spans_evaluations_and_model_calls(judging, model):
