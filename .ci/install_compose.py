@@ -1,6 +1,7 @@
 """Installs conda-forge's Docker Compose into the folder given. Checking a file needs no Docker engine."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -14,3 +15,5 @@ async def install(prefix):
 
 
 asyncio.run(install(sys.argv[1]))
+# The thread that rattler answered from can crash an interpreter that shuts down so soon afterwards.
+os._exit(0)
