@@ -37,7 +37,9 @@ async def rule_when(jurat, rule, **wanted):
 
 
 async def drained(jurat, rule, seen):
-    return await rule_when(jurat, rule, runs_seen=seen, backlog=0, running=0)
+    """A rule's counts are read before its backlog, so only the next answer has them all."""
+    await rule_when(jurat, rule, runs_seen=seen, backlog=0, running=0)
+    return await rule_when(jurat, rule)
 
 
 async def backfill_when(jurat, backfill, **wanted):
