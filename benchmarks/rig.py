@@ -10,7 +10,7 @@ import psutil
 from cli.embedded.server import embedded_temporal
 from cli.stand_in.server import StandIn
 from tests.support.databases import fresh_database
-from tests.support.server import Server
+from tests.support.server import Server, cold_start
 
 _USUAL = {"tick_seconds": 5, "retry_seconds": 1}
 """The defaults, which a test server shortens. Only the settle time stays at zero."""
@@ -37,6 +37,7 @@ class Rig:
             self.temporal = await stack.enter_async_context(embedded_temporal(self.folder / "temporal"))
             url = stack.enter_context(fresh_database(self.folder, self.cluster and self.cluster.url))
             server = Server(self.folder, url, self.model.url, self.temporal.address, **_USUAL)
+            server.launch = cold_start
             self.server = await stack.enter_async_context(aclosing(server))
             self._stack = stack.pop_all()
         return self

@@ -4,7 +4,7 @@ import pytest
 
 from cli.embedded.server import embedded_temporal
 from cli.stand_in.server import StandIn
-from store import evaluations
+from store import evaluations, monitors, rules
 from store.database import Database
 from store.schema import migrate
 from store.tables.evaluations import evaluations as evaluation_rows
@@ -76,12 +76,16 @@ async def jurat(shared_server, model):
     shared_server.tool_log.unlink(missing_ok=True)
     client = await shared_server.project()
     yield client
-    # Nothing that this test leaves running may reach the next one's model.
+    # Nothing that this test leaves may reach the next one's model, or slow each later tick.
     await client.set_budget(0)
+    project_id = client.project.project_id
     async with shared_server.db.write() as conn:
-        left = await evaluations.request_cancel(
-            conn, evaluation_rows.c.project_id == client.project.project_id
-        )
+        await rules.lock(conn)
+        for rule in await rules.of_projects(conn, [project_id]):
+            await rules.delete(conn, rule.rule_id)
+        for monitor in await monitors.every(conn):
+            await monitors.delete(conn, monitor.project_id, monitor.config.monitor_id)
+        left = await evaluations.request_cancel(conn, evaluation_rows.c.project_id == project_id)
     if left:
         await until(lambda: _none_running(client))
 

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from cli.embedded.server import embedded_temporal
 from store.schema import migrate
 from tests.support.postgres import Postgres
-from tests.support.server import Server
+from tests.support.server import Server, cold_start
 
 PARTS = ("worker 1", "worker 2", "api", "temporal", "postgres")
 EVALUATION_SECONDS = 20
@@ -30,7 +30,7 @@ class Cluster:
             evaluation_timeout_seconds=EVALUATION_SECONDS,
             tick_seconds=1,
         )
-        server.entry = entry
+        server.entry, server.launch = entry, cold_start
         self.server = await self._stack.enter_async_context(aclosing(server))
         await migrate(server.db)
         await asyncio.gather(*map(self._start, PARTS[:3]))

@@ -18,6 +18,7 @@ from store import keys, projects
 from store.database import Database
 from tests.support import tool_server
 from tests.support.client import Jurat
+from tests.support.forks import Fork
 from tests.support.waiting import until
 
 ROOT = Path(__file__).parents[2]
@@ -25,18 +26,19 @@ QUICK = {"settle_seconds": 0, "tick_seconds": 0.2, "retry_seconds": 0.05}
 _READY = {"dev": "Temporal's UI|Data ", "serve": "is serving at", "worker": "worker started"}
 
 
+def cold_start(module, arguments, env, log):
+    with log.open("ab") as file:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": file, "stderr": file}
+        return subprocess.Popen(
+            [sys.executable, "-m", module, *arguments], env=env, cwd=log.parent, **streams
+        )
+
+
 class Process:
-    def __init__(self, arguments, env, log, entry="cli.main"):
+    def __init__(self, arguments, env, log, entry="cli.main", launch=cold_start):
         self.log = log
-        with log.open("wb") as file:
-            self._popen = subprocess.Popen(
-                [sys.executable, "-m", entry, *arguments],
-                env=env,
-                cwd=log.parent,
-                stdin=subprocess.DEVNULL,
-                stdout=file,
-                stderr=file,
-            )
+        log.write_bytes(b"")
+        self._popen = launch(entry, arguments, env, log)
         self.pid = self._popen.pid
 
     async def says(self, pattern):
@@ -52,7 +54,7 @@ class Process:
         """Gives the exit code."""
         self._popen.send_signal(how)
         await until(lambda: self._popen.poll() is not None)
-        return self._popen.returncode
+        return self._popen.poll()
 
     async def kill(self):
         await self.stop(signal.SIGKILL)
@@ -66,6 +68,7 @@ class Server:
     """
 
     entry = "cli.main"
+    launch = Fork
 
     def __init__(self, folder, database_url, model_url, temporal_address, config="", env=None, **settings):
         self.folder, self.database_url, self.temporal_address = folder, database_url, temporal_address
@@ -107,7 +110,8 @@ class Server:
     async def start(self, role="dev"):
         """`dev`, `serve` or `worker`. Requests go to the API that started last."""
         arguments = [role] if role == "worker" else [role, "--port", "0"]
-        process = Process(arguments, self.env, self.folder / f"{role}-{len(self.processes)}.log", self.entry)
+        log = self.folder / f"{role}-{len(self.processes)}.log"
+        process = Process(arguments, self.env, log, self.entry, self.launch)
         self.processes.append(process)
         await process.says(_READY[role])
         if role != "worker":
