@@ -5,6 +5,7 @@ A command module imports what is slow (the server's packages, pydantic, Rich) in
 group by importing that `app`.
 """
 
+import gc
 import importlib
 import pkgutil
 import sys
@@ -15,6 +16,9 @@ from typer.core import TyperGroup
 from cli import commands
 from cli.errors import CommandError
 from cli.output import say
+
+_ALLOCATIONS_A_COLLECTION = 20_000
+"""At Python's default, the garbage collector spends its time on the SDKs' objects, which never die."""
 
 
 def build() -> typer.Typer:
@@ -45,12 +49,15 @@ def with_default_command(root: TyperGroup, arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     root = typer.main.get_group(build())
     try:
         root(with_default_command(root, sys.argv[1:]), prog_name="jurat")
     except CommandError as error:
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(error.exit_code)
+    finally:
+        gc.freeze()  # Spares the exit a last collection, which takes a server over a second.
 
 
 if __name__ == "__main__":

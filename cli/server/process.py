@@ -1,7 +1,6 @@
 """What a server command does around its work: its port, its logs and its signals."""
 
 import asyncio
-import gc
 import os
 import signal
 import socket
@@ -14,8 +13,6 @@ from clients.logs import configure_logs
 Answer = TypeVar("Answer")
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_ALLOCATIONS_A_COLLECTION = 20_000
-"""At Python's default, the garbage collector spends its time on the SDKs' objects, which never die."""
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -51,7 +48,6 @@ def run(main: Callable[[asyncio.Event], Awaitable[Answer]], log_level: str) -> A
         return await main(stop)
 
     configure_logs(log_level)
-    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     try:
         return asyncio.run(until_signalled())
     except asyncio.CancelledError:
