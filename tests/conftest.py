@@ -10,6 +10,7 @@ from store.schema import migrate
 from store.tables.evaluations import evaluations as evaluation_rows
 from tests.support.databases import fresh_database
 from tests.support.environment import own_variables
+from tests.support.sampling import BACKFILLS
 from tests.support.server import Server
 from tests.support.waiting import until
 
@@ -78,6 +79,9 @@ async def jurat(shared_server, model):
     yield client
     # Nothing that this test leaves may reach the next one's model, or slow each later tick.
     await client.set_budget(0)
+    for backfill in await client.items(BACKFILLS):
+        if backfill["state"] == "running":
+            await client.request("POST", f"{BACKFILLS}/{backfill['backfill_id']}/cancel")
     project_id = client.project.project_id
     async with shared_server.db.write() as conn:
         await rules.lock(conn)
