@@ -11,7 +11,7 @@ from engine.budget import EXECUTIONS_PER_CHARGE, Budget, Spending, limit_reached
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import BudgetLimit, State
 from store import evaluations
-from store.database import Connection, Row, now, upsert
+from store.database import Connection, Row, now, prepared, upsert
 from store.tables.budgets import budget_days, budgets, charges
 from store.tables.evaluations import evaluations as evaluation_rows
 from store.tables.tenancy import projects
@@ -25,6 +25,13 @@ _LOCK_BUDGET = budgets.select().where(budgets.c.organisation_id == _ORGANISATION
 _THIS_DAY = (budget_days.c.organisation_id == _WANTED, budget_days.c.day == sa.bindparam("wanted_day"))
 _COUNTERS = tuple(Spending.__dataclass_fields__)
 _SPENDING = sa.select(*budget_days.c[_COUNTERS]).where(*_THIS_DAY)
+_BOOK = prepared(
+    budget_days,
+    lambda insert: insert.on_conflict_do_update(
+        index_elements=list(budget_days.primary_key),
+        set_={name: budget_days.c[name] + insert.excluded[name] for name in _COUNTERS},
+    ),
+)
 _CHARGES = charges.select().where(charges.c.evaluation_id == _WANTED)
 _CHARGE = charges.select().where(charges.c.workflow_id == _WANTED)
 _UPDATE_CHARGE = charges.update().where(charges.c.workflow_id == _WANTED)
@@ -96,12 +103,7 @@ async def refund(conn: Connection, workflow_id: str) -> None:
 
 
 async def _book(conn: Connection, organisation_id: str, day: date, change: Spending) -> None:
-    insert = upsert(conn, budget_days)
-    added = {name: budget_days.c[name] + insert.excluded[name] for name in _COUNTERS}
-    await conn.execute(
-        insert.on_conflict_do_update(index_elements=list(budget_days.primary_key), set_=added),
-        {"organisation_id": organisation_id, "day": day, **vars(change)},
-    )
+    await conn.execute(_BOOK(conn), {"organisation_id": organisation_id, "day": day, **vars(change)})
 
 
 def _budget(row: Row) -> Budget:

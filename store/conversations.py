@@ -9,11 +9,12 @@ from engine.evaluators.judge import ResolvedJudge
 from engine.judge.conversation import Conversation, ToolResult, Turn
 from engine.judge.exchange import ModelFault, ModelReply
 from engine.judge.prompt import Brief
-from store.database import Connection, upsert
+from store.database import Connection, prepared, upsert
 from store.tables.conversations import conversations, judge_turns, tool_results
 
 _WANTED = sa.bindparam("wanted", type_=sa.Text)
 _THIS = conversations.c.workflow_id == _WANTED
+_FREEZE = prepared(conversations, lambda insert: insert.on_conflict_do_nothing())
 _SUBJECT = sa.select(conversations.c.subject).where(_THIS)
 _HEAD = sa.select(*conversations.c["subject_digest", "subject_revision", "brief"]).where(_THIS)
 _SET_BRIEF = conversations.update().where(_THIS, conversations.c.brief.is_(None))
@@ -27,6 +28,13 @@ _RESULTS = (
     sa.select(*tool_results.c["turn", "place", "result"])
     .where(tool_results.c.workflow_id == _WANTED)
     .order_by(tool_results.c.turn, tool_results.c.place)
+)
+_BEGIN_CALL = prepared(
+    judge_turns,
+    lambda insert: insert.on_conflict_do_update(
+        index_elements=list(judge_turns.primary_key),
+        set_={name: judge_turns.c[name] + insert.excluded[name] for name in ("cost_nanos", "calls")},
+    ),
 )
 _THIS_TURN = (judge_turns.c.workflow_id == _WANTED, judge_turns.c.number == sa.bindparam("turn"))
 _STORED_ANSWER = sa.select(judge_turns.c.answer).where(*_THIS_TURN)
@@ -54,7 +62,7 @@ async def freeze(
         "subject_digest": digest,
         "subject_revision": revision,
     }
-    await conn.execute(upsert(conn, conversations).on_conflict_do_nothing(), values)
+    await conn.execute(_FREEZE(conn), values)
 
 
 async def subject_of(conn: Connection, workflow_id: str) -> Subject:
@@ -85,15 +93,8 @@ async def get(conn: Connection, workflow_id: str, judge: ResolvedJudge) -> Store
 
 async def begin_call(conn: Connection, workflow_id: str, turn: int, worst_case_nanos: int) -> None:
     """Written before the call goes out, so that one whose answer is lost still counts."""
-    insert = upsert(conn, judge_turns)
-    again = {
-        "cost_nanos": judge_turns.c.cost_nanos + insert.excluded.cost_nanos,
-        "calls": judge_turns.c.calls + 1,
-    }
-    await conn.execute(
-        insert.on_conflict_do_update(index_elements=list(judge_turns.primary_key), set_=again),
-        {"workflow_id": workflow_id, "number": turn, "cost_nanos": worst_case_nanos, "calls": 1},
-    )
+    values = {"workflow_id": workflow_id, "number": turn, "cost_nanos": worst_case_nanos, "calls": 1}
+    await conn.execute(_BEGIN_CALL(conn), values)
 
 
 async def end_call(

@@ -1,7 +1,7 @@
 """Connections to SQLite or PostgreSQL. Query modules take a `Connection` from `read()` or `write()`."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
 from functools import partial
@@ -15,12 +15,14 @@ from store.sqlite import connect
 
 Connection = AsyncConnection
 Row = sa.Row[*tuple[Any, ...]]
+Upsert = postgresql.Insert | sqlite.Insert
 
 _DRIVERS = {
     "sqlite": "sqlite+aiosqlite",
     "postgresql": "postgresql+psycopg",
     "postgres": "postgresql+psycopg",
 }
+_INSERTS: dict[str, Callable[[sa.Table], Upsert]] = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}
 _WAIT_SECONDS = 15
 _POOL_SIZE = 10
 
@@ -70,9 +72,17 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def upsert(conn: Connection, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+def upsert(conn: Connection, table: sa.Table) -> Upsert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
-    return sqlite.insert(table) if conn.dialect.name == "sqlite" else postgresql.insert(table)
+    return _INSERTS[conn.dialect.name](table)
+
+
+def prepared(
+    table: sa.Table, finish: Callable[[Upsert], sa.Executable]
+) -> Callable[[Connection], sa.Executable]:
+    """An upsert that is built once. Building a statement takes longer than running it."""
+    built = {dialect: finish(insert(table)) for dialect, insert in _INSERTS.items()}
+    return lambda conn: built[conn.dialect.name]
 
 
 async def take_lock(conn: Connection, name: str) -> None:

@@ -9,7 +9,7 @@ from engine.evaluations.evaluation import Evaluation, Finding, Request
 from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.outcomes import UNFINISHED, Failed, Scored, State
 from store import ledger
-from store.database import Connection, now, upsert
+from store.database import Connection, now, prepared, upsert
 from store.tables.evaluations import IS_UNFINISHED, evaluations
 
 COLUMNS = [evaluations.c[name] for name in Evaluation.__dataclass_fields__]
@@ -22,6 +22,7 @@ _c = evaluations.c
 _BY_ID = sa.select(*COLUMNS).where(_c.evaluation_id == sa.bindparam("wanted"))
 _LOCK = _BY_ID.with_for_update(key_share=True)
 _UPDATE = evaluations.update().where(_c.evaluation_id == sa.bindparam("wanted"))
+_CLAIM = prepared(evaluations, lambda insert: insert.on_conflict_do_nothing().returning(*COLUMNS))
 _SUBJECT_KEY = ("project_id", "subject_ref", "subject_kind", "evaluator_id", "version")
 _OF_SUBJECT = [_c[name] == sa.bindparam(f"its_{name}") for name in _SUBJECT_KEY]
 _GENERATIONS = sa.select(*COLUMNS).where(*_OF_SUBJECT).order_by(_c.generation.desc())
@@ -66,8 +67,7 @@ async def claim(conn: Connection, request: Request, newest: Evaluation | None) -
             "created_at": at,
             "workflow_id": workflow_id_of(str(values["evaluation_id"]), 1),
         }
-        insert = upsert(conn, evaluations).on_conflict_do_nothing().returning(*COLUMNS)
-        row = (await conn.execute(insert, values)).first()
+        row = (await conn.execute(_CLAIM(conn), values)).first()
     else:
         number = newest.executions + 1
         values = {**_asker(request), **running, **_UNFINISHED_VALUES, "cancel_requested": False}

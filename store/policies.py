@@ -7,12 +7,13 @@ from engine.policy import DecidedBy, Grid, Policy
 from store.database import Connection, now, upsert
 from store.tables.tenancy import content_policies
 
+_GRID = sa.select(content_policies.c.grid).where(content_policies.c.project_id == sa.bindparam("wanted"))
+
 
 async def get(conn: Connection, project_id: str) -> Policy:
     """A policy that is missing or does not parse denies everything."""
-    query = sa.select(content_policies.c.grid).where(content_policies.c.project_id == project_id)
     try:
-        grid = await conn.scalar(query)
+        grid = await conn.scalar(_GRID, {"wanted": project_id})
     except ValidationError:
         return Policy(None, DecidedBy.POLICY_UNREADABLE)
     return Policy(grid) if grid else Policy(None, DecidedBy.NO_POLICY)

@@ -17,6 +17,8 @@ from store.tables.traces import LAGGING, expected_runs, run_metadata, runs
 SLICES = ("service", "environment", "agent_name", "status", "session_key")
 """The names that every run can be filtered and grouped by, beside the operator's metadata."""
 
+_BY_ID = runs.select().filter_by(project_id=sa.bindparam("project"), run_id=sa.bindparam("wanted"))
+
 
 @dataclass(frozen=True, slots=True)
 class StoredRun:
@@ -95,8 +97,7 @@ def from_row(row: Row) -> StoredRun:
 
 
 async def get(conn: Connection, project_id: str, run_id: str) -> StoredRun | None:
-    query = runs.select().where(runs.c.project_id == project_id, runs.c.run_id == run_id)
-    row = (await conn.execute(query)).first()
+    row = (await conn.execute(_BY_ID, {"project": project_id, "wanted": run_id})).first()
     return from_row(row) if row else None
 
 

@@ -19,5 +19,6 @@ WORKFLOWS: list[type] = [
 
 def sandbox() -> SandboxedWorkflowRunner:
     """The engine and the contracts are pure. Importing them anew would triple each workflow's CPU time."""
-    passed = SandboxRestrictions.default.with_passthrough_modules("engine", "activities", "pydantic")
+    pure = ("engine", "activities", "pydantic", "workflows.steps")
+    passed = SandboxRestrictions.default.with_passthrough_modules(*pure)
     return SandboxedWorkflowRunner(restrictions=passed)
