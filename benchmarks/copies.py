@@ -11,7 +11,8 @@ SENDERS = 2
 _CAPTURE = capture("anthropic-openinference/sdk-span-off")
 _BODY = _CAPTURE.files[0].read_bytes()
 _TRUTH = _CAPTURE.truth["runs"][0]
-SPANS_A_RUN = len(_CAPTURE.records[_TRUTH["run_id"]])
+_SPAN_IDS = [bytes.fromhex(record.record_id) for record in _CAPTURE.records[_TRUTH["run_id"]]]
+SPANS_A_RUN = len(_SPAN_IDS)
 INPUT_TOKENS = _TRUTH["input_tokens"]
 
 
@@ -25,10 +26,18 @@ def batches(run_ids):
 
 def body_of(run_ids):
     """Protobuf messages that are joined end to end read as one."""
-    return b"".join(_BODY.replace(bytes.fromhex(_TRUTH["run_id"]), bytes.fromhex(each)) for each in run_ids)
+    return b"".join(_copy(bytes.fromhex(each)) for each in run_ids)
 
 
 async def ingest(jurat, count):
     run_ids, requester = new_ids(count), Requester(jurat.server.url, jurat.key)
     await timed(lambda some: requester.export(body_of(some)), batches(run_ids), SENDERS)
     return run_ids
+
+
+def _copy(run_id):
+    """Its spans get new ids too: Phoenix drops a span whose id it has seen in any trace."""
+    body = _BODY.replace(bytes.fromhex(_TRUTH["run_id"]), run_id)
+    for number, span_id in enumerate(_SPAN_IDS):
+        body = body.replace(span_id, run_id[:7] + bytes([number]))
+    return body
