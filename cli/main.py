@@ -9,6 +9,7 @@ import gc
 import importlib
 import pkgutil
 import sys
+from collections.abc import Sequence
 
 import typer
 from typer.core import TyperGroup
@@ -21,7 +22,8 @@ _ALLOCATIONS_A_COLLECTION = 20_000
 """At Python's default, the garbage collector spends its time on the SDKs' objects, which never die."""
 
 
-def build() -> typer.Typer:
+def build(only: Sequence[str] | None = None) -> typer.Typer:
+    """Groups not in `only` are listed but left empty, since building their commands takes time."""
     app = typer.Typer(
         help="Jurat scores AI-agent runs. Start with `jurat demo` or `jurat dev`.",
         no_args_is_help=True,
@@ -31,7 +33,8 @@ def build() -> typer.Typer:
     )
     modules = pkgutil.iter_modules(commands.__path__, f"{commands.__name__}.")
     for part in dict.fromkeys(importlib.import_module(module.name).app for module in modules):
-        app.add_typer(part)
+        unused = only is not None and part.info.name and part.info.name not in only
+        app.add_typer(typer.Typer(name=part.info.name, help=part.info.help) if unused else part)
     return app
 
 
@@ -50,7 +53,7 @@ def with_default_command(root: TyperGroup, arguments: list[str]) -> list[str]:
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
-    root = typer.main.get_group(build())
+    root = typer.main.get_group(build(only=sys.argv[1:]))
     try:
         root(with_default_command(root, sys.argv[1:]), prog_name="jurat")
     except CommandError as error:

@@ -1,6 +1,5 @@
 """The two commands of `jurat experiments` that call a target."""
 
-import asyncio
 import secrets
 from pathlib import Path
 from typing import Annotated
@@ -50,6 +49,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Score an agent on a dataset. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
+    import asyncio
+
     from cli.experiments import inputs, running
     from cli.experiments.reporting import Destinations
     from cli.server import process
@@ -113,6 +114,8 @@ def resume(
     as_json: AsJson = False,
 ) -> None:
     """Carry on with an experiment. Only the items that have no answer go to the target."""
+    import asyncio
+
     from cli.experiments import inputs, running
     from cli.experiments.remote import Remote
     from cli.experiments.reporting import Destinations

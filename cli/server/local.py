@@ -71,9 +71,11 @@ async def local_jurat(
         orchestrator = await temporal.connect_when_up(settings, stop)
         await worker.prepare_namespace(orchestrator)
         context = await stack.enter_async_context(wiring.api_context(settings, db, orchestrator))
+        # The API goes first, or the worker's slow imports would hold up its start.
+        serving = Role(lambda done: http.serve(context, listener, done), stop)
         working = Role(lambda done: worker.work(settings, context, done), stop)
         stack.push_async_callback(working.stop)
-        stack.push_async_callback(Role(lambda done: http.serve(context, listener, done), stop).stop)
+        stack.push_async_callback(serving.stop)
         yield LocalJurat(url_of(listener), key, key_is_new, settings.temporal_ui_url, working)
 
 

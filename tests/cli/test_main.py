@@ -12,7 +12,7 @@ from tests.support.server import ROOT
 def test_help_imports_nothing_slow():
     code = "import sys, cli.main; cli.main.build(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
-    assert not {"rich", "pydantic", "sqlalchemy", "temporalio", "httpx2", "fastapi"} & set(loaded)
+    assert not {"asyncio", "rich", "pydantic", "sqlalchemy", "temporalio", "httpx2", "fastapi"} & set(loaded)
 
 
 def test_printed_text_is_never_markup(capsys):
