@@ -20,9 +20,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: $(INSTALLED)
 	$(BIN)/jurat demo $(ARGS)
 
-# The tests run on SQLite, or on the server that JURAT_TEST_POSTGRES names.
+# The tests run on SQLite, or on the server that JURAT_TEST_POSTGRES names. SLOW=1 adds the slow ones.
 test: $(INSTALLED)
-	$(BIN)/pytest -q -rs --numprocesses auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest -q -rs --numprocesses auto --maxprocesses 4 --dist worksteal $(if $(SLOW),,-m 'not slow') $(ARGS)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m tests.chaos $(ARGS)

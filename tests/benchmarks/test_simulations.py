@@ -2,6 +2,8 @@ import pytest
 
 from benchmarks.simulations import calibration, gates
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("scenario", ["pass/fail", "pass/fail, baseline all pass", "graded"])
 @pytest.mark.parametrize(("items", "rounds"), [(20, 200), (100, 100), (500, 40)])

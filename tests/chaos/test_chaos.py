@@ -6,6 +6,7 @@ from tests.chaos.storm import storm
 from tests.support import databases, postgres
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not databases.POSTGRES, reason="Chaos runs only when JURAT_TEST_POSTGRES is set."),
     pytest.mark.skipif(not postgres.PG_CTL, reason=postgres.MISSING),
     pytest.mark.timeout(600),

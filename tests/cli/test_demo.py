@@ -8,9 +8,12 @@ import zipfile
 from types import SimpleNamespace
 
 import httpx2
+import pytest
 
 from tests.support.console import Visitor
 from tests.support.server import ROOT, Process
+
+pytestmark = pytest.mark.slow
 
 
 async def run(*command, cwd, **env):

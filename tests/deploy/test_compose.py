@@ -25,6 +25,8 @@ from tests.support.server import ROOT, Process, Server
 from tests.support.spans import support_run
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 REQUIRED = os.environ.get("JURAT_TEST_REQUIRE_COMPOSE")
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 SECRETS = {

@@ -12,6 +12,7 @@ from tests.support.postgres import MISSING, PG_CTL
 from tests.support.sampling import ingest_many, rule_when, scored_refs, set_rule
 
 pytestmark = [
+    pytest.mark.slow,
     pytest.mark.skipif(not POSTGRES, reason="Set JURAT_TEST_POSTGRES."),
     pytest.mark.skipif(not PG_CTL, reason=MISSING),
 ]

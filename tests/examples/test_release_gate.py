@@ -4,9 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.server import ROOT
+
+pytestmark = pytest.mark.slow
 
 EXAMPLE = "examples/release_gate"
 

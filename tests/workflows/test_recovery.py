@@ -5,6 +5,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from cli.embedded.child import PID_FILE
 from cli.stand_in import replies
 from tests.support.client import GROUNDED
@@ -13,6 +15,8 @@ from tests.support.judges import tool_results
 from tests.support.receiver import refusing_url
 from tests.support.spans import support_run
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 async def judging_on(server):

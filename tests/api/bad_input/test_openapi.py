@@ -5,7 +5,11 @@ import json
 import os
 import sys
 
+import pytest
+
 from tests.support.furnished import furnish
+
+pytestmark = pytest.mark.slow
 
 EXAMPLES = os.environ.get("JURAT_TEST_EXAMPLES")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -9,6 +9,8 @@ from tests.support.sampling import RULES, scored_refs, selected, set_rule
 from tests.support.spans import PROTOBUF, agent, chat, trace
 from tests.support.waiting import until
 
+pytestmark = pytest.mark.slow
+
 FREE_RATE, JUDGE_RATE = 0.05, 0.015
 PATIENCE = 600
 

@@ -1,6 +1,7 @@
 import threading
 from contextlib import suppress
 
+import pytest
 from temporalio.service import RPCError
 
 from cli.stand_in import replies
@@ -18,6 +19,8 @@ from tests.support.sampling import (
 )
 from tests.support.spans import support_run
 from tests.support.waiting import until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_rule_says_what_it_lacks_until_a_worker_with_a_key_runs(deploy, model):

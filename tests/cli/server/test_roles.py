@@ -11,6 +11,8 @@ from tests.support.problems import refused
 from tests.support.server import Process
 from tests.support.spans import support_run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def deaf_address():
