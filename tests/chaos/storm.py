@@ -15,6 +15,8 @@ from tests.support.waiting import until
 _SHARE_WITHIN_BUDGET = 0.95
 _SECONDS_BETWEEN_REQUESTS = 0.1
 _SECONDS_TO_DRAIN = 180
+_MOST_CARRIED_OVER = 40
+"""Unfinished evaluations that the next batch may meet. Unpaced, a slow machine ends with hundreds queued."""
 
 
 async def storm(folder, seed, evaluations, rounds, entry="cli.main", say=lambda _: None):
@@ -34,11 +36,11 @@ async def storm(folder, seed, evaluations, rounds, entry="cli.main", say=lambda 
                     tasks.create_task(traffic.keep_deciding()),
                 ]
                 for index, victim in enumerate(victims):
+                    await _drain(traffic, _MOST_CARRIED_OVER)
                     batch = range(index, evaluations, len(victims))
                     await _batch(cluster, traffic, batch, victim, chance)
                     say(f"{len(traffic.witnessed.evaluation_ids)} asked for; killed and restarted: {victim}")
-                with suppress(TimeoutError):  # The checks name what has not ended.
-                    await until(lambda: _drained(traffic), _SECONDS_TO_DRAIN)
+                await _drain(traffic, 0)
                 for task in endless:
                     task.cancel()
             return await _aftermath(cluster.server, traffic, caps, script)
@@ -55,9 +57,13 @@ async def _batch(cluster, traffic, numbers, victim, chance):
                 tasks.create_task(cluster.kill_and_restart(victim, seconds_down))
 
 
-async def _drained(traffic):
-    await asyncio.sleep(0.5)
-    return not await traffic.unfinished()
+async def _drain(traffic, most):
+    async def few_enough():
+        await asyncio.sleep(0.5)
+        return await traffic.unfinished() <= most
+
+    with suppress(TimeoutError):  # The checks name what has not ended.
+        await until(few_enough, _SECONDS_TO_DRAIN)
 
 
 async def _aftermath(server, traffic, caps, script):
