@@ -51,9 +51,9 @@ async def send_recorded(remote: Remote, recorded: Sequence[RecordedOutput]) -> N
 
 async def call_target(remote: Remote, calling: Calling, items: Sequence[Item], repetitions: int) -> None:
     done = await remote.answered()
-    todo = [(item, n) for n in range(1, repetitions + 1) for item in items if (item.id, n) not in done]
+    owed = [(item, n) for n in range(1, repetitions + 1) for item in items if (item.id, n) not in done]
     async with _opened(remote, calling.target) as call:
-        await _Round(remote, call, calling).run(todo)
+        await _Round(remote, call, calling).run(owed)
 
 
 @asynccontextmanager
@@ -75,12 +75,12 @@ class _Round:
         self._news = asyncio.Event()
         self._crashes = 0
 
-    async def run(self, todo: Sequence[tuple[Item, int]]) -> None:
+    async def run(self, owed: Sequence[tuple[Item, int]]) -> None:
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._send(len(todo)))
-                for start in range(0, len(todo), _TRACEPARENTS_A_REQUEST):
-                    some = todo[start : start + _TRACEPARENTS_A_REQUEST]
+                tasks.create_task(self._send(len(owed)))
+                for start in range(0, len(owed), _TRACEPARENTS_A_REQUEST):
+                    some = owed[start : start + _TRACEPARENTS_A_REQUEST]
                     parents = await self._remote.traceparents(len(some))
                     for (item, repetition), parent in zip(some, parents, strict=True):
                         await self._room.acquire()
