@@ -42,21 +42,18 @@ async def _filter(
     until: MomentParameter | None = None,
     where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
 ) -> EvaluationFilter:
-    number = await version_number(ctx, request.state.caller, evaluator_id, version)
-    of_runs = RunFilter(where=runs.parse_where(ctx, where or ()))
     return EvaluationFilter(
-        None,
-        evaluator_id,
-        number,
-        subject_ref,
-        run_id,
-        label,
-        origin,
-        job_id,
-        since,
-        until,
-        of_runs,
-        subject_kind,
+        evaluator_id=evaluator_id,
+        version=await version_number(ctx, request.state.caller, evaluator_id, version),
+        subject_kind=subject_kind,
+        subject_ref=subject_ref,
+        run_id=run_id,
+        label=label,
+        origin=origin,
+        job_id=job_id,
+        since=since,
+        until=until,
+        of_runs=RunFilter(where=runs.parse_where(ctx, where or ())),
     )
 
 

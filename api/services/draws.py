@@ -26,5 +26,5 @@ class Drawn:
 async def get(ctx: Context, caller: Caller, draw_id: str) -> Drawn:
     draw = await review.find(ctx, caller, draw_id)
     ref = VersionRef(evaluator_id=draw.evaluator_id, version=draw.version)
-    revealed = await review.reveal(ctx, caller, draw_id) if draw.label_id else None
+    revealed = await review.reveal(ctx, caller, draw, draw.label_id) if draw.label_id else None
     return Drawn(draw, await review.queue(ctx, caller, ref, count=0), revealed)

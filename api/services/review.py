@@ -84,17 +84,15 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, given: Answer) -> R
         await labels.keep(conn, caller, [label])
         if not await draws.close(conn, draw, label.label_id):
             raise _already_labelled()
-    return await reveal(ctx, caller, draw_id)
+    return await reveal(ctx, caller, draw, label.label_id)
 
 
-async def reveal(ctx: Context, caller: Caller, draw_id: str) -> Revealed:
-    draw = await find(ctx, caller, draw_id)
-    if draw.label_id is None:
-        raise Problem(409, "not_labelled", "The verdict is hidden until this draw has its label.")
+async def reveal(ctx: Context, caller: Caller, draw: Draw, label_id: str) -> Revealed:
+    """The verdict beside the label that closed the draw."""
     version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
     async with ctx.db.read() as conn:
         found = await evaluations.generations(conn, Request(version, draw.subject, Origin.ON_DEMAND))
-    scored, label = standing_result(found), await labels.get(ctx, caller, draw.label_id)
+    scored, label = standing_result(found), await labels.get(ctx, caller, label_id)
     result = (await results.view(ctx, caller, scored)).result if scored else None
     return Revealed(label=label, result=result, agrees=result.label.value == label.label if result else None)
 
