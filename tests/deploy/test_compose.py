@@ -25,8 +25,6 @@ from tests.support.server import ROOT, Process, Server
 from tests.support.spans import support_run
 from tests.support.waiting import until
 
-pytestmark = pytest.mark.slow
-
 REQUIRED = os.environ.get("JURAT_TEST_REQUIRE_COMPOSE")
 SERVICES = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 SECRETS = {
@@ -84,6 +82,7 @@ def test_temporal_is_tuned_as_the_embedded_one_is():
     assert {f"{name}={json.dumps(entry['value'])}" for name, [entry] in tuned.items()} == set(_DYNAMIC_CONFIG)
 
 
+@pytest.mark.slow
 async def test_the_commands_of_the_file_score_a_run_as_separate_processes(
     tmp_path, database_url, temporal, model
 ):

@@ -10,6 +10,7 @@ from cli.errors import CommandError
 from cli.settings.client import Server, find_server, remember_local_server
 from cli.settings.server import Settings
 from tests.support.client import GROUNDED, Jurat
+from tests.support.server import cold_start
 from tests.support.spans import support_run
 
 
@@ -20,7 +21,7 @@ def has_child(server):
 
 async def test_dev_from_its_first_start_through_a_kill_to_ctrl_c(unstarted, command, model):
     server = unstarted
-    server.temporal_address = None
+    server.temporal_address, server.launch = None, cold_start
     server.configure(temporal_address="", judge_model="claude-haiku-4-5")
     first = await server.start()
     jurat = await Jurat(server, (await first.says(r"API key +(jurat_\w+)"))[1]).allow_judging()
