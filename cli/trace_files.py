@@ -1,10 +1,12 @@
 """Importing trace files. All are read before any is sent, so a run spread over several settles whole."""
 
+import io
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 from rich.progress import Progress
 
@@ -91,10 +93,23 @@ def _read(path: Path, report: Report) -> list[Record]:
 
 def _contents(path: Path) -> bytes:
     if str(path) == "-":
-        return sys.stdin.buffer.read()
-    if path.stat().st_size > limits.FILE_BYTES:
+        return _bounded(sys.stdin.buffer)
+    _check_size(path.stat().st_size)
+    with path.open("rb") as file:
+        return _bounded(file)
+
+
+def _bounded(file: BinaryIO) -> bytes:
+    """A pipe does not say how long it is."""
+    data = io.BytesIO()
+    while data.write(file.read(limits.MIB)):
+        _check_size(data.tell())
+    return data.getvalue()
+
+
+def _check_size(size: int) -> None:
+    if size > limits.FILE_BYTES:
         raise TooLarge(f"it is larger than {limits.FILE_BYTES // limits.MIB} MiB; split it")
-    return path.read_bytes()
 
 
 def split(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:

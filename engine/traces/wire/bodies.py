@@ -31,24 +31,24 @@ def decode_body(body: bytes, signal: Signal, is_json: bool, encoding: str = "") 
 
 
 def gunzip(data: bytes, limit: int) -> bytes:
-    """Stops at `limit`, so a small bomb costs no more than an honest body of that size."""
+    """It is measured before any of it is kept, so a bomb takes no memory."""
     try:
-        inflated = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limit + 1)
+        _check_inflated(gzip.GzipFile(fileobj=io.BytesIO(data)).seek(limit + 1), limit)
+        return gzip.GzipFile(fileobj=io.BytesIO(data)).read()
     except (OSError, EOFError, zlib.error):
         raise UnreadableTraces("it is not valid gzip, or it is cut short") from None
-    return _within(limit, inflated)
 
 
 def _inflate(data: bytes, limit: int) -> bytes:
     stream = zlib.decompressobj()
     with suppress(zlib.error):
-        inflated = _within(limit, stream.decompress(data, limit + 1))
+        inflated = stream.decompress(data, limit + 1)
+        _check_inflated(len(inflated), limit)
         if stream.eof:
             return inflated
     raise UnreadableTraces("it is not valid deflate, or it is cut short")
 
 
-def _within(limit: int, inflated: bytes) -> bytes:
-    if len(inflated) > limit:
+def _check_inflated(size: int, limit: int) -> None:
+    if size > limit:
         raise TooLarge(f"it is larger than {limit // limits.MIB} MiB after decompression")
-    return inflated
