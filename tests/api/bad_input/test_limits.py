@@ -8,9 +8,20 @@ import sys
 from pathlib import Path
 
 import pytest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span
 
 from api.body_limits import MAX_COMMAS
-from engine.traces.limits import MIB, RECORD_BYTES, REQUEST_BRACKETS, REQUEST_BYTES, STORED_REQUEST_BYTES
+from engine.traces.limits import (
+    MIB,
+    RECORD_BYTES,
+    REQUEST_BRACKETS,
+    REQUEST_BYTES,
+    RUN_BYTES,
+    RUN_RECORDS,
+    STORED_REQUEST_BYTES,
+)
 from engine.traces.wire.schema import envelope_class
 from tests.support.manual import documented_body_limits
 from tests.support.problems import refused
@@ -116,6 +127,27 @@ async def test_an_oversized_span_is_left_out_unparsed(capped):
         True,
     )
     assert len(await capped.items("/runs")) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("text_bytes", "fitting", "a_request"), [(1, RUN_RECORDS, 20_000), (15 * MIB, RUN_BYTES // (15 * MIB), 4)]
+)
+async def test_a_span_past_a_runs_limit_is_left_out(capped, text_bytes, fitting, a_request):
+    text = KeyValue(key="text", value={"string_value": "x" * text_bytes})
+
+    async def send(numbers):
+        spans = (Span(trace_id=b"t" * 16, span_id=(n + 1).to_bytes(8), attributes=[text]) for n in numbers)
+        body = export(*(span.SerializeToString() for span in spans))
+        response = await capped.request("POST", "/v1/traces", content=body, headers=PROTOBUF)
+        assert response.status_code == 200
+        return ExportTraceServiceResponse.FromString(response.content).partial_success
+
+    for first in range(0, fitting, a_request):
+        assert (await send(range(first, min(first + a_request, fitting)))).rejected_spans == 0
+    answer = await send([fitting])
+    assert answer.rejected_spans == 1
+    assert "50,000 spans and log records, of 256 MiB" in answer.error_message
 
 
 @pytest.mark.parametrize(
