@@ -7,6 +7,8 @@ import socket
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
+import uvloop
+
 from cli.errors import CommandError
 from clients.logs import configure_logs
 
@@ -49,7 +51,7 @@ def run(main: Callable[[asyncio.Event], Awaitable[Answer]], log_level: str) -> A
 
     configure_logs(log_level)
     try:
-        return asyncio.run(until_signalled())
+        return uvloop.run(until_signalled())
     except asyncio.CancelledError:
         raise CommandError(
             "Stopped before the work in hand had ended. The next start resumes it.", 130
