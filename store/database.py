@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
+from store.postgres import ping_after_idling
 from store.sqlite import connect
 
 Connection = AsyncConnection
@@ -42,9 +43,8 @@ class Database:
             self._reader = _sqlite_engine(parsed, connections=4, begin=None)
         else:
             self._turns = asyncio.Semaphore(_POOL_SIZE)
-            self._writer = _engine(
-                parsed, _POOL_SIZE, pool_pre_ping=True, connect_args={"connect_timeout": 5}
-            )
+            self._writer = _engine(parsed, _POOL_SIZE, connect_args={"connect_timeout": 5})
+            ping_after_idling(self._writer.sync_engine)
             self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
 
     @asynccontextmanager

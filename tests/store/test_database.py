@@ -1,8 +1,9 @@
 import asyncio
+from contextlib import aclosing
 
 import pytest
 
-from store import database
+from store import database, postgres
 from store.database import Database, StoreUnavailable
 
 
@@ -47,6 +48,19 @@ async def test_a_write_that_fails_or_is_cancelled_leaves_nothing_and_holds_no_lo
         await write("SELECT * FROM absent")
     async with sqlite.write() as conn:
         assert (await conn.exec_driver_sql("SELECT * FROM numbers")).all() == []
+
+
+async def test_a_connection_that_the_server_dropped_while_idle_is_replaced(db, database_url, monkeypatch):
+    if database_url.startswith("sqlite"):
+        pytest.skip("SQLite has no server.")
+    monkeypatch.setattr(postgres, "IDLE_SECONDS", 0)
+    async with aclosing(Database(database_url)) as other, other.read() as conn:
+        dropped = await conn.exec_driver_sql(
+            "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid != pg_backend_pid()"
+        )
+        assert True in dropped.scalars().all()
+    await db.ping()
 
 
 async def test_a_writer_that_waits_too_long_gives_up_and_keeps_no_turn(sqlite, monkeypatch):
