@@ -4,7 +4,7 @@ A row is looked at ever more rarely as it ages, so thousands of long waits cost 
 """
 
 import asyncio
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -20,6 +20,7 @@ from store.database import StoreUnavailable, now
 log = structlog.get_logger(__name__)
 
 _PAGE = 20
+_FEWEST_TICKS = 2
 _RAREST = timedelta(minutes=30)
 
 
@@ -27,9 +28,18 @@ async def reconcile(res: Resources) -> None:
     while True:
         async with res.db.read() as conn:
             due = await evaluations.due_for_check(conn, _PAGE)
+        if not due:
+            return
         await asyncio.gather(*(_check(res, evaluation) for evaluation in due))
+        async with res.db.write() as conn:
+            await evaluations.postpone_checks(conn, [(each, _next_check(res, each)) for each in due])
         if len(due) < _PAGE:
             return
+
+
+def _next_check(res: Resources, evaluation: Evaluation) -> datetime:
+    soonest = max(timedelta(seconds=_FEWEST_TICKS * res.options.tick_seconds), evaluations.STARTER_GRACE)
+    return now() + min(max((now() - evaluation.started_at) / 2, soonest), _RAREST)
 
 
 async def _check(res: Resources, evaluation: Evaluation) -> None:
@@ -40,9 +50,6 @@ async def _check(res: Resources, evaluation: Evaluation) -> None:
         raise
     except Exception as error:
         log.error("evaluation not reconciled", evaluation_id=evaluation.evaluation_id, exc_info=error)
-    pause = min(max((now() - evaluation.started_at) / 2, evaluations.STARTER_GRACE), _RAREST)
-    async with res.db.write() as conn:
-        await evaluations.postpone_check(conn, evaluation, now() + pause)
 
 
 async def _mend(res: Resources, evaluation: Evaluation) -> None:

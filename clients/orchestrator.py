@@ -56,6 +56,8 @@ class Orchestrator:
                 search_attributes=TypedSearchAttributes(pairs),
                 priority=Priority(priority_key=ticket.priority),
                 static_summary=f"{ticket.evaluator_id}@{ticket.version} ({ticket.origin})",
+                # A worker in this process gets the first task with the answer, which saves Temporal a write.
+                request_eager_start=True,
             )
 
     async def keep_running(self, workflow_type: str, workflow_id: str, *args: object) -> None:

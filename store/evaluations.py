@@ -151,10 +151,16 @@ async def due_for_check(conn: Connection, limit: int) -> list[Evaluation]:
     return [Evaluation(*row) for row in await conn.execute(query)]
 
 
-async def postpone_check(conn: Connection, seen: Evaluation, until: datetime) -> None:
-    """Does nothing if the row was woken, cancelled or finished since it was seen."""
-    update = _UPDATE.where(_c.check_at == seen.check_at).values(check_at=until, wake_wanted=False)
-    await conn.execute(update, {"wanted": seen.evaluation_id})
+async def postpone_checks(conn: Connection, seen: Sequence[tuple[Evaluation, datetime]]) -> None:
+    """Passes over a row that was woken, cancelled or finished since it was seen, or that is locked.
+
+    To wait for one row while holding others could deadlock with a bulk cancellation.
+    """
+    free = sa.select(_c.serial).where(_c.evaluation_id == sa.bindparam("wanted"))
+    free = free.where(_c.check_at == sa.bindparam("seen")).with_for_update(key_share=True, skip_locked=True)
+    update = evaluations.update().where(_c.serial == free.correlate(None).scalar_subquery())
+    rows = [{"wanted": each.evaluation_id, "seen": each.check_at, "check_at": until} for each, until in seen]
+    await conn.execute(update.values(wake_wanted=False), rows)
 
 
 def _new(request: Request, generation: int) -> dict[str, object]:

@@ -2,8 +2,9 @@
 
 from datetime import timedelta
 
-HEARTBEAT_SECONDS = 1
-HEARTBEAT_TIMEOUT = timedelta(seconds=8)
+HEARTBEAT_SECONDS = 3
+"""Also how soon a cancellation reaches a step. Each beat is a write to Temporal's database."""
+HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 """How soon a dead worker's step starts elsewhere. Shorter, and a busy worker would pay for calls twice."""
 
 

@@ -29,7 +29,7 @@ from store.subjects import Reading
 _GRACE_SECONDS = 5
 _CANCEL_WAIT_SECONDS = 5
 _QUICK_POLL_SECONDS = 0.2
-_SLOW_POLL_SECONDS = 2
+_SLOW_POLL_SECONDS = 5
 
 _NOT_ON_DEMAND = {
     SubjectKind.TURN: "A turn cannot be looked up by its id alone. Evaluate its run or its session.",
