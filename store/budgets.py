@@ -34,6 +34,7 @@ _BOOK = prepared(
 )
 _CHARGES = charges.select().where(charges.c.evaluation_id == _WANTED)
 _CHARGE = charges.select().where(charges.c.workflow_id == _WANTED)
+_ADD_CHARGE = charges.insert()
 _UPDATE_CHARGE = charges.update().where(charges.c.workflow_id == _WANTED)
 
 
@@ -80,7 +81,7 @@ async def charge(conn: Connection, evaluation: Evaluation, max_cost_nanos: int) 
     else:
         names = {"workflow_id": evaluation.workflow_id, "evaluation_id": evaluation.evaluation_id}
         values = {**names, "organisation_id": row.organisation_id, "day": day, "units": units, **reservation}
-        await conn.execute(charges.insert(), values)
+        await conn.execute(_ADD_CHARGE, values)
     return None
 
 

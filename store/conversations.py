@@ -9,7 +9,7 @@ from engine.evaluators.judge import ResolvedJudge
 from engine.judge.conversation import Conversation, ToolResult, Turn
 from engine.judge.exchange import ModelFault, ModelReply
 from engine.judge.prompt import Brief
-from store.database import Connection, prepared, upsert
+from store.database import Connection, prepared
 from store.tables.conversations import conversations, judge_turns, tool_results
 
 _WANTED = sa.bindparam("wanted", type_=sa.Text)
@@ -29,6 +29,7 @@ _RESULTS = (
     .where(tool_results.c.workflow_id == _WANTED)
     .order_by(tool_results.c.turn, tool_results.c.place)
 )
+_ADD_RESULT = prepared(tool_results, lambda insert: insert.on_conflict_do_nothing())
 _BEGIN_CALL = prepared(
     judge_turns,
     lambda insert: insert.on_conflict_do_update(
@@ -105,14 +106,15 @@ async def end_call(
     `correction_nanos` is the call's real cost less its worst case. None means that the evaluation has ended.
     """
     wanted = {"wanted": workflow_id, "turn": turn}
-    await conn.execute(_ANSWER, {**wanted, "answer": answer, "correction": correction_nanos})
+    if (await conn.execute(_ANSWER, {**wanted, "answer": answer, "correction": correction_nanos})).rowcount:
+        return answer
     standing: ModelReply | ModelFault | None = await conn.scalar(_STORED_ANSWER, wanted)
     return standing
 
 
 async def add_result(conn: Connection, workflow_id: str, turn: int, place: int, result: ToolResult) -> None:
     values = {"workflow_id": workflow_id, "turn": turn, "place": place, "result": result}
-    await conn.execute(upsert(conn, tool_results).on_conflict_do_nothing(), values)
+    await conn.execute(_ADD_RESULT(conn), values)
 
 
 async def delete(conn: Connection, workflow_id: str) -> None:

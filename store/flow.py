@@ -12,6 +12,8 @@ from store import budgets, evaluators, projects, rules
 from store.database import Connection, now, upsert
 from store.tables.sampling import backfills, holds, pauses
 
+_LIFT = holds.delete().where(*(column == sa.bindparam(column.name) for column in holds.primary_key))
+
 
 async def of(conn: Connection, version: Version) -> Flow:
     """Whoever starts bulk evaluations asks this first."""
@@ -68,7 +70,7 @@ async def note_ending(
     fault = judge_fault(finding.outcome, finding.provenance)
     if fault is None:
         if conversation.replies:
-            await conn.execute(holds.delete().filter_by(**key))
+            await conn.execute(_LIFT, key)
         return
     if evaluation.origin.is_bulk and not conversation.replies and not finding.provenance.lost_calls:
         await budgets.refund(conn, evaluation.workflow_id)

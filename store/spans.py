@@ -20,6 +20,8 @@ _SHORT_RUN = 200
 _IDS_A_QUERY = 100
 """The database tries each id with each run, so a larger query would do more work."""
 _STATE = (runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_count, runs.c.record_bytes)
+_OF_RUNS = run_records.select().where(run_records.c.run.in_(sa.bindparam("keys", expanding=True)))
+_AS_OF = _OF_RUNS.where(run_records.c.revision <= sa.bindparam("as_of"))
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,9 @@ async def of_runs(
 ) -> dict[int, list[Record]]:
     """Each run's records in order of arrival. `run_ids` maps keys of `runs` to their run ids."""
     found: dict[int, list[Record]] = {key: [] for key in run_ids}
-    query = run_records.select().where(run_records.c.run.in_(run_ids))
-    if as_of_revision is not None:
-        query = query.where(run_records.c.revision <= as_of_revision)
-    for key, record_id, _, _, signal, *parts in sorted(await conn.execute(query), key=lambda row: row[2:4]):
+    query = _OF_RUNS if as_of_revision is None else _AS_OF
+    rows = await conn.execute(query, {"keys": list(run_ids), "as_of": as_of_revision})
+    for key, record_id, _, _, signal, *parts in sorted(rows, key=lambda row: row[2:4]):
         found[key].append(Record(run_ids[key], record_id, Signal(signal), *parts))
     return found
 

@@ -6,6 +6,7 @@ A subject's *revision* rises whenever it grows. A result made at a lower one is 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 import sqlalchemy as sa
 
@@ -77,9 +78,17 @@ async def _revisions(
 ) -> dict[str, int]:
     if not wanted:
         return {}
+    rows = await conn.execute(_revisions_by(key), {"project": project_id, "wanted": list(wanted)})
+    return {name: int(total) for name, total in rows}
+
+
+@cache
+def _revisions_by(key: sa.Column[str]) -> sa.Executable:
     table = traces.runs.c
-    query = sa.select(key, sa.func.sum(table.revision)).where(table.project_id == project_id, key.in_(wanted))
-    return {name: int(total) for name, total in await conn.execute(query.group_by(key))}
+    query = sa.select(key, sa.func.sum(table.revision)).group_by(key)
+    return query.where(
+        table.project_id == sa.bindparam("project"), key.in_(sa.bindparam("wanted", expanding=True))
+    )
 
 
 async def _item(
