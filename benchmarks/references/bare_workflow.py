@@ -1,4 +1,4 @@
-"""A workflow of activities that do nothing. Its starter and its worker share the benchmark's process."""
+"""A workflow of activities that only wait. Its starter and its worker share the benchmark's process."""
 
 import asyncio
 import secrets
@@ -18,27 +18,27 @@ _QUEUE = "bare"
 
 
 @activity.defn
-async def nothing(number: int) -> int:
-    return number
+async def wait(seconds: float) -> None:
+    await asyncio.sleep(seconds)
 
 
 @workflow.defn
 class Bare:
     @workflow.run
-    async def run(self, activities: int) -> None:
-        for number in range(activities):
-            await workflow.execute_activity(nothing, number, start_to_close_timeout=timedelta(seconds=30))
+    async def run(self, waits: list[float]) -> None:
+        for seconds in waits:
+            await workflow.execute_activity(wait, seconds, start_to_close_timeout=timedelta(seconds=30))
 
 
 @asynccontextmanager
-async def bare_workflows(address, activities):
-    """Gives a function that times so many of them, so many at once."""
+async def bare_workflows(address, waits):
+    """Gives a function that times so many, so many at once. `waits` has each activity's seconds."""
     client = await Client.connect(address)
 
     async def one(turns):
         async with turns:
             began = time.perf_counter()
-            await client.execute_workflow(Bare.run, activities, id=secrets.token_hex(8), task_queue=_QUEUE)
+            await client.execute_workflow(Bare.run, waits, id=secrets.token_hex(8), task_queue=_QUEUE)
             return time.perf_counter() - began
 
     async def timed(count, at_once):
@@ -46,5 +46,6 @@ async def bare_workflows(address, activities):
         each = await asyncio.gather(*(one(turns) for _ in range(count)))
         return Timing(time.perf_counter() - began, each)
 
-    async with Worker(client, task_queue=_QUEUE, workflows=[Bare], activities=[nothing]):
+    limit = {"max_concurrent_activities": 500}
+    async with Worker(client, task_queue=_QUEUE, workflows=[Bare], activities=[wait], **limit):
         yield timed

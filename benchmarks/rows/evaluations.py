@@ -1,5 +1,6 @@
 """On-demand evaluations over HTTP, beside bare workflows on the same Temporal."""
 
+import asyncio
 import time
 from collections import Counter
 from functools import partial
@@ -20,7 +21,7 @@ _WAVES = 4
 
 
 async def free(rig):
-    async with bare_workflows(rig.temporal.address, activities=1) as bare:
+    async with bare_workflows(rig.temporal.address, [0]) as bare:
         own = await _evaluations(rig, await rig.start(), COMPLETED)
         yield await _latency("Free evaluation", rig, own, bare, ("under", 2))
         async for figure in _throughput("Free evaluation", rig, own, bare, 200, ("at least", 0.8)):
@@ -28,7 +29,7 @@ async def free(rig):
 
 
 async def judged(rig):
-    async with bare_workflows(rig.temporal.address, activities=5) as bare:
+    async with bare_workflows(rig.temporal.address, [0] * 5) as bare:
         own = await _evaluations(rig, await rig.start(), GROUNDED)
         yield await _latency("Judged evaluation", rig, own, bare)
         async for figure in _throughput("Judged evaluation", rig, own, bare, 100, ("at least", 0.7)):
@@ -36,23 +37,37 @@ async def judged(rig):
 
 
 async def slow_model(rig):
-    """Callers join one by one over the model's time, and each asks again as soon as it is answered."""
-    jurat, callers = await rig.start(), rig.plan.of(_IN_FLIGHT)
+    jurat, most = await rig.start(), rig.plan.of(_IN_FLIGHT)
     evaluate = partial(Requester(rig.server.url, jurat.key).evaluate, await jurat.evaluator(GROUNDED))
-    run_ids, overheads = await copies.ingest(jurat, callers * _WAVES + 1), []
+    run_ids = await copies.ingest(jurat, 2 * most * _WAVES)
     await timed(evaluate, [run_ids.pop()])
     rig.model.script = lambda call: plausible_judge(call).after(_MODEL_SECONDS)
+    name, loop = "Model taking 10 s: median overhead", asyncio.get_running_loop()
+    for callers, target in ((most // 2, None), (most, ("under", 10))):
+        before = rig.cpu_seconds()
+        overhead = await _overhead(lambda: evaluate(run_ids.pop()), callers)
+        used = {part: seconds - before[part] for part, seconds in rig.cpu_seconds().items()}
+        detail = f"up to {rig.model.peak_concurrency} at the model"
+        yield Figure(f"{name}, {callers} in flight, %", overhead, detail, target)
+    yield _cpu("one evaluation", used, most * _WAVES)
+    async with bare_workflows(rig.temporal.address, [0, 0, 0, _MODEL_SECONDS, 0]) as bare:
+        overhead = await _overhead(lambda: asyncio.run_coroutine_threadsafe(bare(1, 1), loop).result(), most)
+    yield Figure(f"  that of a bare workflow, {most} in flight, %", overhead)
+
+
+async def _overhead(ask, callers):
+    """Callers join one by one over the model's time, and each asks again as soon as it is answered."""
+    overheads = []
 
     def caller(number):
         time.sleep(_MODEL_SECONDS * number / callers)
-        for run_id in run_ids[number::callers]:
+        for _ in range(_WAVES):
             began = time.perf_counter()
-            evaluate(run_id)
+            ask()
             overheads.append((time.perf_counter() - began) / _MODEL_SECONDS - 1)
 
     await timed(caller, range(callers), callers)
-    detail = f"{callers} in flight, up to {rig.model.peak_concurrency} of them at the model"
-    yield Figure("Model taking 10 s: median overhead, %", 100 * median(overheads), detail, ("under", 10))
+    return 100 * median(overheads)
 
 
 async def _evaluations(rig, jurat, config):
@@ -77,9 +92,13 @@ async def _throughput(name, rig, own, bare, count, target):
     timings, cpu = await _in_turns(rig, own, bare, rig.plan.of(count), _AT_ONCE)
     yield ratio(f"{name}: throughput, to a bare workflow", *(t.rate for t in timings), "a second", target)
     for label, timing, used in zip(("one evaluation", "one bare workflow"), timings, cpu, strict=True):
-        each = {part: 1000 * seconds / len(timing.each) for part, seconds in used.items()}
-        parts = ", ".join(f"{part} {ms:.1f}" for part, ms in each.items())
-        yield Figure(f"  CPU of {label}, ms", sum(each.values()), parts)
+        yield _cpu(label, used, len(timing.each))
+
+
+def _cpu(label, seconds_by_part, count):
+    each = {part: 1000 * seconds / count for part, seconds in seconds_by_part.items()}
+    parts = ", ".join(f"{part} {ms:.1f}" for part, ms in each.items())
+    return Figure(f"  CPU of {label}, ms", sum(each.values()), parts)
 
 
 async def _in_turns(rig, own, bare, count, at_once):

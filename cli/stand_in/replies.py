@@ -52,9 +52,12 @@ class Reply:
         return replace(self, gate=event)
 
     def waiting(self, since: float, step_seconds: float) -> Iterator[None]:
-        """Blocks until the reply is due, yielding at every step and once at the end."""
+        """Blocks until the reply is due, yielding at every step and once at the end.
+
+        A long delay takes longer steps, or a benchmark's many held calls would use CPU that it measures.
+        """
         while (remaining := since + self.delay_seconds - time.monotonic()) > 0:
-            time.sleep(min(remaining, step_seconds))
+            time.sleep(min(remaining, max(step_seconds, (time.monotonic() - since) / 2)))
             yield
         while self.gate and not self.gate.wait(step_seconds):
             yield
