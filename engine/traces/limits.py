@@ -18,6 +18,6 @@ NESTING = 30
 """Lists and maps inside one attribute value. Protobuf itself stops at 100 messages, three to a map."""
 RUN_RECORDS = 50_000
 RUN_BYTES = STORED_REQUEST_BYTES
-"""A run is read whole, in two or three copies. No less than a request, so that a new run always fits."""
+"""No less than a request, so that a new run always fits."""
 LABEL_CHARS = 256
 """A name or key among a run's facts. A longer one is shortened, not refused."""

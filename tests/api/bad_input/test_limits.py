@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import sys
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
@@ -44,18 +45,24 @@ IDS = b"\x0a\x10" + b"t" * 16 + b"\x12\x08" + b"s" * 8
 EMPTY_FIRST_FIELD, EMPTY_EVENT = b"\x0a\x00", b"\x5a\x00"
 
 
-@pytest.fixture
-async def capped(jurat):
+@asynccontextmanager
+async def memory_cap(jurat):
     """Afterwards the server must still take a trace."""
     pid = jurat.server.processes[0].pid
     held = int(re.search(r"VmData:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024  # noqa: ASYNC240
     before = resource.prlimit(pid, resource.RLIMIT_DATA)
     resource.prlimit(pid, resource.RLIMIT_DATA, (held + HEADROOM, before[1]))
     try:
-        yield jurat
+        yield
         await jurat.ingest(support_run())
     finally:
         resource.prlimit(pid, resource.RLIMIT_DATA, before)
+
+
+@pytest.fixture
+async def capped(jurat):
+    async with memory_cap(jurat):
+        yield jurat
 
 
 def export(*spans, shared=b""):
@@ -133,19 +140,20 @@ async def test_an_oversized_span_is_left_out_unparsed(capped):
 @pytest.mark.parametrize(
     ("text_bytes", "fitting", "a_request"), [(1, RUN_RECORDS, 20_000), (15 * MIB, RUN_BYTES // (15 * MIB), 4)]
 )
-async def test_a_span_past_a_runs_limit_is_left_out(capped, text_bytes, fitting, a_request):
+async def test_a_span_past_a_runs_limit_is_left_out(jurat, text_bytes, fitting, a_request):
     text = KeyValue(key="text", value={"string_value": "x" * text_bytes})
 
     async def send(numbers):
         spans = (Span(trace_id=b"t" * 16, span_id=(n + 1).to_bytes(8), attributes=[text]) for n in numbers)
         body = export(*(span.SerializeToString() for span in spans))
-        response = await capped.request("POST", "/v1/traces", content=body, headers=PROTOBUF)
+        response = await jurat.request("POST", "/v1/traces", content=body, headers=PROTOBUF)
         assert response.status_code == 200
         return ExportTraceServiceResponse.FromString(response.content).partial_success
 
     for first in range(0, fitting, a_request):
         assert (await send(range(first, min(first + a_request, fitting)))).rejected_spans == 0
-    answer = await send([fitting])
+    async with memory_cap(jurat):
+        answer = await send([fitting])
     assert answer.rejected_spans == 1
     assert "50,000 spans and log records, of 256 MiB" in answer.error_message
 
