@@ -11,8 +11,8 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
-from store.postgres import ping_after_idling
-from store.sqlite import connect
+from store.postgres import forgo_compiling, ping_after_idling
+from store.sqlite import WRITER_PRAGMAS, connect
 
 Connection = AsyncConnection
 Row = sa.Row[*tuple[Any, ...]]
@@ -39,11 +39,13 @@ class Database:
         if parsed.get_backend_name() == "sqlite":
             # With one write connection, writers queue here instead of spinning on SQLite's lock.
             self._turns = asyncio.Semaphore(1)
-            self._writer = _sqlite_engine(parsed, connections=1, begin="BEGIN IMMEDIATE")
-            self._reader = _sqlite_engine(parsed, connections=4, begin=None)
+            self._writer = _sqlite_engine(parsed, 1, *WRITER_PRAGMAS)
+            sa.event.listen(self._writer.sync_engine, "begin", _begin_writing)
+            self._reader = _sqlite_engine(parsed, 4)
         else:
             self._turns = asyncio.Semaphore(_POOL_SIZE)
             self._writer = _engine(parsed, _POOL_SIZE, connect_args={"connect_timeout": 5})
+            forgo_compiling(self._writer.sync_engine)
             ping_after_idling(self._writer.sync_engine)
             self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
 
@@ -133,8 +135,10 @@ def _engine(url: sa.URL, connections: int, **options: Any) -> AsyncEngine:
     )
 
 
-def _sqlite_engine(url: sa.URL, connections: int, begin: str | None) -> AsyncEngine:
-    engine = _engine(url, connections, async_creator=partial(connect, url.database or "", _WAIT_SECONDS))
-    if begin is not None:
-        sa.event.listen(engine.sync_engine, "begin", lambda conn: conn.exec_driver_sql(begin))
-    return engine
+def _sqlite_engine(url: sa.URL, connections: int, *pragmas: str) -> AsyncEngine:
+    creator = partial(connect, url.database or "", _WAIT_SECONDS, *pragmas)
+    return _engine(url, connections, async_creator=creator)
+
+
+def _begin_writing(conn: sa.Connection) -> None:
+    conn.exec_driver_sql("BEGIN IMMEDIATE")

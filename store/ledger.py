@@ -49,16 +49,16 @@ def _is_counted() -> sa.ColumnElement[bool]:
 
 
 def _entering() -> sa.Insert:
-    arrived = sa.cast(
-        sa.extract("epoch", sa.func.coalesce(runs.c.received_at, _c.finished_at)), sa.BigInteger
-    )
+    # Given a join, PostgreSQL reads every run for each page of a backfill.
+    received_at = sa.select(runs.c.received_at).where(runs.c.id == _its_run()).correlate(evaluations)
+    arrived_at = sa.func.coalesce(received_at.scalar_subquery(), _c.finished_at)
     values = {
         **{name: _c[name] for name in _COPIED},
         "evaluation": _c.serial,
         "execution": _c.executions,
         "unscored": sa.case((_c.state != State.SCORED, _c.outcome)),
-        "run": runs.c.id,
-        "minute": arrived // 60,
+        "run": _its_run(),
+        "minute": sa.cast(sa.extract("epoch", arrived_at), sa.BigInteger) // 60,
         "counted": _is_counted(),
         "tallied": sa.false(),
     }
@@ -67,7 +67,6 @@ def _entering() -> sa.Insert:
     )
     ended = (
         sa.select(*values.values())
-        .select_from(evaluations.outerjoin(runs, runs.c.id == _its_run()))
         .where(_c.evaluation_id.in_(sa.bindparam("ended", expanding=True)), _c.finished_at.is_not(None))
         .where(_c.origin != Origin.TRIAL, entered.correlate(evaluations).scalar_subquery().is_(None))
     )

@@ -1,7 +1,4 @@
-"""Checking a PostgreSQL connection before its use, but only if it has lain idle.
-
-SQLAlchemy's `pool_pre_ping` checks at every use, and most uses are one statement, so it doubles their cost.
-"""
+"""Readying a PostgreSQL connection for use."""
 
 import time
 from typing import Any
@@ -12,7 +9,18 @@ from sqlalchemy.pool import ConnectionPoolEntry
 IDLE_SECONDS = 1
 
 
+def forgo_compiling(engine: sa.Engine) -> None:
+    """PostgreSQL compiles a statement that it guesses is costly, which takes longer than running it."""
+
+    @sa.event.listens_for(engine, "connect")
+    def turn_off(connection: Any, _: Any) -> None:
+        connection.cursor().execute("SET jit = off")
+        connection.commit()
+
+
 def ping_after_idling(engine: sa.Engine) -> None:
+    """`pool_pre_ping` checks at every use, and most uses are one statement, so it doubles their cost."""
+
     @sa.event.listens_for(engine, "checkin")
     def note(_: Any, entry: ConnectionPoolEntry) -> None:
         entry.info["returned_at"] = time.monotonic()

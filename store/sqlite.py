@@ -13,15 +13,17 @@ import aiosqlite
 from aiosqlite.context import contextmanager
 
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
+WRITER_PRAGMAS = ("cache_size=-32768", "temp_store=MEMORY")
+"""Without them, a bulk write spills index pages and statement journals to disk before it commits."""
 
 
-async def connect(path: str, wait_seconds: float) -> aiosqlite.Connection:
-    return await _Connection(partial(_open, path, wait_seconds), iter_chunk_size=64)
+async def connect(path: str, wait_seconds: float, *pragmas: str) -> aiosqlite.Connection:
+    return await _Connection(partial(_open, path, wait_seconds, (*_PRAGMAS, *pragmas)), iter_chunk_size=64)
 
 
-def _open(path: str, wait_seconds: float) -> sqlite3.Connection:
+def _open(path: str, wait_seconds: float, pragmas: Iterable[str]) -> sqlite3.Connection:
     connection = sqlite3.connect(path, wait_seconds, isolation_level=None, check_same_thread=False)
-    for pragma in _PRAGMAS:
+    for pragma in pragmas:
         connection.execute(f"PRAGMA {pragma}")
     return connection
 

@@ -40,7 +40,8 @@ ledger = sa.Table(
 
 # SQLite uses a partial index only for a query that spells its condition the same way, so use these.
 COUNTED = ledger.c.counted == sa.true()
-UNTALLIED = ledger.c.counted != ledger.c.tallied
+UNTALLIED = sa.text("counted = (NOT tallied)")
+"""PostgreSQL guesses that `!=` holds for nearly every row, and would read the whole ledger."""
 UNPLACED = ledger.c.position.is_(None)
 PLACED = ledger.c.position.is_not(None)
 for _name, _condition, _columns in (
