@@ -21,6 +21,7 @@ from store import backfills, backlog, evaluations, flow
 from store.database import Connection, Row, now
 
 PAGE = 1000
+PAGES_A_STEP = 10
 _SHIFT_SECONDS = 120
 _BUSY_PAUSE_SECONDS = 0.5
 
@@ -31,7 +32,7 @@ async def advance_backfill(res: Resources, backfill_id: str) -> BackfillState:
     if backfill is None or backfill.state is not BackfillState.RUNNING:
         return backfill.state if backfill else BackfillState.CANCELLED
     version = await res.versions.get(backfill.project_id, backfill.evaluator_id, backfill.version)
-    return await (_supply_judge if version.judged else _score_page)(res, backfill, version)
+    return await (_supply_judge if version.judged else _score_pages)(res, backfill, version)
 
 
 async def cancel_backfill(res: Resources, backfill_id: str) -> None:
@@ -47,22 +48,37 @@ async def revive_backfills(res: Resources) -> None:
         await res.orchestrator.keep_running(WORKFLOW_TYPE, backfill_id, backfill_id)
 
 
-async def _score_page(res: Resources, seen: Backfill, version: Version) -> BackfillState:
+async def _score_pages(res: Resources, seen: Backfill, version: Version) -> BackfillState:
+    """Each page is read and scored while the one before it is stored."""
+    ahead = asyncio.create_task(_scored_page(res, seen, version))
+    try:
+        for pages_left in reversed(range(PAGES_A_STEP)):
+            page, findings = await ahead
+            ended: Counter[str] = Counter(finding.outcome.state for _, finding in findings)
+            ended[ALREADY_EVALUATED] = page.already_scored
+            async with res.db.write() as conn:
+                if (stored := await backfills.lock(conn, seen.backfill_id)) != seen:
+                    return stored.state
+                seen = await backfills.advance(conn, seen, page.before_key, ended, not page.before_key)
+                if more := bool(pages_left and page.before_key) and not activity.is_worker_shutdown():
+                    ahead = asyncio.create_task(_scored_page(res, seen, version))
+                await evaluations.put_findings(conn, findings, seen.backfill_id)
+            res.metrics.count_outcomes(Origin.BACKFILL, (finding.outcome for _, finding in findings))
+            if not more:
+                break
+    finally:
+        ahead.cancel()
+    return seen.state
+
+
+async def _scored_page(
+    res: Resources, backfill: Backfill, version: Version
+) -> tuple[backfills.Stretch, list[tuple[Request, Finding]]]:
     async with res.db.read() as conn:
         page = await backfills.stretch(
-            conn, version, seen.terms, seen.created_at, seen.before_key, PAGE, with_facts=True
+            conn, version, backfill.terms, backfill.created_at, backfill.before_key, PAGE, with_facts=True
         )
-    findings = await asyncio.to_thread(_score, version, seen.backfill_id, page.unscored)
-    ended: Counter[str] = Counter(finding.outcome.state for _, finding in findings)
-    ended[ALREADY_EVALUATED] = page.already_scored
-    async with res.db.write() as conn:
-        backfill = await backfills.lock(conn, seen.backfill_id)
-        if backfill != seen:
-            return backfill.state
-        await evaluations.put_findings(conn, findings, backfill.backfill_id)
-        backfill = await backfills.advance(conn, backfill, page.before_key, ended, not page.before_key)
-    res.metrics.count_outcomes(Origin.BACKFILL, (finding.outcome for _, finding in findings))
-    return backfill.state
+    return page, await asyncio.to_thread(_score, version, backfill.backfill_id, page.unscored)
 
 
 def _score(version: Version, backfill_id: str, rows: Sequence[Row]) -> list[tuple[Request, Finding]]:

@@ -9,7 +9,8 @@ from engine.evaluations.evaluation import Evaluation, Finding, Request
 from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.outcomes import UNFINISHED, Failed, Scored, State
 from store import ledger
-from store.database import Connection, now, prepared, upsert
+from store.bulk import upsert_many
+from store.database import Connection, now, prepared
 from store.tables.evaluations import IS_UNFINISHED, evaluations
 
 COLUMNS = [evaluations.c[name] for name in Evaluation.__dataclass_fields__]
@@ -88,7 +89,7 @@ async def set_state(conn: Connection, evaluation: Evaluation, state: State) -> N
 
 async def finish(conn: Connection, evaluation: Evaluation, finding: Finding) -> None:
     """On a locked, unfinished row."""
-    values = _finished(finding)
+    values = _found(finding) | _ending()
     await conn.execute(_UPDATE, {"wanted": evaluation.evaluation_id, **values})
     if evaluation.generation > 1 and isinstance(finding.outcome, Scored) and not values["narrowed"]:
         earlier = evaluations.update().where(*_OF_SUBJECT, _c.generation < evaluation.generation)
@@ -104,19 +105,11 @@ async def put_findings(
     """Store a page of free evaluations that one job's workflow scored. Scored or running rows are left be."""
     if not findings:
         return
-    at = now()
-    rows = [
-        {
-            **_new(request, 1),
-            **_finished(finding),
-            "workflow_id": workflow_id,
-            "created_at": at,
-            "started_at": at,
-        }
-        for request, finding in findings
-    ]
-    insert = upsert(conn, evaluations)
-    replaced = {name: insert.excluded[name] for name in rows[0] if name != "created_at"}
+    rows = [_new(request, 1) | _found(finding) for request, finding in findings]
+    same = _ending()
+    same |= {"workflow_id": workflow_id, "started_at": same["finished_at"]}
+    insert = upsert_many(conn, evaluations, rows, {**same, "created_at": same["finished_at"]})
+    replaced = {name: insert.excluded[name] for name in (*rows[0], *same)}
     # A repeat of the same page changes nothing.
     again = _c.state.not_in([sa.literal_column(f"'{state}'") for state in (State.SCORED, *UNFINISHED)])
     await conn.execute(
@@ -124,8 +117,7 @@ async def put_findings(
             index_elements=[_c.evaluation_id],
             set_={**replaced, "executions": _c.executions + 1},
             where=again & (_c.workflow_id != insert.excluded.workflow_id),
-        ),
-        rows,
+        )
     )
     await ledger.enter(conn, [str(row["evaluation_id"]) for row in rows])
 
@@ -190,7 +182,11 @@ def _subject_key(values: dict[str, object]) -> dict[str, object]:
     return {f"its_{name}": values[name] for name in _SUBJECT_KEY}
 
 
-def _finished(finding: Finding) -> dict[str, object]:
+def _ending() -> dict[str, object]:
+    return {"finished_at": now(), "check_at": None, "wake_wanted": False}
+
+
+def _found(finding: Finding) -> dict[str, object]:
     outcome, provenance = finding.outcome, finding.provenance
     scored = outcome if isinstance(outcome, Scored) else None
     return {
@@ -199,9 +195,6 @@ def _finished(finding: Finding) -> dict[str, object]:
         "provenance": provenance,
         "subject_revision": finding.subject_revision,
         "narrowed": bool(provenance.policy and provenance.policy.narrowed),
-        "finished_at": now(),
-        "check_at": None,
-        "wake_wanted": False,
         "error_type": outcome.error_type.value if isinstance(outcome, Failed) else None,
         "score": scored and scored.score,
         "label": scored and scored.label.value,

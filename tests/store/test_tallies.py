@@ -3,13 +3,16 @@ import random
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
+import psycopg
 import pytest
+import sqlalchemy as sa
 
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, Label, Scored, Unmeasured
 from engine.summaries import Tally, minute_of, start_of
 from store import tallies
 from store.tallies import Selection
+from tests.support.databases import POSTGRES
 from tests.support.scores import FAIL, PASS, scorer
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -125,3 +128,27 @@ async def test_folding_beside_writers_and_other_folders_loses_and_doubles_nothin
     assert (tally.subjects, tally.passed, tally.total) == (12, 12, 12)
     async with scores.db.read() as conn:
         assert not await tallies.has_untallied(conn)
+
+
+async def test_a_page_keeps_every_digit_of_a_score(scores):
+    await scores.stream([Scored(0.1 + 0.2, Label.FAIL, 'A "quoted" \\ note, café.')])
+    assert (await total(scores)).total == 0.1 + 0.2
+
+
+@pytest.mark.skipif(not POSTGRES, reason="test_ticking checks SQLite's plans.")
+async def test_postgresql_sums_up_without_reading_the_ledger(scores, database_url):
+    await scores.stream([PASS] * tallies.FOLD_PAGE)
+    await fold(scores)
+    statements = []
+
+    def note(conn, cursor, sql, values, *_):
+        statements.append((sql, values))
+
+    async with scores.db.read() as conn:
+        sa.event.listen(conn.sync_connection, "before_cursor_execute", note)
+        await tallies.has_untallied(conn)
+        await tallies.totals(conn, scores.project_id, Selection())
+    async with await psycopg.AsyncConnection.connect(database_url, autocommit=True) as own:
+        await own.execute("VACUUM ANALYZE ledger")
+        plans = [await (await own.execute(f"EXPLAIN {sql}", values)).fetchall() for sql, values in statements]
+    assert ["ix_ledger_untallied" in str(plan) for plan in plans] == [True, True]

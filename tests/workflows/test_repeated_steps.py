@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 from temporalio import activity
+from temporalio.testing import ActivityEnvironment
 from temporalio.worker import ActivityInboundInterceptor, Interceptor, Worker
 
-from activities import admission, approvals, judging, loading, reconciling, recording
+from activities import admission, approvals, backfilling, judging, loading, reconciling, recording
 from activities.contracts.conventions import model_queue
 from activities.contracts.evaluation import Ending, GatedCalls, Work
 from activities.guard import Guard
@@ -21,10 +22,11 @@ from clients.orchestrator import Orchestrator, Standing
 from store import evaluations
 from store.database import StoreUnavailable
 from store.schema import migrate
-from tests.support.client import GATED, GROUNDED
+from tests.support.client import COMPLETED, GATED, GROUNDED
 from tests.support.databases import fresh_database
 from tests.support.evaluations import assert_settled, awaiting_approval, claim_only
 from tests.support.leaks import decoded_history, leaks
+from tests.support.sampling import BACKFILLS, ingest_many, scored_refs, start_backfill
 from tests.support.server import Server
 from tests.support.spans import support_run
 from tests.support.waiting import until
@@ -149,3 +151,32 @@ async def test_a_row_that_cannot_be_reconciled_holds_up_no_other(workerless, cli
             await evaluations.request_wake(conn, evaluations.named(evaluation.evaluation_id))
     await reconciling.reconcile(res)
     assert await standing(sound.workflow_id) is Standing.RUNNING
+
+
+async def test_a_backfill_step_that_fails_or_runs_beside_itself_counts_each_run_once(
+    workerless, client, monkeypatch
+):
+    monkeypatch.setattr(backfilling, "PAGE", 2)
+    monkeypatch.setattr(backfilling, "PAGES_A_STEP", 3)
+    run_ids = await ingest_many(client, 15)
+    backfill_id = (await start_backfill(client, COMPLETED))["backfill_id"]
+    put, pages = evaluations.put_findings, []
+
+    async def fails_on_the_fifth_page(conn, findings, workflow_id):
+        await put(conn, findings, workflow_id)
+        pages.append(findings)
+        if len(pages) == 5:
+            raise StoreUnavailable
+
+    def step():
+        return ActivityEnvironment().run(backfilling.advance_backfill, workerless.res, backfill_id)
+
+    monkeypatch.setattr(evaluations, "put_findings", fails_on_the_fifth_page)
+    assert (await step(), len(await scored_refs(client))) == ("running", 6)
+    with pytest.raises(StoreUnavailable):
+        await step()
+    assert len(await scored_refs(client)) == 8
+    while "completed" not in await asyncio.gather(step(), step()):
+        pass
+    assert (await client.get(f"{BACKFILLS}/{backfill_id}"))["counts"] == {"scored": 15}
+    assert await scored_refs(client) == sorted(run_ids)
