@@ -7,6 +7,9 @@ import sys
 from contextlib import AsyncExitStack
 from pathlib import Path
 
+import psutil
+
+from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
 from benchmarks.rows import approvals, evaluations, history, ingestion, startup
 from tests.support import postgres
@@ -30,9 +33,12 @@ async def run(rows, databases, plan):
         async with AsyncExitStack() as stack:
             cluster = await stack.enter_async_context(postgres.Postgres()) if database != "sqlite" else None
             for name in rows:
+                psutil.cpu_times_percent()
                 async with Rig(plan, cluster) as rig:
                     async for figure in ROWS[name](rig):
                         print(figure, flush=True)
+                if stolen := getattr(psutil.cpu_times_percent(), "steal", 0):
+                    print(Figure("  CPU time that the host withheld meanwhile, %", stolen), flush=True)
 
 
 def main():

@@ -4,51 +4,85 @@ import asyncio
 import os
 import random
 import time
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import mean
 from unittest.mock import patch
 
 from activities.sampling import sample
 from benchmarks import copies, references
 from benchmarks.figures import Figure, p95, ratio
-from benchmarks.load import Requester, timed
+from benchmarks.load import Requester
+from benchmarks.rig import Rig
 from cli.server import temporal, wiring
 from cli.settings.server import Settings
 from engine.traces.wire.files import decode_file
-from store import ingestion, tallies
+from store import ingestion, run_queue, tallies
 from store.spans import Settling
-from tests.support.client import COMPLETED
-from tests.support.sampling import BACKFILLS, RULES, set_rule, start_backfill
+from tests.support.client import COMPLETED, Jurat
+from tests.support.sampling import BACKFILLS, set_rule, start_backfill
 from tests.support.waiting import until
 
 _SAMPLES = 100
-_TICKS = 20
+_TICKS = 60
+_WARM_UP = 5
+_READS = {
+    "List of runs": "/runs",
+    "List of results": "/evaluation/results?{its}",
+    "List of evaluations, failed only": "/evaluation/evaluations?state=failed",
+    "Summary by the hour": "/evaluation/summaries?{its}&every=1h&since=1d",
+    "Explain": "/runs/{run}/explain",
+}
 _RUNS_A_TICK = 20
 _PEER_SCRIPT = Path(next(iter(references.__path__))) / "pydantic_evals_rate.py"
 
 
+@dataclass(frozen=True)
+class History:
+    rig: Rig
+    jurat: Jurat
+    evaluator: dict
+    run_ids: list[str]
+
+
 async def measure(rig):
-    jurat, sizes = await rig.start(), (rig.plan.of(10_000), rig.plan.of(100_000))
-    run_ids, times = [], []
-    for size in sizes:
-        run_ids += await copies.ingest(jurat, size - len(run_ids))
-        evaluator = await jurat.evaluator(COMPLETED)
-        rate = await _backfill_rate(jurat, evaluator)
-        rule = await set_rule(jurat, evaluator, rate=0.1)
-        await until(lambda: _tallied(rig.server.db), 600)
-        times.append(
-            {**await _reads(rig, jurat, evaluator, run_ids), "Sampling tick": await _ticks(rig, jurat)}
-        )
-        await jurat.request("DELETE", f"{RULES}/{rule['rule_id']}")
-    name = f"Backfill of {sizes[1]:,} runs"
-    if rig.plan.pydantic_evals:
-        peer = await _peer_rate(rig.plan.pydantic_evals, rig.plan.of(10_000))
-        yield ratio(f"{name}, to pydantic-evals", rate, peer, "a second", ("at least", 1))
-    else:
-        yield Figure(f"{name}, a second", rate)
-    for work, seconds in times[1].items():
-        large, small = 1000 * p95(seconds), 1000 * p95(times[0][work])
-        yield Figure(f"{work}: p95 at {sizes[1]:,} runs, ms", large, target=("under", 100))
-        yield ratio(f"  to that at {sizes[0]:,}", large, small, "ms", ("under", 2))
+    few, many = rig.plan.of(10_000), rig.plan.of(100_000)
+    large = await _history(rig, many)
+    yield await _backfill(large)
+    async with Rig(rig.plan, rig.cluster) as other:
+        small = await _history(other, few)
+        await _backfill_rate(small.jurat, small.evaluator)
+        for each in (large, small):
+            await set_rule(each.jurat, each.evaluator, rate=0.1)
+            await _caught_up(each.rig.server.db)
+        works = {name: [_read(each, path) for each in (large, small)] for name, path in _READS.items()}
+        times = {name: await _in_turns(both, _SAMPLES) for name, both in works.items()}
+        async with _ticker(large) as large_tick, _ticker(small) as small_tick:
+            times["Sampling tick"] = await _in_turns([large_tick, small_tick], _TICKS)
+    for work, both in times.items():
+        of_many, of_few = (1000 * p95(seconds) for seconds in both)
+        yield Figure(f"{work}: p95 at {many:,} runs, ms", of_many, target=("under", 100))
+        yield ratio(f"  to that at {few:,}", of_many, of_few, "ms", ("under", 2))
+
+
+async def _history(rig, size):
+    jurat = await rig.start()
+    run_ids = await copies.ingest(jurat, size)
+    await _caught_up(rig.server.db)
+    return History(rig, jurat, await jurat.evaluator(COMPLETED), run_ids)
+
+
+async def _backfill(history):
+    """The peer runs before and after, since a machine's speed drifts."""
+    name, plan = f"Backfill of {len(history.run_ids):,} runs", history.rig.plan
+    if not plan.pydantic_evals:
+        return Figure(f"{name}, a second", await _backfill_rate(history.jurat, history.evaluator))
+    before = await _peer_rate(plan.pydantic_evals, plan.of(10_000))
+    rate = await _backfill_rate(history.jurat, history.evaluator)
+    await _caught_up(history.rig.server.db)
+    peer = mean([before, await _peer_rate(plan.pydantic_evals, plan.of(10_000))])
+    return ratio(f"{name}, to pydantic-evals", rate, peer, "a second", ("at least", 1))
 
 
 async def _backfill_rate(jurat, evaluator):
@@ -68,42 +102,50 @@ async def _peer_rate(python, count):
     return float((await process.communicate())[0])
 
 
-async def _tallied(db):
-    async with db.read() as conn:
-        return not await tallies.has_untallied(conn)
+async def _caught_up(db):
+    async def is_idle():
+        await asyncio.sleep(0.5)
+        async with db.read() as conn:
+            return not await tallies.has_untallied(conn) and not await run_queue.any_settled(conn)
+
+    await until(is_idle, 600)
 
 
-async def _reads(rig, jurat, evaluator, run_ids):
-    its = f"evaluator_id={evaluator['evaluator_id']}&version=1"
-    paths = {
-        "List of runs": "/runs",
-        "List of results": f"/evaluation/results?{its}",
-        "List of evaluations, failed only": "/evaluation/evaluations?state=failed",
-        "Summary by the hour": f"/evaluation/summaries?{its}&every=1h&since=1d",
-        "Explain": "/runs/{}/explain",
-    }
-    requester, times = Requester(rig.server.url, jurat.key), {}
-    for name, path in paths.items():
-        asked = [f"/api/v1{path.format(random.choice(run_ids))}" for _ in range(_SAMPLES + 5)]
-        times[name] = (await timed(lambda each: requester.request("GET", each), asked)).each[5:]
-    return times
+async def _in_turns(works, count):
+    """Each work times itself. Taking turns, they meet the same disturbances."""
+    rounds = [[await work() for work in works] for _ in range(_WARM_UP + count)]
+    return list(zip(*rounds[_WARM_UP:], strict=True))
 
 
-async def _ticks(rig, jurat):
+def _read(history, path):
+    requester = Requester(history.rig.server.url, history.jurat.key)
+    its = f"evaluator_id={history.evaluator['evaluator_id']}&version=1"
+
+    async def read():
+        began = time.perf_counter()
+        requester.request("GET", "/api/v1" + path.format(its=its, run=random.choice(history.run_ids)))
+        return time.perf_counter() - began
+
+    return read
+
+
+@asynccontextmanager
+async def _ticker(history):
     """The benchmark ticks in the server's place. Each tick finds new runs, and starts a tenth of them."""
-    await rig.process.stop()
-    with patch.dict(os.environ, rig.server.env):
+    server, project_id = history.rig.server, history.jurat.project.project_id
+    await history.rig.process.stop()
+    with patch.dict(os.environ, server.env):
         settings = Settings.load()
-    db, times = rig.server.db, []
     async with (
-        wiring.api_context(settings, db, await temporal.connect(settings)) as context,
+        wiring.api_context(settings, server.db, await temporal.connect(settings)) as context,
         wiring.worker_resources(settings, context) as res,
     ):
-        for _ in range(_TICKS + 2):
+
+        async def tick():
             records = decode_file(copies.body_of(copies.new_ids(_RUNS_A_TICK))).records
-            await ingestion.ingest(db, res.reader, jurat.project.project_id, records, Settling())
+            await ingestion.ingest(server.db, res.reader, project_id, records, Settling())
             began = time.perf_counter()
             await sample(res)
-            times.append(time.perf_counter() - began)
-    rig.process = await rig.server.start()
-    return times[2:]
+            return time.perf_counter() - began
+
+        yield tick
