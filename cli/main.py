@@ -53,6 +53,7 @@ def with_default_command(root: TyperGroup, arguments: list[str]) -> list[str]:
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
     root = typer.main.get_group(build(only=sys.argv[1:]))
     try:
         root(with_default_command(root, sys.argv[1:]), prog_name="jurat")

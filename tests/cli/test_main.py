@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -13,6 +14,13 @@ def test_help_imports_nothing_slow():
     code = "import sys, cli.main; cli.main.build(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
     assert not {"asyncio", "rich", "pydantic", "sqlalchemy", "temporalio", "httpx2", "fastapi"} & set(loaded)
+
+
+def test_output_is_utf_8_in_any_locale(tmp_path):
+    scores = json.loads((ROOT / "examples/release_gate/baseline.json").read_bytes())
+    (path := tmp_path / "scores.json").write_text(json.dumps({**scores, "name": "café"}))
+    command = [sys.executable, "-m", "cli.main", "experiments", "compare", path, path]
+    assert "café".encode() in subprocess.check_output(command, cwd=ROOT, env={"PYTHONIOENCODING": "ascii"})
 
 
 def test_printed_text_is_never_markup(capsys):
