@@ -20,8 +20,9 @@ from engine.sampling.backlog import Entry, Lane, Load
 from store import backfills, backlog, evaluations, flow
 from store.database import Connection, Row, now
 
-PAGE = 1000
-PAGES_A_STEP = 10
+PAGE = 2000
+"""A larger page rewrites less of each index for a run, but holds SQLite's one writer longer."""
+PAGES_A_STEP = 5
 _SHIFT_SECONDS = 120
 _BUSY_PAUSE_SECONDS = 0.5
 

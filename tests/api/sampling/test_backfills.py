@@ -1,5 +1,6 @@
 import threading
 
+from activities.backfilling import PAGE
 from cli.stand_in import replies
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.sampling import (
@@ -16,24 +17,26 @@ from tests.support.sampling import (
 from tests.support.spans import span, support_run, trace
 from tests.support.waiting import until
 
+MANY = PAGE + 100
+
 
 async def completed(jurat, evaluator, **terms):
     return await backfill_when(jurat, await start_backfill(jurat, evaluator, **terms), state="completed")
 
 
 async def test_a_free_backfill_scores_every_page_of_agent_runs_and_none_twice(jurat):
-    evaluator, run_ids = await jurat.evaluator(COMPLETED), await ingest_many(jurat, 1100)
+    evaluator, run_ids = await jurat.evaluator(COMPLETED), await ingest_many(jurat, MANY)
     await jurat.ingest(trace(span("GET /healthz")))
     await jurat.ingest(support_run(jurat__evaluation_call=True))
     rootless = support_run()
     await jurat.ingest(rootless, rootless.spans[1:])
     on_demand = await jurat.result(evaluator, run_ids[0])
     done = await completed(jurat, evaluator)
-    assert (done["total"], done["counts"]) == (1100, {"scored": 1099, "already_evaluated": 1})
+    assert (done["total"], done["counts"]) == (MANY, {"scored": MANY - 1, "already_evaluated": 1})
     assert await jurat.items("/evaluation/results", subject_ref=run_ids[0]) == [on_demand]
     [result] = await jurat.items("/evaluation/results", subject_ref=run_ids[1])
     assert (result["origin"], result["score"], result["stale"]) == ("backfill", 1, False)
-    assert (await completed(jurat, evaluator))["counts"] == {"already_evaluated": 1100}
+    assert (await completed(jurat, evaluator))["counts"] == {"already_evaluated": MANY}
 
 
 async def test_a_backfill_takes_the_runs_that_its_filters_and_rate_select(jurat):
