@@ -13,7 +13,7 @@ from activities.resources import Resources
 from activities.working import Job, job_of
 from clients.orchestrator import Standing, TemporalUnavailable
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.outcomes import Cancelled, ErrorType, Failed
+from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, State
 from store import conversations, evaluations, projects
 from store.database import StoreUnavailable, now
 
@@ -21,6 +21,7 @@ log = structlog.get_logger(__name__)
 
 _PAGE = 20
 _FEWEST_TICKS = 2
+_LONG_WAIT = timedelta(minutes=1)
 _RAREST = timedelta(minutes=30)
 
 
@@ -38,8 +39,12 @@ async def reconcile(res: Resources) -> None:
 
 
 def _next_check(res: Resources, evaluation: Evaluation) -> datetime:
+    age = now() - evaluation.started_at
+    if evaluation.state is State.AWAITING_APPROVAL and age > _LONG_WAIT:
+        # A decision or a cancellation brings the check forward.
+        return now() + _RAREST
     soonest = max(timedelta(seconds=_FEWEST_TICKS * res.options.tick_seconds), evaluations.STARTER_GRACE)
-    return now() + min(max((now() - evaluation.started_at) / 2, soonest), _RAREST)
+    return now() + min(max(age / 2, soonest), _RAREST)
 
 
 async def _check(res: Resources, evaluation: Evaluation) -> None:

@@ -60,7 +60,7 @@ async def _take_steps(res: Resources, stop: asyncio.Event) -> None:
         activities=ordinary_activities(res),
         interceptors=[Metering(res.metrics), Guard()],
         max_concurrent_activities=500,
-        max_cached_workflows=500,
+        max_cached_workflows=300,
         # By default, a dead worker's workflows wait ten seconds for it before another takes them.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),
     ):
@@ -72,6 +72,8 @@ async def _call_models(res: Resources, stop: asyncio.Event) -> None:
     await res.models.warm_up()
     # A full collection over all that is now imported would stall every workflow task.
     gc.freeze()
+    # A workflow that has left the cache is a cycle, and old, so only a full collection frees it.
+    gc.set_threshold(gc.get_threshold()[0], 1, 1)
     async with _Worker(
         res.orchestrator.client,
         task_queue=model_queue(res.orchestrator.task_queue),
