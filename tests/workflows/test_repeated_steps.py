@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import aclosing
+from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
@@ -19,6 +20,7 @@ from cli.server.wiring import api_context, worker_resources
 from cli.settings.server import Settings
 from cli.stand_in import replies
 from clients.orchestrator import Orchestrator, Standing
+from engine.evaluations.outcomes import State
 from store import evaluations
 from store.database import StoreUnavailable
 from store.schema import migrate
@@ -151,6 +153,19 @@ async def test_a_row_that_cannot_be_reconciled_holds_up_no_other(workerless, cli
             await evaluations.request_wake(conn, evaluations.named(evaluation.evaluation_id))
     await reconciling.reconcile(res)
     assert await standing(sound.workflow_id) is Standing.RUNNING
+
+
+@pytest.mark.parametrize(("state", "rarely"), [(State.AWAITING_APPROVAL, True), (State.RUNNING, False)])
+async def test_a_long_wait_for_approval_is_checked_rarely(workerless, client, monkeypatch, state, rarely):
+    res, evaluation = workerless.res, await claimed(client)
+    monkeypatch.setattr(reconciling, "_LONG_WAIT", timedelta(0))
+    async with res.db.write() as conn:
+        await evaluations.set_state(conn, evaluation, state)
+        await evaluations.request_wake(conn, evaluations.named(evaluation.evaluation_id))
+    await reconciling.reconcile(res)
+    async with res.db.read() as conn:
+        checked = await evaluations.get(conn, evaluation.evaluation_id)
+    assert (checked.check_at - checked.started_at > timedelta(minutes=29)) == rarely
 
 
 async def test_a_backfill_step_that_fails_or_runs_beside_itself_counts_each_run_once(
