@@ -7,7 +7,7 @@ import time
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 from unittest.mock import patch
 
 from activities.sampling import sample
@@ -62,7 +62,8 @@ async def measure(rig):
             times["Sampling tick"] = await _in_turns([large_tick, small_tick], _TICKS)
     for work, both in times.items():
         of_many, of_few = (1000 * p95(seconds) for seconds in both)
-        yield Figure(f"{work}: p95 at {many:,} runs, ms", of_many, target=("under", 100))
+        detail = f"median {1000 * median(both[0]):.1f}"
+        yield Figure(f"{work}: p95 at {many:,} runs, ms", of_many, detail, ("under", 100))
         yield ratio(f"  to that at {few:,}", of_many, of_few, "ms", ("under", 2))
 
 
