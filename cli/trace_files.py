@@ -1,16 +1,16 @@
 """Importing trace files. All are read before any is sent, so a run spread over several settles whole."""
 
-import io
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
 
 from rich.progress import Progress
 
 from cli.client import Api
+from cli.files import read_within
 from cli.output import console
 from engine.traces import limits
 from engine.traces.records import Record, Signal, TooLarge, UnreadableTraces, summarise
@@ -92,24 +92,10 @@ def _read(path: Path, report: Report) -> list[Record]:
 
 
 def _contents(path: Path) -> bytes:
-    if str(path) == "-":
-        return _bounded(sys.stdin.buffer)
-    _check_size(path.stat().st_size)
-    with path.open("rb") as file:
-        return _bounded(file)
-
-
-def _bounded(file: BinaryIO) -> bytes:
-    """A pipe does not say how long it is."""
-    data = io.BytesIO()
-    while data.write(file.read(limits.MIB)):
-        _check_size(data.tell())
-    return data.getvalue()
-
-
-def _check_size(size: int) -> None:
-    if size > limits.FILE_BYTES:
-        raise TooLarge(f"it is larger than {limits.FILE_BYTES // limits.MIB} MiB; split it")
+    with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
+        if (data := read_within(file, limits.FILE_BYTES)) is None:
+            raise TooLarge(f"it is larger than {limits.FILE_BYTES // limits.MIB} MiB; split it")
+    return data
 
 
 def split(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:

@@ -6,6 +6,7 @@ import typer
 
 from cli.client import connect, segment
 from cli.errors import CommandError
+from cli.files import read_bytes
 from cli.output import AsJson, Limit, moment, plain, print_json, print_list, say
 
 app = typer.Typer(name="labels", help="Record reviewers' pass or fail for a metric.", no_args_is_help=True)
@@ -59,14 +60,9 @@ def import_file(
 
     try:
         params = {"format": Format.of(file.name).value, "reviewer": reviewer}
-        with file.open("rb") as opened:
-            data = opened.read(_MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise CommandError(f"Cannot read {file}: {error.strerror}.") from None
     except FileError as error:
         raise CommandError(str(error)) from None
-    if len(data) > _MAX_FILE_BYTES:
-        raise CommandError(f"{file} is over the limit of {_MAX_FILE_BYTES:,} bytes. Split it.")
+    data = read_bytes(file, _MAX_FILE_BYTES)
     done = connect().request("POST", f"{_PATH}/import", params, _TIMEOUT_SECONDS, content=data)
     if as_json:
         print_json(done)

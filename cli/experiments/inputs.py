@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from cli.client import Api, Json, Refused, segment
 from cli.errors import CommandError
 from cli.experiments.remote import SLOW_SECONDS, experiment_path
-from cli.files import read_document
+from cli.files import read_bytes, read_document
 from cli.output import say
 from cli.references import version_ref
 from engine.datasets.items import Item, dataset_digest
@@ -35,7 +35,7 @@ class DatasetFile:
     @classmethod
     def read(cls, path: Path) -> "DatasetFile":
         with naming(path):
-            file_format, data = Format.of(path.name), _bytes(path)
+            file_format, data = Format.of(path.name), read_bytes(path, MAX_FILE_BYTES)
             contents = read_items(data, file_format)
         _mention(path, contents.ignored)
         return cls(path, data, contents.rows)
@@ -118,7 +118,7 @@ def read_gate(path: Path) -> Gate:
 def read_recorded(path: Path) -> list[RecordedOutput]:
     with naming(path):
         file_format = Format.of(path.name)
-        contents = read_outputs(_bytes(path), file_format)
+        contents = read_outputs(read_bytes(path, MAX_FILE_BYTES), file_format)
     _mention(path, contents.ignored)
     return contents.rows
 
@@ -140,7 +140,7 @@ def read_scores(text: str) -> Scorecard | str:
     if not (path.is_file() or path.suffix == ".json" or path.name != text):
         return text
     with naming(path):
-        return read_scorecard(_bytes(path))
+        return read_scorecard(read_bytes(path, MAX_FILE_BYTES))
 
 
 def fetch_scores(api: Api, name: str) -> Scorecard:
@@ -157,12 +157,6 @@ def naming(path: Path) -> Iterator[None]:
         raise CommandError(f"{path}: {error}") from None
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from None
-
-
-def _bytes(path: Path) -> bytes:
-    if (size := path.stat().st_size) > MAX_FILE_BYTES:
-        raise FileError(f"The file takes {size:,} bytes, over the limit of {MAX_FILE_BYTES:,}. Split it.")
-    return path.read_bytes()
 
 
 def _mention(path: Path, ignored: Sequence[str]) -> None:

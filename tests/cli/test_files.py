@@ -1,7 +1,13 @@
+import gzip
+import subprocess
+import sys
+
 import pytest
 
 from cli.errors import CommandError
 from cli.files import MAX_FILE_BYTES, read_document
+from engine.traces.limits import FILE_BYTES, MIB
+from tests.support.server import ROOT
 
 LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
 
@@ -64,3 +70,27 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, name, data,
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(CommandError, match=r"absent\.yaml: No such file"):
         read_document(tmp_path / "absent.yaml")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory.")
+@pytest.mark.parametrize(
+    ("command", "cap", "exit_code", "words"),
+    [
+        ("traces import long.json", 256 * MIB, 1, "long.json: it is larger than 1024 MiB"),
+        ("traces import bomb.gz", 256 * MIB, 1, "bomb.gz: it is larger than 1024 MiB after decompression"),
+        ("traces import -", FILE_BYTES + 512 * MIB, 1, "-: it is larger than 1024 MiB"),
+        ("datasets import pipe.json", 512 * MIB, 1, "pipe.json is over the limit"),
+        ("experiments compare pipe.json pipe.json", 512 * MIB, 2, "pipe.json is over the limit"),
+        ("labels import long.json", 256 * MIB, 1, "long.json is over the limit"),
+    ],
+)
+def test_a_file_past_the_limit_is_refused_under_a_memory_cap(tmp_path, command, cap, exit_code, words):
+    with (tmp_path / "long.json").open("wb") as sparse:
+        sparse.truncate(FILE_BYTES + 1)
+    (tmp_path / "bomb.gz").write_bytes(gzip.compress(bytes(4 * MIB)) * 1024)
+    (tmp_path / "pipe.json").symlink_to("/dev/stdin")
+    line = f'ulimit -d {cap // 1024} && yes | "$0" -m cli.main {command}'
+    env = {"PYTHONPATH": str(ROOT), "JURAT_URL": "http://127.0.0.1:0", "JURAT_API_KEY": "dummy"}
+    shell = ["/bin/sh", "-c", line, sys.executable]
+    ran = subprocess.run(shell, cwd=tmp_path, env=env, capture_output=True, text=True)
+    assert (ran.returncode, words in ran.stderr) == (exit_code, True), ran.stderr

@@ -1,14 +1,8 @@
 import gzip
-import subprocess
-import sys
-
-import pytest
 
 from cli import trace_files
-from engine.traces.limits import FILE_BYTES, MIB
 from engine.traces.records import Record, Signal
 from tests.support.captures import capture
-from tests.support.server import ROOT
 from tests.support.spans import agent, chat, support_run, trace
 
 
@@ -34,26 +28,6 @@ async def test_import_keeps_what_it_can_read_and_names_what_it_cannot(jurat, tmp
     assert "missing.json: No such file" in ran.err
     run = await jurat.get(f"/runs/{rootless.run_id}")
     assert (run["settled"], run["has_root"]) == (True, False)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux caps a process's memory.")
-@pytest.mark.parametrize(
-    ("line", "cap", "words"),
-    [
-        ("{jurat} long.json", 256 * MIB, "long.json: it is larger than 1024 MiB"),
-        ("{jurat} bomb.gz", 256 * MIB, "bomb.gz: it is larger than 1024 MiB after decompression"),
-        ("yes | {jurat} -", FILE_BYTES + 512 * MIB, "-: it is larger than 1024 MiB"),
-    ],
-)
-def test_a_file_past_the_limit_is_refused_under_a_memory_cap(tmp_path, line, cap, words):
-    with (tmp_path / "long.json").open("wb") as sparse:
-        sparse.truncate(FILE_BYTES + 1)
-    (tmp_path / "bomb.gz").write_bytes(gzip.compress(bytes(4 * MIB)) * 1024)
-    line = f"ulimit -d {cap // 1024} && " + line.format(jurat='"$0" -m cli.main traces import')
-    env = {"PYTHONPATH": str(ROOT), "JURAT_URL": "http://127.0.0.1:0", "JURAT_API_KEY": "dummy"}
-    command = ["/bin/sh", "-c", line, sys.executable]
-    ran = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
-    assert (ran.returncode, words in ran.stderr) == (1, True), ran.stderr
 
 
 async def test_runs_are_listed_grouped_and_reprocessed(jurat):
