@@ -89,7 +89,7 @@ async def set_state(conn: Connection, evaluation: Evaluation, state: State) -> N
 
 async def finish(conn: Connection, evaluation: Evaluation, finding: Finding) -> None:
     """On a locked, unfinished row."""
-    values = _found(finding) | _ending()
+    values = _found(finding) | _ending(now())
     await conn.execute(_UPDATE, {"wanted": evaluation.evaluation_id, **values})
     if evaluation.generation > 1 and isinstance(finding.outcome, Scored) and not values["narrowed"]:
         earlier = evaluations.update().where(*_OF_SUBJECT, _c.generation < evaluation.generation)
@@ -106,9 +106,9 @@ async def put_findings(
     if not findings:
         return
     rows = [_new(request, 1) | _found(finding) for request, finding in findings]
-    same = _ending()
-    same |= {"workflow_id": workflow_id, "started_at": same["finished_at"]}
-    insert = upsert_many(conn, evaluations, rows, {**same, "created_at": same["finished_at"]})
+    at = now()
+    same = _ending(at) | {"workflow_id": workflow_id, "started_at": at}
+    insert = upsert_many(conn, evaluations, rows, same | {"created_at": at})
     replaced = {name: insert.excluded[name] for name in (*rows[0], *same)}
     # A repeat of the same page changes nothing.
     again = _c.state.not_in([sa.literal_column(f"'{state}'") for state in (State.SCORED, *UNFINISHED)])
@@ -182,8 +182,8 @@ def _subject_key(values: dict[str, object]) -> dict[str, object]:
     return {f"its_{name}": values[name] for name in _SUBJECT_KEY}
 
 
-def _ending() -> dict[str, object]:
-    return {"finished_at": now(), "check_at": None, "wake_wanted": False}
+def _ending(at: datetime) -> dict[str, object]:
+    return {"finished_at": at, "check_at": None, "wake_wanted": False}
 
 
 def _found(finding: Finding) -> dict[str, object]:

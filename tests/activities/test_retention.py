@@ -14,6 +14,7 @@ from store.ingestion import ingest
 from store.spans import Settling
 from store.tables import traces
 from tests.support.client import COMPLETED, GROUNDED
+from tests.support.databases import noted_statements
 from tests.support.sampling import (
     backfill_when,
     drained,
@@ -104,18 +105,15 @@ async def test_a_run_that_cannot_be_erased_holds_up_no_other(db, aged, monkeypat
 
 
 async def test_an_idle_round_reads_no_run(db, aged):
-    statements = []
     async with db.read() as conn:
         if conn.dialect.name == "postgresql":
             pytest.skip("PostgreSQL rightly scans so small a table.")
-        sa.event.listen(
-            conn.sync_connection, "before_cursor_execute", lambda *call: statements.append(call[2:4])
-        )
-        for find in (retention.with_content_before, retention.received_before):
-            assert await find(conn, now() - timedelta(days=365), 20) == []
+        with noted_statements() as statements:
+            for find in (retention.with_content_before, retention.received_before):
+                assert await find(conn, now() - timedelta(days=365), 20) == []
         plans = [
             (await conn.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)).all()
-            for sql, values in statements[:]
+            for sql, values in statements
         ]
     of_runs = [step[-1] for plan in plans for step in plan if " runs" in step[-1]]
     assert len(of_runs) == 2

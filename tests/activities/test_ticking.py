@@ -2,12 +2,11 @@ import re
 from types import SimpleNamespace
 
 import pytest
-import sqlalchemy as sa
 
 from activities.ticking import CHORES
 from engine.options import Options
 from store.columns import metadata
-from tests.support.databases import POSTGRES
+from tests.support.databases import POSTGRES, noted_statements
 
 SMALL = {"projects", "rules", "monitors"}
 
@@ -15,17 +14,10 @@ SMALL = {"projects", "rules", "monitors"}
 @pytest.mark.skipif(bool(POSTGRES), reason="PostgreSQL rightly scans empty tables.")
 async def test_an_idle_tick_writes_one_row_and_scans_no_history(db):
     options = Options(content_retention_days=7, span_retention_days=30)
-    res, statements = SimpleNamespace(db=db, options=options, reader=None), []
-
-    def note(conn, cursor, sql, values, *_):
-        statements.append((sql, values))
-
-    sa.event.listen(sa.Engine, "before_cursor_execute", note)
-    try:
+    res = SimpleNamespace(db=db, options=options, reader=None)
+    with noted_statements() as statements:
         for chore in CHORES:
             await chore(res)
-    finally:
-        sa.event.remove(sa.Engine, "before_cursor_execute", note)
 
     writes = [sql.split()[:3] for sql, _ in statements if not sql.startswith(("SELECT", "BEGIN"))]
     assert writes == [["INSERT", "INTO", "last_tick"]]

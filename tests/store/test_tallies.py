@@ -5,14 +5,13 @@ from datetime import UTC, datetime, timedelta
 
 import psycopg
 import pytest
-import sqlalchemy as sa
 
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, Label, Scored, Unmeasured
 from engine.summaries import Tally, minute_of, start_of
 from store import tallies
 from store.tallies import Selection
-from tests.support.databases import POSTGRES
+from tests.support.databases import POSTGRES, noted_statements
 from tests.support.scores import FAIL, PASS, scorer
 
 NOON = datetime(2026, 3, 4, 12, tzinfo=UTC)
@@ -139,15 +138,10 @@ async def test_a_page_keeps_every_digit_of_a_score(scores):
 async def test_postgresql_sums_up_without_reading_the_ledger(scores, database_url):
     await scores.stream([PASS] * tallies.FOLD_PAGE)
     await fold(scores)
-    statements = []
-
-    def note(conn, cursor, sql, values, *_):
-        statements.append((sql, values))
-
     async with scores.db.read() as conn:
-        sa.event.listen(conn.sync_connection, "before_cursor_execute", note)
-        await tallies.has_untallied(conn)
-        await tallies.totals(conn, scores.project_id, Selection())
+        with noted_statements() as statements:
+            await tallies.has_untallied(conn)
+            await tallies.totals(conn, scores.project_id, Selection())
     async with await psycopg.AsyncConnection.connect(database_url, autocommit=True) as own:
         await own.execute("VACUUM ANALYZE ledger")
         plans = [await (await own.execute(f"EXPLAIN {sql}", values)).fetchall() for sql, values in statements]

@@ -1,4 +1,4 @@
-"""Fresh databases: SQLite files, or databases on the PostgreSQL server that JURAT_TEST_POSTGRES names."""
+"""Databases for tests: SQLite files, or on the PostgreSQL server that JURAT_TEST_POSTGRES names."""
 
 import os
 import secrets
@@ -23,3 +23,18 @@ def fresh_database(folder, server=POSTGRES):
     finally:
         with psycopg.connect(server, autocommit=True) as admin:
             admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@contextmanager
+def noted_statements():
+    """The SQL and the values that this process sends meanwhile."""
+    statements = []
+
+    def note(conn, cursor, sql, values, *_):
+        statements.append((sql, values))
+
+    sa.event.listen(sa.Engine, "before_cursor_execute", note)
+    try:
+        yield statements
+    finally:
+        sa.event.remove(sa.Engine, "before_cursor_execute", note)
