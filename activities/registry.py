@@ -24,6 +24,7 @@ Activity = Callable[..., Awaitable[Any]]
 def ordinary_activities(ctx: WorkerContext) -> list[Activity]:
     return [
         _bind(ctx, evaluation.load_and_score, halting_on_errors(lifecycle.load_and_score)),
+        _bind(ctx, evaluation.end_delay, halting_on_errors(lifecycle.end_delay)),
         _bind(ctx, evaluation.load_subject, halting_on_errors(lifecycle.load_subject)),
         _bind(ctx, evaluation.check_policy, halting_on_errors(lifecycle.check_policy)),
         _bind(ctx, evaluation.charge_budget, halting_on_errors(lifecycle.charge_budget)),
@@ -42,7 +43,11 @@ def ordinary_activities(ctx: WorkerContext) -> list[Activity]:
 
 
 def model_activities(ctx: WorkerContext) -> list[Activity]:
-    return [_bind(ctx, evaluation.judge_turn, halting_on_errors(judge_turn.judge_turn))]
+    """These wait on a model or a user's function, so they have a queue and a limit of their own."""
+    return [
+        _bind(ctx, evaluation.judge_turn, halting_on_errors(judge_turn.judge_turn)),
+        _bind(ctx, evaluation.run_check, halting_on_errors(lifecycle.run_check)),
+    ]
 
 
 async def _advance_backfill(ctx: WorkerContext, backfill_id: str) -> BackfillState:

@@ -56,7 +56,7 @@ async def _evaluation_filter(
         job_id=job_id,
         since=since,
         until=until,
-        of_runs=RunFilter(where=runs.parse_where(ctx, where or ())),
+        of_runs=RunFilter(where=await runs.parse_where(ctx, request.state.caller, where or ())),
     )
 
 
@@ -65,7 +65,11 @@ FilteredEvaluations = Annotated[EvaluationFilter, Depends(_evaluation_filter)]
 
 async def _run_filter(
     ctx: AppContext,
-    where: Annotated[list[str], Query(default_factory=list, description="name=value; may be repeated")],
+    request: Request,
+    where: Annotated[
+        list[str],
+        Query(default_factory=list, description="name=value, or a condition on a score; may be repeated"),
+    ],
     service: str | None = None,
     environment: str | None = None,
     agent_name: str | None = None,
@@ -83,7 +87,7 @@ async def _run_filter(
         session_key,
         since,
         until,
-        runs.parse_where(ctx, where),
+        await runs.parse_where(ctx, request.state.caller, where),
         experiment_run,
     )
 

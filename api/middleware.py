@@ -15,8 +15,10 @@ from services.problems import invalid
 from store.database import Database
 
 _OPEN_PATHS = ("/", "/healthz", "/readyz")
-_SELF_AUTHENTICATING = ("/console", "/v1/", "/api/public/otel/")
-"""The console signs in with a cookie, and OTLP has error replies of its own."""
+_SELF_AUTHENTICATING = ("/console", "/v1/", "/api/public/otel/", "/feedback/")
+"""The console signs in with a cookie, OTLP has error replies of its own, and a feedback link is signed."""
+_LANGFUSE = "/api/public/"
+"""Its SDKs send the key as the Basic password."""
 
 
 class AuthMiddleware:
@@ -52,7 +54,8 @@ class AuthMiddleware:
     async def _authenticate(self, scope: Scope) -> None:
         path = scope["path"]
         if path not in _OPEN_PATHS and not path.startswith(_SELF_AUTHENTICATING):
-            caller = await authenticate(self._db, Headers(scope=scope).get("authorization", ""))
+            authorization = Headers(scope=scope).get("authorization", "")
+            caller = await authenticate(self._db, authorization, allow_basic=path.startswith(_LANGFUSE))
             scope.setdefault("state", {})["caller"] = caller
         if "\0" in path or b"%00" in scope["query_string"]:
             raise invalid([Invalid("url", "It holds a NUL character, which no name does.")])

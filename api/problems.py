@@ -22,7 +22,8 @@ MEDIA_TYPE = "application/problem+json"
 
 _NO_ROUTE = (
     "No route has this method and path. OTLP goes to POST /v1/traces and /v1/logs, and Jurat takes no "
-    "metrics. GET /api/v1/openapi.json lists the other routes."
+    "metrics. Of Langfuse's API, it takes only traces and new scores. GET /api/v1/openapi.json "
+    "lists the other routes."
 )
 
 

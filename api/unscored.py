@@ -25,17 +25,22 @@ _STATUS = {
     ErrorType.CREDENTIALS_REFUSED: 400,
     ErrorType.SPEND_LIMIT: 400,
     ErrorType.NO_CREDIT: 400,
+    ErrorType.CHECK_NOT_CONFIGURED: 400,
+    ErrorType.CODE_CHANGED: 400,
     ErrorType.SUBJECT_NOT_FOUND: 404,
     ErrorType.INTERNAL: 500,
     ErrorType.UNUSABLE_REPLY: 502,
     ErrorType.PROVIDER_REJECTED: 502,
+    ErrorType.CHECK_CRASHED: 502,
     ErrorType.PROVIDER_UNAVAILABLE: 503,
+    ErrorType.CHECK_UNAVAILABLE: 503,
     ErrorType.STORE_UNAVAILABLE: 503,
     ErrorType.WORKFLOW_LOST: 503,
     ErrorType.TIMEOUT: 504,
     ErrorType.SUBJECT_TIMEOUT: 504,
+    ErrorType.CHECK_TIMEOUT: 504,
 }
-"""The status for each error. Those not listed are the judge's own limits and refusals, which are 422."""
+"""The status for each error. Those not listed are the evaluator's own limits and refusals, which are 422."""
 
 
 def problem_for(outcome: Unscored, evaluation_id: str) -> Problem:

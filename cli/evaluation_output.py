@@ -8,12 +8,28 @@ from engine.money import dollars
 from jurat.client import Json
 
 
+def label_text(holder: Json) -> str:
+    """A result's or a reviewer's label, or its choices if it has those instead."""
+    return (
+        (", ".join(holder["choices"]) or "no choice")
+        if holder["label"] == "classified"
+        else str(holder["label"])
+    )
+
+
+def result_text(result: Json) -> str:
+    """Such as "0.9 pass", "120 milliseconds" or "billing"."""
+    if result["score"] is None:
+        return label_text(result)
+    return f"{plain(result['score'])} {result['unit'] or result['label']}"
+
+
 def print_result(result: Json) -> None:
     marks = [name for name in ("stale", "narrowed", "superseded") if result[name]]
     parts = (result["provenance"] or {}).get("evidence_parts", 1)
     print_fields(
         {
-            "Score": f"{plain(result['score'])} {result['unit'] or result['label']}",
+            "Choices" if result["score"] is None else "Score": result_text(result),
             "Marked": marks or None,
             "Evaluator": version_name(result),
             "Subject": result["subject_ref"],
@@ -36,6 +52,7 @@ def print_evaluation(evaluation: Json) -> None:
     print_fields(
         {
             "State": evaluation["state"],
+            "Due": f"{moment(evaluation['due_at'])} UTC" if evaluation["state"] == "scheduled" else None,
             "Batched": "yes, so it may take 24 hours" if evaluation.get("batched") else None,
             "Error type": evaluation["error_type"],
             "Reason": evaluation["reason"],

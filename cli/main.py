@@ -41,8 +41,8 @@ _ALLOCATIONS_A_COLLECTION = 20_000
 TASKS = {
     "Get started": "demo dev init doctor",
     "Look at traces": "traces runs",
-    "Write and run evaluators": "evaluators evaluate evaluations results history approvals tools",
-    "Score live traffic": "rules explain backfill backfills pause resume monitors webhooks",
+    "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
+    "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
     "Control access, spending and configuration": "policy budget keys orgs projects apply export",

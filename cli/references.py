@@ -10,6 +10,9 @@ from jurat.errors import CommandError
 Kind = Literal["run", "step", "session"]
 VersionArgument = Annotated[str, typer.Argument(metavar="EVALUATOR@VERSION", help="Such as grounded@1.")]
 EvaluatorOption = Annotated[str | None, typer.Option("--evaluator", help="NAME, or NAME@VERSION.")]
+Python = Annotated[
+    str | None, typer.Option(help="The interpreter that runs your checks. Default: the active environment's.")
+]
 
 
 def version_ref(text: str) -> dict[str, str | int]:

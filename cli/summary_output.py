@@ -25,14 +25,36 @@ def print_summaries(summaries: list[Json], group_by: str | None) -> None:
     for summary in summaries:
         if warning := summary.get("warning"):
             warn(f"{version_name(summary)}: {warning}")
-        parts: list[tuple[list[Json], dict[str, Column]]] = [
-            (summary["periods"], {"FROM (UTC)": lambda row: moment(row["start"])}),
-            (summary["groups"], {str(group_by).upper(): "value"}),
-        ]
-        for rows, first in parts:
-            if rows:
-                say(f"\n{version_name(summary)} on {_noun(summary)}", "bold")
-                print_table(rows, {**first, **_FIGURES})
+        _print_breakdowns(version_name(summary), summary, group_by, _FIGURES)
+
+
+def print_outside(summaries: list[Json], group_by: str | None) -> None:
+    figures: dict[str, Column] = {
+        "SCORED": "scored",
+        "TRUE (95%)": _FIGURES["PASS RATE (95%)"],
+        "MEAN (95%)": lambda row: None if row["pass_rate"] else interval(row["mean"]),
+    }
+    print_table(summaries, {"OUTSIDE SCORE": "name", "OF": _noun, **figures}, "No outside score matches.")
+    for summary in summaries:
+        _print_breakdowns(summary["name"], summary, group_by, figures)
+
+
+def _print_breakdowns(name: str, summary: Json, group_by: str | None, figures: dict[str, Column]) -> None:
+    criteria = summary.get("criteria", ())
+    rates = {title: _FIGURES[title] for title in ("PASS RATE (95%)", "MEAN (95%)")}
+    parts: list[tuple[list[Json], dict[str, Column]]] = [
+        (criteria if len(criteria) > 1 else [], {"CRITERION": "name", **rates}),
+        (
+            summary["choices"],
+            {"CHOICE": "name", "COUNT": "count", "SHARE (95%)": lambda row: interval(row["share"], True)},
+        ),
+        (summary["periods"], {"FROM (UTC)": lambda row: moment(row["start"]), **figures}),
+        (summary["groups"], {str(group_by).upper(): "value", **figures}),
+    ]
+    for rows, columns in parts:
+        if rows:
+            say(f"\n{name} on {_noun(summary)}", "bold")
+            print_table(rows, columns)
 
 
 def _noun(summary: Json) -> str:

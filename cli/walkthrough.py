@@ -1,9 +1,9 @@
 """The steps and the output of `jurat demo`. It uses the same HTTP API as any client."""
 
 from cli import trace_files
-from cli.evaluation_output import call_text
+from cli.evaluation_output import call_text, result_text
 from cli.files import read_document
-from cli.output import plain, print_fields, print_table, say
+from cli.output import print_fields, print_table, say
 from cli.references import version_name
 from engine.money import dollars
 from jurat.client import Api, Json
@@ -25,6 +25,7 @@ def walk_through(demo: DemoServer) -> dict[str, str]:
     answers = [evaluate(demo, name, run_id) for run_id in runs.values() for name in _EVALUATORS[:3]]
     say(f"{sum('result' in answer for answer in answers)} of {len(answers)} evaluations ended with a score.")
     _approval(demo, first)
+    runs |= _wrong_argument(demo)
     _summary(demo, {run_id: name for name, run_id in runs.items()})
     return runs
 
@@ -95,6 +96,21 @@ def _approval(demo: DemoServer, run_id: str) -> None:
     say(f"The verdict arrived: {_outcome(evaluation)}.")
 
 
+def _wrong_argument(demo: DemoServer) -> dict[str, str]:
+    """Returns the ids of the two runs that it adds, by name."""
+    _heading("5. Catch a wrong tool argument with an expression, and no model")
+    api, document = demo.api, read_document(BUNDLED / "examples/refund_within_total.yaml")
+    say(api.post("/evaluation/evaluators", document)["version"]["config"]["expression"])
+    runs = {}
+    for run_id in sorted(trace_files.import_all(api, [BUNDLED / "examples/refunds.json"]).run_ids):
+        lookup, refund = api.get("/evaluation/variables", subject_ref=run_id)["variables"]["tool_calls"]
+        amount, total = refund["arguments"]["amount"], lookup["result"]["total"]
+        result = evaluate(demo, "refund_within_total", run_id)["result"]
+        say(f"A made-up run refunds {amount:.2f} on an order of {total:.2f}: {result['label']}.")
+        runs[f"refund-of-{amount:g}"] = run_id
+    return runs
+
+
 def _pending(api: Api) -> list[Json]:
     return list(api.items("/evaluation/approvals", state="pending"))
 
@@ -124,7 +140,7 @@ def _summary(demo: DemoServer, names: dict[str, str]) -> None:
 
 def _outcome(evaluation: Json) -> str:
     result = evaluation["result"]
-    return f"{plain(result['score'])} {result['label']}" if result else str(evaluation["state"])
+    return result_text(result) if result else str(evaluation["state"])
 
 
 def _heading(text: str) -> None:

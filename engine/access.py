@@ -18,6 +18,7 @@ class Scope(StrEnum):
     CONFIGURE = "configure"
     APPROVE = "approve"
     ADMIN = "admin"
+    FEEDBACK = "feedback"
 
 
 @dataclass(frozen=True)

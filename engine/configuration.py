@@ -110,6 +110,8 @@ def _identity(document: Document) -> tuple[object, ...]:
 def pin_evaluator(document: Document, defined: Mapping[str, Sequence[Version]]) -> Document:
     """Returns a rule or monitor with its `evaluator` resolved to a digest. `defined` is the folder's own."""
     match document.get("evaluator"):
+        case None if "score" in document:  # A monitor of an outside score.
+            return document
         case str(text):
             name, _, given = text.partition("@")
             reference: Document = {"evaluator_id": name, "version": given or None}

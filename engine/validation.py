@@ -12,6 +12,8 @@ Threshold = Annotated[StrictFloat, Field(ge=0, le=1)]
 OMIT_IF_EMPTY = Field(exclude_if=lambda value: not value)
 """Annotates a field that only some values have, so that the JSON and digests of the others do not change."""
 
+NOT_IN_JSON = Field(exclude=True)
+"""Annotates a field that is never stored, sent or digested."""
 _NAME_PATTERN = get_args(Name)[1].pattern
 
 

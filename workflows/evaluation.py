@@ -1,18 +1,22 @@
 """The workflow of one execution of an evaluation.
 
     free:    load_and_score
+    code:    run_check
     judged:  load_subject → check_policy → charge_budget → judge_turn → record_outcome
                                                             ↑    ↓
                                                             run_tool (after approval, if the tool needs it)
 
-A turn may also read one part of long evidence, or wait for its answer in a Message Batch.
+With a delay, each begins with a timer and end_delay. A turn may also read one part of long evidence, or wait
+for its answer in a Message Batch.
 
 Waiting workflows replay this code, so see CONTRIBUTING.md before you change it.
 """
 
 import asyncio
+import math
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import datetime
 from itertools import count
 
 from temporalio import workflow
@@ -45,9 +49,10 @@ class EvaluationWorkflow:
     @workflow.run
     async def run(self, evaluation: EvaluationInput) -> State:
         try:
+            if evaluation.due_at:
+                await self._wait_until(evaluation.due_at)
             if not evaluation.judged:
-                scored = await self._load(activities.load_and_score, "Load and score the subject")
-                return self._publish(scored.recorded or State.FAILED)
+                return self._publish((await self._score()).recorded or State.FAILED)
             await self._load(activities.load_subject, "Load and freeze the subject")
             await self._time.run(activities.check_policy, "Check the content policy")
             await self._charge_budget("Charge the budget")
@@ -65,10 +70,23 @@ class EvaluationWorkflow:
         """Tells the workflow to read the store again. A repeated signal does no harm."""
         self._woken = True
 
-    async def _load(self, activity: TimedActivity, summary: str) -> StepResult:
-        """Runs a loading activity until the subject has settled."""
+    async def _wait_until(self, due_at: datetime) -> None:
+        if due_at > workflow.now():
+            await workflow.sleep(due_at - workflow.now(), summary="Wait out the delay")
+        await self._time.run(activities.end_delay, "End the delay")
+        self._publish(State.RUNNING)
+
+    async def _score(self) -> StepResult:
+        if not self._input.calls_check:
+            return await self._load(activities.load_and_score, "Load and score the subject")
+        queue = model_queue(workflow.info().task_queue)
+        return await self._load(activities.run_check, "Load the subject and call the function", queue)
+
+    async def _load(self, activity: TimedActivity, summary: str, queue: str | None = None) -> StepResult:
+        """Runs a loading activity until the subject has settled. One that also calls out is given longer."""
+        own_seconds = math.inf if queue else self._input.subject_seconds
         for waits in count():
-            result = await self._time.run(activity, summary, waits, own_seconds=self._input.subject_seconds)
+            result = await self._time.run(activity, summary, waits, queue, own_seconds)
             if not result.pause_seconds:
                 break
             await workflow.sleep(result.pause_seconds, summary="Wait for the subject to settle")

@@ -77,6 +77,18 @@ async def load_and_score(params: StepInput) -> StepResult:
 
 
 @activity.defn
+async def run_check(params: StepInput) -> StepResult:
+    """Runs the whole of an evaluation by a user's function."""
+    raise NotImplementedError
+
+
+@activity.defn
+async def end_delay(params: StepInput) -> StepResult:
+    """Marks a scheduled evaluation as running."""
+    raise NotImplementedError
+
+
+@activity.defn
 async def load_subject(params: StepInput) -> StepResult:
     raise NotImplementedError
 

@@ -1,10 +1,10 @@
-"""The activities of an evaluation that call no model or tool: load, admit, await approval and record."""
+"""The activities of an evaluation outside the judge loop: load, score, admit, await approval and record."""
 
 from activities.contracts.evaluation import ApprovalStatus, GatedCalls, OutcomeInput, StepInput, StepResult
 from activities.evaluation.time_budget import with_time_budget
 from engine.evaluations.outcomes import ErrorType, Failed, Halt, State
 from services.context import WorkerContext
-from services.evaluations import admit, approvals
+from services.evaluations import admit, approvals, code_checks
 from services.evaluations.finish import finish
 from services.evaluations.running import RunningEvaluation, load_running
 from services.evaluations.score import score_one
@@ -20,6 +20,20 @@ async def load_and_score(running: RunningEvaluation, params: StepInput) -> StepR
     if params.turn < MAX_SETTLE_WAITS and (pause := loaded.seconds_until_settled()):
         return StepResult(pause_seconds=pause)
     return StepResult(recorded=await score_one(running, loaded))
+
+
+@with_time_budget
+async def run_check(running: RunningEvaluation, params: StepInput) -> StepResult:
+    loaded = await running.read_subject(with_content=False)
+    if params.turn < MAX_SETTLE_WAITS and (pause := loaded.seconds_until_settled()):
+        return StepResult(pause_seconds=pause)
+    return StepResult(recorded=await code_checks.score_by_function(running))
+
+
+@with_time_budget
+async def end_delay(running: RunningEvaluation, params: StepInput) -> StepResult:
+    await running.end_delay()
+    return StepResult()
 
 
 @with_time_budget

@@ -32,7 +32,9 @@ class Column:
 
 def axis_for(intervals: Iterable[Interval | None], unit: str | None) -> Axis:
     """Returns an axis that fits. Scores and rates always span 0 to 1, so that charts can be compared."""
-    return Axis() if unit in (None, "%") else Axis(0, _furthest(intervals))
+    shown = [each for each in intervals if each]
+    is_signed = any(each.estimate < 0 for each in shown)  # Only an outside score can be.
+    return Axis() if unit in (None, "%") else Axis(-_furthest(shown) * is_signed, _furthest(shown))
 
 
 def axis_around_zero(interval: Interval | None, unit: str | None) -> Axis:

@@ -22,7 +22,7 @@ _TONES = {
     "good": "pass approved completed success ok active better",
     "bad": "fail failed rejected error firing worse no_worker judge_unavailable",
     "warn": "pending awaiting_approval inconclusive withheld over_budget approval_limit paused no_match",
-    "busy": "running",
+    "busy": "running scheduled delayed",
 }
 
 
@@ -104,6 +104,11 @@ def short(ref: str) -> str:
     return re.sub(r"\b([0-9a-f]{8})[0-9a-f]{8,}\b", r"\1", ref)
 
 
+def score_value(value: bool | float | str) -> str:
+    """An outside score as a condition spells it: true, 4 or a word."""
+    return value if isinstance(value, str) else json.dumps(value).removesuffix(".0")
+
+
 def item_page(ref: str) -> str:
     experiment_id, item_id, _ = split_item_ref(ref)
     return f"/console/experiments/{experiment_id}/item?{urlencode({'id': item_id})}"
@@ -123,4 +128,5 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "prose_and_code": prose_and_code,
     "short": short,
     "item_page": item_page,
+    "score_value": score_value,
 }

@@ -13,6 +13,7 @@ from api.console import assets, charts, cookies, formatting, navigation
 from engine.access import Caller
 from engine.evaluators.drafts import owner_of
 from engine.experiments.formatting import baseline_text, counted, coverage_text, unseen_text
+from engine.scores.conditions import show_condition
 from services.evaluations import results
 from services.problems import Problem
 
@@ -26,7 +27,7 @@ _templates = jinja2.Environment(
 )
 _templates.filters.update(formatting.FILTERS, counted=counted, coverage=coverage_text, owner=owner_of)
 _templates.filters.update(baseline_coverage=baseline_text, unseen=unseen_text)
-_templates.globals.update(assets=assets.URLS, charts=charts)
+_templates.globals.update(assets=assets.URLS, charts=charts, condition=show_condition)
 
 
 async def render(

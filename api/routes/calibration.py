@@ -10,11 +10,12 @@ from engine.access import Name
 from engine.evaluators.versions import Exact, VersionRef
 from engine.validation import Invalid
 from services.calibration import agreement, memory, review
-from services.calibration.agreement import AgreementView, CorrectedView
+from services.calibration.agreement import AgreementView, ChoiceAgreementView, CorrectedView
 from services.calibration.labels import ReviewAnswer
 from services.calibration.memory import MemoryView, NewExamples
 from services.calibration.review import MAX_OPEN_DRAWS, DrawView, Queue, Revealed
 from services.paging import TimeParameter
+from services.scores import outcomes
 from services.traces import runs
 from store.evaluations.lists import EvaluationFilter
 from store.traces.runs import RunFilter
@@ -29,6 +30,20 @@ async def _ref(evaluator_id: Name, version: Exact) -> VersionRef:
 
 
 _Ref = Annotated[VersionRef, Depends(_ref)]
+
+
+async def _window(
+    ctx: AppContext,
+    caller: Reader,
+    since: TimeParameter | None = None,
+    until: TimeParameter | None = None,
+    where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
+) -> EvaluationFilter:
+    of_runs = RunFilter(where=await runs.parse_where(ctx, caller, where or ()))
+    return EvaluationFilter(since=since, until=until, of_runs=of_runs)
+
+
+_Window = Annotated[EvaluationFilter, Depends(_window)]
 
 
 @router.post(f"{_VERSION}/review")
@@ -65,19 +80,29 @@ async def get_agreement(
     return await agreement.report(ctx, caller, ref, other, random_only)
 
 
+@router.get(f"{_VERSION}/choice-agreement")
+async def get_choice_agreement(
+    ctx: AppContext, caller: Reader, ref: _Ref, random_only: bool = False
+) -> ChoiceAgreementView:
+    """The agreement of a version that gives choices, overall and on each choice."""
+    return await agreement.choice_report(ctx, caller, ref, random_only)
+
+
 @router.get(f"{_VERSION}/corrected-rate")
-async def get_corrected_rate(
+async def get_corrected_rate(ctx: AppContext, caller: Reader, ref: _Ref, filters: _Window) -> CorrectedView:
+    return await agreement.corrected(ctx, caller, ref, filters)
+
+
+@router.get(f"{_VERSION}/outcomes")
+async def compare_with_outcomes(
     ctx: AppContext,
     caller: Reader,
     ref: _Ref,
-    since: TimeParameter | None = None,
-    until: TimeParameter | None = None,
-    where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
-) -> CorrectedView:
-    filters = EvaluationFilter(
-        since=since, until=until, of_runs=RunFilter(where=runs.parse_where(ctx, where or ()))
-    )
-    return await agreement.corrected(ctx, caller, ref, filters)
+    outcome: Annotated[str, Query(description="What counts as good", examples=["score:thumbs=true"])],
+    filters: _Window,
+) -> outcomes.OutcomeReport:
+    """Sets the version's verdicts against an outside score or another evaluator's result."""
+    return await outcomes.report(ctx, caller, ref, outcome, filters)
 
 
 @router.get("/evaluators/{evaluator_id}/memory")

@@ -1,6 +1,7 @@
 """Routes that start, cancel and read evaluations, and list and export their results."""
 
 from dataclasses import replace
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Response
@@ -12,6 +13,7 @@ from api.filters import FilteredEvaluations, version_number
 from api.unscored import problem_for
 from engine.evaluations.outcomes import Scored, State
 from engine.evaluators.versions import Exact
+from engine.validation import OMIT_IF_EMPTY
 from services.evaluations import cancel, history, results, start
 from services.evaluations.results import EvaluationView, ResultView
 from services.monitoring import exports
@@ -30,6 +32,7 @@ class Evaluated(BaseModel):
 class EvaluationAccepted(BaseModel):
     evaluation_id: str
     state: State
+    due_at: Annotated[datetime | None, OMIT_IF_EMPTY] = None
 
 
 @router.post("/evaluate", responses={202: {"model": EvaluationAccepted}})
@@ -40,7 +43,7 @@ async def evaluate(
     response: Response,
     prefer: Annotated[str, Header()] = "",
 ) -> Evaluated | EvaluationAccepted:
-    """Scores a subject, and waits unless `Prefer: respond-async` is sent or a tool call needs approval."""
+    """Scores a subject. It waits, unless there is a `delay`, `Prefer: respond-async` or an approval."""
     started = await start.evaluate(ctx, caller, body, waiting="respond-async" not in prefer.lower())
     evaluation = started.evaluation
     if isinstance(evaluation.outcome, Scored):
@@ -56,7 +59,9 @@ async def evaluate(
         raise Problem(409, "already_running", detail, headers, evaluation_id=evaluation.evaluation_id)
     response.status_code = 202
     response.headers.update(location)
-    return EvaluationAccepted(evaluation_id=evaluation.evaluation_id, state=evaluation.state)
+    return EvaluationAccepted(
+        evaluation_id=evaluation.evaluation_id, state=evaluation.state, due_at=evaluation.due_at
+    )
 
 
 @router.get("/evaluations")

@@ -1,11 +1,12 @@
-"""Routes for evaluators, their versions, and the tools that judges may use."""
+"""Routes for evaluators, their versions, and the tools and checks that they may call."""
 
 from fastapi import APIRouter
 
-from api.auth import Configurer, ReaderOrConfigurer
+from api.auth import Configurer, ContentReader, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
-from services.evaluators import evaluators, tools
+from services.evaluators import checks, evaluators, tools
 from services.evaluators.evaluators import EvaluatorView, NewEvaluator, NewVersion, VersionView, Written
 from services.paging import Page
 
@@ -55,3 +56,17 @@ async def get_version(
 @router.get("/tools")
 async def list_tools(ctx: AppContext, caller: ReaderOrConfigurer) -> tools.ToolList:
     return await tools.catalogue(ctx, caller)
+
+
+@router.get("/checks")
+async def list_checks(ctx: AppContext, caller: ReaderOrConfigurer) -> checks.CheckList:
+    """Lists the functions that a code evaluator can call."""
+    return await checks.catalogue(ctx, caller)
+
+
+@router.get("/variables")
+async def get_variables(
+    ctx: AppContext, caller: ContentReader, subject_ref: str, subject_kind: SubjectKind = SubjectKind.RUN
+) -> checks.Variables:
+    """Returns a subject as an expression or a function is given it."""
+    return await checks.variables_of(ctx, caller, subject_kind, subject_ref)

@@ -35,10 +35,24 @@ async def summarise(
     until: TimeParameter | None = None,
     every: _Duration | None = None,
     group_by: str | None = None,
+    criterion: Annotated[str | None, Query(description="Summarise only this criterion's score")] = None,
+    choice: Annotated[str | None, Query(description="Summarise the share that has this choice")] = None,
+    score: Annotated[str | None, Query(description="Summarise only this outside score")] = None,
 ) -> summaries.Summaries:
-    """Summarises a version's scores, leaving out trials and experiments. Each subject counts once."""
+    """Summarises results and outside scores, leaving out trials and experiments. Each subject counts once."""
     number = await version_number(ctx, caller, evaluator_id, version)
+    conditions = await runs.parse_where(ctx, caller, where)
     query = summaries.SummaryQuery(
-        evaluator_id, number, subject_kind, since, until, runs.parse_where(ctx, where), every, group_by
+        evaluator_id,
+        number,
+        subject_kind,
+        since,
+        until,
+        conditions,
+        every,
+        group_by,
+        criterion,
+        choice,
+        score,
     )
     return await summaries.summarise(ctx, caller, query)

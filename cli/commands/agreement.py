@@ -4,6 +4,7 @@ import typer
 
 from cli.commands.evaluators import app
 from cli.connection import connect
+from cli.evaluation_output import label_text
 from cli.output import AsJson, print_fields, print_json, print_table, say
 from cli.references import VersionArgument, version_path, version_ref
 from jurat.client import Json
@@ -27,8 +28,10 @@ def agreement(
 ) -> None:
     """Measure a version against reviewers' labels, with 95% intervals. Positive means pass."""
     other = version_ref(against) if against and "@" in against else {"version": against}
-    report = connect().get(
-        f"{version_path(evaluator)}/agreement",
+    api, path = connect(), version_path(evaluator)
+    has_choices = bool(api.get(path)["config"].get("choices")) and not against
+    report = api.get(
+        f"{path}/{'choice-agreement' if has_choices else 'agreement'}",
         against=other["version"],
         against_evaluator_id=other.get("evaluator_id"),
         random_only=random_only,
@@ -37,16 +40,18 @@ def agreement(
         print_json(report)
         return
     if report["figures"]["labels"]:
-        _print_figures(report)
+        (_print_choices if has_choices else _print_figures)(report)
+        if report["chosen"].keys() - {"random"}:
+            say("Labels that were not drawn at random describe their own subjects only. See --random-only.")
     else:
         say(f"No label for {report['metric_name']} counts for {report['evaluator']} yet.")
         say(f"Give some with `jurat review start {report['evaluator']}`.")
-    if count := report["examples_left_out"]:
+    if count := report.get("examples_left_out"):
         say(f"Left out as this version's worked examples: {count:,}.")
     if count := report["unscored_labels"]:
         say(f"Left out because this version has not scored their subjects: {count:,}.", "yellow")
         say(f"Score them with `jurat labels score {report['evaluator']}`.")
-    if report["comparison"]:
+    if report.get("comparison"):
         _print_comparison(report["evaluator"], **report["comparison"])
     if report["disagreements"]:
         _print_disagreements(report)
@@ -86,22 +91,78 @@ def corrected_rate(
         )
 
 
-def _print_figures(report: Json) -> None:
-    figures, cells = report["figures"], report["figures"]["confusion"]
+@app.command()
+def outcomes(
+    evaluator: VersionArgument,
+    outcome: Annotated[
+        str, typer.Argument(help="What is good: score:thumbs, 'score:stars>=4' or result:settled.")
+    ],
+    since: Annotated[str | None, typer.Option(help="An ISO time, or a span such as 7d.")] = None,
+    until: Annotated[str | None, typer.Option(help="An ISO time, or a span ago.")] = None,
+    where: Annotated[list[str] | None, typer.Option(help="name=value, of the run. Repeat it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Set a version's verdicts against an outside score, or a later check, on the same runs."""
+    report = connect().get(
+        f"{version_path(evaluator)}/outcomes", outcome=outcome, since=since, until=until, where=where
+    )
+    if as_json:
+        print_json(report)
+        return
+    paired = f"{report['figures']['labels']:,} of its {report['verdicts']:,} verdicts have an outcome"
+    say(f"{report['evaluator']} against {report['outcome']} ({paired})\n", "bold")
+    if not report["figures"]["labels"]:
+        return
+    _print_confusion(report["figures"], "Outcome: good", "Outcome: bad")
+    shares = {f"Good where it {did}": _text(report[f"good_when_{did}"]) for did in ("passed", "failed")}
+    print_fields(shares)
+    if report["note"]:
+        say(report["note"])
+    if wrong := report["disagreements"]:
+        say("\nThe newest runs whose outcome went the other way", "bold")
+        print_table(
+            wrong, {"RUN": "run_id", "EVALUATOR": lambda row: "pass" if row["judge_passed"] else "fail"}
+        )
+
+
+def _print_heading(report: Json) -> None:
     chosen = ", ".join(
         f"{count:,} {how.replace('_', '-')}" for how, count in sorted(report["chosen"].items())
     )
     say(f"{report['evaluator']} against the labels for {report['metric_name']} ({chosen})\n", "bold")
+
+
+def _print_figures(report: Json) -> None:
+    _print_heading(report)
+    _print_confusion(report["figures"], "Reviewer: pass", "Reviewer: fail")
+
+
+def _print_confusion(figures: Json, good: str, bad: str) -> None:
+    cells = figures["confusion"]
     rows = [
-        {"": "Reviewer: pass", "pass": cells["true_positives"], "fail": cells["false_negatives"]},
-        {"": "Reviewer: fail", "pass": cells["false_positives"], "fail": cells["true_negatives"]},
+        {"": good, "pass": cells["true_positives"], "fail": cells["false_negatives"]},
+        {"": bad, "pass": cells["false_positives"], "fail": cells["true_negatives"]},
     ]
     print_table(rows, {"": "", "Evaluator: pass": "pass", "Evaluator: fail": "fail"})
     say("")
     rates = {title: _text(figures[name]) for name, title in _RATES.items()}
     print_fields({**rates, "Cohen's kappa": _text(figures["kappa"], percent=False)})
-    if report["chosen"].keys() - {"random"}:
-        say("Labels that were not drawn at random describe their own subjects only. See --random-only.")
+
+
+def _print_choices(report: Json) -> None:
+    _print_heading(report)
+    figures = report["figures"]
+    print_table(
+        figures["choices"],
+        {
+            "CHOICE": "name",
+            "PRECISION": lambda row: _text(row["precision"]),
+            "RECALL": lambda row: _text(row["figures"]["true_positive_rate"]),
+            "KAPPA": lambda row: _text(row["figures"]["kappa"], percent=False),
+        },
+    )
+    say("")
+    print_fields({"Same choices": _text(figures["accuracy"]), "Cohen's kappa": figures["kappa"]})
 
 
 def _print_comparison(own: str, against: str, figures: Json) -> None:
@@ -123,14 +184,15 @@ def _print_comparison(own: str, against: str, figures: Json) -> None:
 
 
 def _print_disagreements(report: Json) -> None:
-    cells, shown = report["figures"]["confusion"], report["disagreements"]
-    say(f"\nDisagreements ({len(shown)} of {cells['false_positives'] + cells['false_negatives']:,})", "bold")
+    figures, shown = report["figures"], report["disagreements"]
+    total = round(figures["labels"] * (1 - figures["accuracy"]["estimate"]))
+    say(f"\nDisagreements ({len(shown)} of {total:,})", "bold")
     print_table(
         shown,
         {
             "SUBJECT": lambda row: row["label"]["subject_ref"],
-            "REVIEWER": lambda row: row["label"]["label"],
-            "EVALUATOR": lambda row: row["result"]["label"],
+            "REVIEWER": lambda row: label_text(row["label"]),
+            "EVALUATOR": lambda row: label_text(row["result"]),
             "NOTE": lambda row: "(not shown)" if row["label"]["note_withheld"] else row["label"]["note"],
             "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
         },

@@ -6,7 +6,7 @@ from cli.backfill_output import PATH, follow, print_backfill, print_plan
 from cli.connection import connect
 from cli.output import AsJson, print_json, say
 from cli.references import VersionArgument, version_ref
-from cli.selections import Batch, MaxAwaiting, ProviderSpans, Where, selection
+from cli.selections import Batch, MaxAwaiting, ProviderSpans, Tool, Where, selection
 
 app = typer.Typer()
 
@@ -19,6 +19,7 @@ def backfill(
     since: Annotated[str | None, typer.Option(help="Received since a time, or a span such as 7d.")] = None,
     until: Annotated[str | None, typer.Option(help="Received before a time, or a span ago.")] = None,
     where: Where = None,
+    tool: Tool = None,
     rate: Annotated[float, typer.Option(help="The share to score: the same runs as a rule's.")] = 1.0,
     max_awaiting_approval: MaxAwaiting = None,
     provider_spans: ProviderSpans = False,
@@ -31,6 +32,7 @@ def backfill(
     body = selection(
         where,
         provider_spans,
+        tool,
         evaluator=version_ref(evaluator),
         since=since,
         until=until,

@@ -5,7 +5,7 @@ import typer
 
 from cli.connection import connect
 from cli.evaluation_output import call_text, print_result
-from cli.output import AsJson, console, print_json, say, warn
+from cli.output import AsJson, console, moment, print_json, say, warn
 from cli.references import Kind, VersionArgument, version_ref
 from jurat.client import Api, Json, Refused
 from jurat.errors import CommandError
@@ -26,6 +26,7 @@ def evaluate(
         bool, typer.Option("--wait", help="Go on waiting if the judge stops for approval.")
     ] = False,
     timeout: Annotated[float, typer.Option(min=0.1, help="Seconds to wait for the answer.")] = _SIX_MINUTES,
+    delay: Annotated[str | None, typer.Option(help="Score it this much later, such as 3d.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Score one run, step or session with one evaluator version."""
@@ -34,6 +35,7 @@ def evaluate(
         "subject_kind": kind or ("step" if "/" in subject else "run"),
         "subject_ref": subject,
         "refresh": refresh,
+        "delay": delay,
     }
     api, headers = connect(), {"Prefer": "respond-async"} if detach else {}
     if not console(stderr=True).is_terminal and not as_json:
@@ -55,6 +57,8 @@ def evaluate(
             say("Already evaluated. This is the stored result.", stderr=True)
         print_result(answer["result"])
     else:
+        if answer["state"] == "scheduled":
+            say(f"It is due at {moment(answer['due_at'])} UTC. To score it sooner, cancel it and ask again.")
         say(f"Follow it with `jurat evaluations show {answer['evaluation_id']}`.")
 
 

@@ -14,7 +14,9 @@ app = typer.Typer(
 )
 
 _PATH = "/evaluation/evaluations"
-_STATES = "running, awaiting_approval, scored, unmeasured, withheld, over_budget, failed or cancelled."
+_STATES = (
+    "scheduled, running, awaiting_approval, scored, unmeasured, withheld, over_budget, failed or cancelled."
+)
 
 
 @app.command("list")
@@ -35,7 +37,7 @@ def list_evaluations(
             "EVALUATOR": version_name,
             "SUBJECT": "subject_ref",
             "STATE": lambda row: " ".join(filter(None, (row["state"], row["error_type"]))),
-            "SCORE": lambda row: row["result"] and row["result"]["score"],
+            "SCORE": lambda row: row["result"] and (row["result"]["choices"] or row["result"]["score"]),
         },
         "No evaluations match.",
     )
@@ -49,7 +51,7 @@ def show(evaluation_id: str, as_json: AsJson = False) -> None:
 
 @app.command()
 def cancel(evaluation_id: str, as_json: AsJson = False) -> None:
-    """Cancel an evaluation that is running or awaiting approval."""
+    """Cancel an evaluation that is scheduled, running or awaiting approval."""
     evaluation = connect().post(f"{_PATH}/{segment(evaluation_id)}/cancel")
     if as_json:
         print_json(evaluation)
@@ -60,7 +62,7 @@ def cancel(evaluation_id: str, as_json: AsJson = False) -> None:
 @app.command("cancel-all")
 def cancel_all(
     evaluator: EvaluatorOption = None,
-    state: Annotated[str | None, typer.Option(help="running or awaiting_approval.")] = None,
+    state: Annotated[str | None, typer.Option(help="scheduled, running or awaiting_approval.")] = None,
     origin: Annotated[str | None, typer.Option(help="on_demand, sampling, backfill or experiment.")] = None,
     job: Annotated[str | None, typer.Option(help="The id of a rule, backfill or experiment.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Needed when no filter is given.")] = False,

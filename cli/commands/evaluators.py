@@ -33,7 +33,7 @@ def create(
     """Make an evaluator and its version 1 from a file or a template."""
     if (file is None) == (template is None):
         raise CommandError("Give either a FILE or --template NAME.")
-    written = read_document(file or _template_file(template or ""))
+    written = _read(file or _template_file(template or ""))
     body = written | ({"evaluator_id": name} if name else {})
     _report(connect().post(_PATH, body, TOOL_LISTING_SECONDS), as_json)
 
@@ -41,7 +41,7 @@ def create(
 @app.command("add-version")
 def add_version(file: _File, as_json: AsJson = False) -> None:
     """Add a version to the evaluator that a file names. Earlier versions stay as they are."""
-    written = read_document(file)
+    written = _read(file)
     if not isinstance(name := written.get("evaluator_id"), str):
         raise CommandError(f"{file} needs an evaluator_id, to say which evaluator gets the version.")
     _report(connect().post(f"{_PATH}/{segment(name)}/versions", written, TOOL_LISTING_SECONDS), as_json)
@@ -92,6 +92,12 @@ def show(
             }
         )
         say(json.dumps(version["config"], indent=2, ensure_ascii=False))
+
+
+def _read(file: Path) -> Json:
+    if file.suffix == ".py":
+        raise CommandError(f"For a Python file, use `jurat checks add {file}`.")
+    return read_document(file)
 
 
 def _report(written: Json, as_json: bool) -> None:

@@ -10,6 +10,7 @@ from cli.commands.experiments import app
 from cli.connection import connect
 from cli.experiments import options
 from cli.output import AsJson, nanos_in, warn
+from cli.references import Python
 from cli.selections import Batch
 from jurat.client import Api
 from jurat.errors import CommandError
@@ -22,11 +23,14 @@ _FOR_EMBEDDED = "With --embedded:"
 @app.command()
 def run(
     dataset: Annotated[str, typer.Option(help="NAME@VERSION, or a file.")],
-    evaluator: Annotated[list[str], typer.Option(help="NAME@VERSION, a file or a folder. Repeat it.")],
+    evaluator: Annotated[
+        list[str], typer.Option(help="NAME@VERSION, a YAML or Python file, or a folder. Repeat it.")
+    ],
     command: options.Command = None,
     url: options.Url = None,
     header: options.Headers = None,
     outputs: options.Outputs = None,
+    python: Python = None,
     name: Annotated[str | None, typer.Option(help="The experiment's. Default: one is made up.")] = None,
     repetitions: Annotated[int | None, typer.Option(min=1, help="Calls for each item. Default: 1.")] = None,
     concurrency: options.Concurrency = 4,
@@ -80,7 +84,7 @@ def run(
         name = name or f"exp-{secrets.token_hex(5)}"
         plan = running.ExperimentPlan(
             inputs.read_dataset(dataset),
-            inputs.read_evaluators(evaluator),
+            inputs.read_evaluators(evaluator, python),
             inputs.read_scores(baseline) if baseline else None,
             repetitions or (max(each.repetition for each in source) if isinstance(source, list) else 1),
             {
@@ -107,7 +111,7 @@ def run(
             from cli.experiments.embedded import Permission, embedded_jurat, require_self_contained
 
             require_self_contained(plan, permission := Permission(allow or (), evaluations, dollars))
-            async with embedded_jurat(permission, port, stop) as api:
+            async with embedded_jurat(plan, permission, port, stop) as api:
                 # Nobody could approve a call, so it does not wait for that.
                 return await run_on(api, stop, False, "Nothing was kept.")
 

@@ -1,6 +1,7 @@
 import typer
 
 from cli.connection import connect
+from cli.evaluation_output import result_text
 from cli.output import AsJson, moment, print_json, print_table, say
 from cli.references import version_name
 from jurat.client import Json, segment
@@ -27,14 +28,18 @@ def explain(run_id: str, as_json: AsJson = False) -> None:
                 "EVALUATOR": version_name,
                 "ORIGIN": "origin",
                 "STATE": "state",
-                "SCORE": lambda row: row["result"] and row["result"]["score"],
-                "REASON": "reason",
+                "SCORE": lambda row: row["result"] and result_text(row["result"]),
+                "REASON": lambda row: (
+                    f"Due at {moment(row['due_at'])} UTC." if row["state"] == "scheduled" else row["reason"]
+                ),
             },
         )
 
 
 def _print_rule(rule: Json) -> None:
-    say(f"{version_name(rule)}: {rule['state'].replace('_', ' ')}", "bold")
+    is_step = rule["subject_kind"].endswith("STEP") and rule["subject_ref"]
+    step = f", step {rule['subject_ref'].partition('/')[2]}" if is_step else ""
+    say(f"{version_name(rule)}{step}: {rule['state'].replace('_', ' ')}", "bold")
     say(f"  {rule['reason']}")
     if rule["evaluation"]:
         say(f"  Evaluation {rule['evaluation']['evaluation_id']}", "dim")

@@ -8,7 +8,9 @@ from jurat.client import segment
 
 app = typer.Typer(name="keys", help="Make, list and revoke this project's API keys.", no_args_is_help=True)
 
-_SCOPE_HELP = "ingest, read, content:read, evaluate, configure, approve or admin. Repeat it, or use commas."
+_SCOPE_HELP = (
+    "ingest, feedback, read, content:read, evaluate, configure, approve or admin. Repeat it, or use commas."
+)
 
 
 @app.command()

@@ -1,6 +1,5 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -8,18 +7,24 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
+from cli.evaluation_output import label_text
 from cli.files import read_bytes
 from cli.output import AsJson, Limit, console, moment, plain, print_fields, print_json, print_list, say
 from cli.references import VersionArgument, version_path, version_ref
 from jurat.client import Api, Json, Refused, segment
 from jurat.errors import CommandError
 
-app = typer.Typer(name="labels", help="Record reviewers' pass or fail for a metric.", no_args_is_help=True)
+app = typer.Typer(
+    name="labels", help="Record reviewers' pass, fail or choice for a metric.", no_args_is_help=True
+)
 
 _PATH = "/evaluation/labels"
 _MAX_FILE_BYTES = 32 << 20
 _TIMEOUT_SECONDS = 300
 
+Label = Annotated[
+    list[str], typer.Argument(metavar="LABEL...", help="pass, fail, or a classifier's choices.")
+]
 Note = Annotated[str | None, typer.Option(help="Why. A judge reads it if the label becomes an example.")]
 Reviewer = Annotated[str | None, typer.Option(help="Who judged it. The key's name if left out.")]
 
@@ -29,16 +34,15 @@ _ABOUT_ONE_SUBJECT = (400, 404, 409, 422)
 """Refusals that concern one subject. Any other, such as a spent budget, stops the command."""
 
 
-class PassOrFail(StrEnum):
-    PASS = "pass"
-    FAIL = "fail"
+def label_fields(words: list[str]) -> dict[str, object]:
+    return {"label": words[0]} if len(words) == 1 else {"choices": words}
 
 
 @app.command()
 def add(
     metric: Annotated[str, typer.Argument(help="An evaluator's metric_name, which is its id unless set.")],
     subject: Annotated[str, typer.Argument(help="A run id, RUN_ID/SPAN_ID for a step, or a session key.")],
-    label: PassOrFail,
+    label: Label,
     note: Note = None,
     reviewer: Reviewer = None,
     session: Annotated[bool, typer.Option("--session", help="The subject is a session key.")] = False,
@@ -47,11 +51,11 @@ def add(
     """Label a subject that you chose. It replaces the subject's earlier label for the metric."""
     kind = "session" if session else "step" if "/" in subject else "run"
     body = {"metric_name": metric, "subject_kind": kind, "subject_ref": subject}
-    given = connect().post(_PATH, body | {"label": label, "note": note, "reviewer": reviewer})
+    given = connect().post(_PATH, body | label_fields(label) | {"note": note, "reviewer": reviewer})
     if as_json:
         print_json(given)
     else:
-        say(f"Labelled {given['subject_ref']} {given['label']} for {metric} ({given['label_id']}).")
+        say(f"Labelled {given['subject_ref']} {label_text(given)} for {metric} ({given['label_id']}).")
         if given["unknown_metric"]:
             say(f"No evaluator has the metric {metric} yet. `jurat evaluators list` shows them.", "yellow")
 
@@ -104,7 +108,7 @@ def list_labels(
             "GIVEN": lambda row: moment(row["created_at"]),
             "METRIC": "metric_name",
             "SUBJECT": "subject_ref",
-            "LABEL": lambda row: row["label"] + " (replaced)" * row["replaced"],
+            "LABEL": lambda row: label_text(row) + " (replaced)" * row["replaced"],
             "CHOSEN": "chosen",
             "REVIEWER": "reviewer",
             "NOTE": lambda row: "(not shown)" if row["note_withheld"] else row["note"],
@@ -121,7 +125,7 @@ def delete(label_id: str, as_json: AsJson = False) -> None:
     if as_json:
         print_json(gone)
     else:
-        say(f"Deleted the {gone['label']} of {gone['subject_ref']} for {gone['metric_name']}.")
+        say(f"Deleted the {label_text(gone)} of {gone['subject_ref']} for {gone['metric_name']}.")
 
 
 @app.command()

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.output import AsJson, Limit, moment, print_json, print_list, say
-from cli.references import Kind, VersionArgument, version_name, version_ref
-from cli.selections import where_values
+from cli.output import AsJson, Limit, moment, plain, print_json, print_list, say
+from cli.references import Kind, version_name, version_ref
+from cli.selections import filters_of, where_values
 from cli.summary_output import coverage, interval
 from jurat.client import Json, segment
 from jurat.errors import CommandError
@@ -24,20 +24,29 @@ _PATH = "/evaluation/monitors"
 @monitors.command("set")
 def set_monitor(
     name: str,
-    evaluator: VersionArgument,
+    evaluator: Annotated[
+        str, typer.Argument(metavar="EVALUATOR@VERSION", help="Or score:NAME, for an outside score.")
+    ],
     floor: Annotated[str | None, typer.Option(help="Fire below this, such as 0.8.")] = None,
     ceiling: Annotated[str | None, typer.Option(help="Fire above this. A cost may be '$0.25'.")] = None,
     window: Annotated[str, typer.Option(help="How far back it looks.")] = "1h",
     min_count: Annotated[int, typer.Option(help="With fewer results in the window, it has no data.")] = 30,
-    statistic: Annotated[str | None, typer.Option(help="pass_rate, or mean.")] = None,
+    statistic: Annotated[
+        str | None, typer.Option(help="pass_rate, mean or a percentile such as p95.")
+    ] = None,
+    criterion: Annotated[str | None, typer.Option(help="Watch only this criterion of a judge.")] = None,
+    choice: Annotated[str | None, typer.Option(help="Watch the share that has this choice or word.")] = None,
     kind: Annotated[Kind, typer.Option(help="What was scored.")] = "run",
     where: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of the run. Repeat it.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a monitor, or replace the one of this name."""
+    score = evaluator.removeprefix("score:")
     body = {
         "monitor_id": name,
-        "evaluator": version_ref(evaluator),
+        **({"score": score} if score != evaluator else {"evaluator": version_ref(evaluator)}),
+        "criterion": criterion,
+        "choice": choice,
         "subject_kind": kind,
         "statistic": statistic,
         "window": window,
@@ -50,7 +59,7 @@ def set_monitor(
     if as_json:
         print_json(monitor)
     else:
-        say(f"Monitor {name} holds {version_name(monitor)} to {_limit(monitor)}.")
+        say(f"Monitor {name} holds {_watched(monitor)} to {_limit(monitor)}.")
 
 
 @monitors.command("list")
@@ -63,9 +72,9 @@ def list_monitors(as_json: AsJson = False) -> None:
             "MONITOR": "monitor_id",
             "STATE": "state",
             "SINCE": lambda row: moment(row["changed_at"]),
-            "EVALUATOR": version_name,
+            "EVALUATOR": _watched,
             "HOLDS IT TO": _limit,
-            "NOW (95%)": lambda row: interval(row["value"], row["statistic"] == "pass_rate"),
+            "NOW (95%)": _value,
             "SCORED": lambda row: coverage(row["figures"]),
         },
         "No monitors. Make one with `jurat monitors set NAME EVALUATOR@VERSION --floor 0.8`.",
@@ -112,12 +121,25 @@ def _number_or_dollars(text: str | None) -> float | str | None:
     raise CommandError("A floor or a ceiling is a finite number, or dollars such as '$0.25'.")
 
 
+def _watched(monitor: Json) -> str:
+    whole = version_name(monitor) if monitor["evaluator"] else f"score:{monitor['score']}"
+    return "/".join(filter(None, (whole, monitor.get("criterion"), monitor.get("choice"))))
+
+
+def _is_share(monitor: Json) -> bool:
+    return monitor["statistic"] == "pass_rate" or "choice" in monitor
+
+
+def _value(monitor: Json) -> str | None:
+    if monitor["value"] and monitor["statistic"] not in ("mean", "pass_rate"):
+        return plain(monitor["value"]["estimate"])
+    return interval(monitor["value"], _is_share(monitor))
+
+
 def _limit(monitor: Json) -> str:
-    side, limit = ("least", monitor["floor"]) if monitor["floor"] else ("most", monitor["ceiling"])
-    held = (
-        f"a pass rate of at {side} {limit * 100:g}%"
-        if monitor["statistic"] == "pass_rate"
-        else f"a mean of at {side} {limit:,.12g}"
+    side, limit = ("most", monitor["ceiling"]) if monitor["floor"] is None else ("least", monitor["floor"])
+    statistic = "share" if "choice" in monitor else monitor["statistic"].replace("_", " ")
+    amount = f"{limit * 100:g}%" if _is_share(monitor) else f"{limit:,.12g}"
+    return ", ".join(
+        [f"a {statistic} of at {side} {amount} over {monitor['window']}", *(filters_of(monitor) or ())]
     )
-    slices = "".join(f", {name}={value}" for name, value in monitor["where"].items())
-    return f"{held} over {monitor['window']}{slices}"

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from cli.connection import connect
+from cli.evaluation_output import label_text
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from cli.references import EvaluatorOption, evaluator_filter, version_name
-from cli.summary_output import print_summaries
+from cli.summary_output import print_outside, print_summaries
 from engine.files.csv_cells import Cell, csv_header, csv_rows
 from jurat.client import Json
 from jurat.errors import CommandError
@@ -16,15 +17,20 @@ app = typer.Typer(name="results", help="Read, sum up and export scores.", no_arg
 
 _Since = Annotated[str | None, typer.Option(help="An ISO time, or a span such as 24h.")]
 _Until = Annotated[str | None, typer.Option(help="The same, for the end.")]
-_Where = Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of the run. Repeat it.")]
-_GroupBy = Annotated[str | None, typer.Option(help="Sum up by a name of the run, such as environment.")]
+_Where = Annotated[
+    list[str] | None,
+    typer.Option(help="NAME=VALUE, of the run or of a score, such as result:intent=billing. Repeat it."),
+]
+_GroupBy = Annotated[
+    str | None, typer.Option(help="Sum up by a name of the run, score:NAME or result:EVALUATOR.")
+]
 
 
 @app.command("list")
 def list_results(
     evaluator: EvaluatorOption = None,
     subject: str | None = None,
-    label: Annotated[str | None, typer.Option(help="pass, fail or measured.")] = None,
+    label: Annotated[str | None, typer.Option(help="pass, fail, measured or classified.")] = None,
     since: _Since = None,
     until: _Until = None,
     where: _Where = None,
@@ -47,7 +53,7 @@ def list_results(
             "EVALUATOR": version_name,
             "SUBJECT": "subject_ref",
             "SCORE": "score",
-            "LABEL": lambda row: row["unit"] or row["label"],
+            "LABEL": lambda row: row["unit"] or label_text(row),
             "MARKED": lambda row: [name for name in ("stale", "narrowed", "superseded") if row[name]],
             "EVALUATION": "evaluation_id",
         },
@@ -63,15 +69,21 @@ def summary(
     where: _Where = None,
     group_by: _GroupBy = None,
     every: Annotated[str | None, typer.Option(help="Show each period too: 5m, 1h, 1d, 1w.")] = None,
+    criterion: Annotated[str | None, typer.Option(help="Only this criterion of --evaluator.")] = None,
+    choice: Annotated[str | None, typer.Option(help="The share of this choice, as the pass rate.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show each version's pass rate and mean, and how many subjects have no score."""
     wanted = {"since": since, "until": until, "where": where, "group_by": group_by, "every": every}
-    found = connect().get("/evaluation/summaries", **wanted, **evaluator_filter(evaluator))["items"]
+    wanted |= {"criterion": criterion, "choice": choice, **evaluator_filter(evaluator)}
+    found = connect().get("/evaluation/summaries", **wanted)
     if as_json:
-        print_json({"items": found})
-    else:
-        print_summaries(found, group_by)
+        print_json({name: found[name] for name in ("items", "outside") if name == "items" or found[name]})
+        return
+    print_summaries(found["items"], group_by)
+    if found["outside"]:
+        say("")
+        print_outside(found["outside"], group_by)
 
 
 @app.command()

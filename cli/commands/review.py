@@ -2,8 +2,9 @@ from typing import Annotated
 
 import typer
 
-from cli.commands.labels import Note, PassOrFail, Reviewer
+from cli.commands.labels import Label, Note, Reviewer, label_fields
 from cli.connection import connect
+from cli.evaluation_output import label_text
 from cli.output import AsJson, plain, print_json, print_table, say
 from cli.references import VersionArgument, version_path
 from jurat.client import Api, Json, Refused, segment
@@ -21,7 +22,10 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
     """Read and label one drawn subject after another, until you quit."""
     api, path = connect(), f"{version_path(evaluator)}/review"
     queue = api.post(path)
-    say(f"Does each subject pass {queue['metric_name']}? {queue['instructions']}", "bold")
+    question = "Which choice fits each subject, for" if queue["choices"] else "Does each subject pass"
+    say(f"{question} {queue['metric_name']}? {queue['instructions']}", "bold")
+    for number, offered in enumerate(queue["choices"], 1):
+        say(f"  {number}. {offered['name']}  {offered['description']}")
     for criterion in queue["criteria"]:
         say(f"  {criterion['name']}: {criterion['description']}")
     while queue["items"]:
@@ -32,13 +36,13 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
             if refused.status != 404:
                 raise
             say("It has been deleted since it was drawn. Skip it.", "yellow")
-        if (choice := _ask()) == "quit":
+        if (choice := _ask_choices(queue) if queue["choices"] else _ask()) == "quit":
             break
         if choice == "skip":
             api.post(f"{_DRAWS}/{draw['draw_id']}/skip")
         else:
             note = typer.prompt("Note, if any", default="", show_default=False)
-            body = {"label": choice, "note": note, "reviewer": reviewer}
+            body = {"choices" if queue["choices"] else "label": choice, "note": note, "reviewer": reviewer}
             _print_revealed(api.post(f"{_DRAWS}/{draw['draw_id']}/label", body))
         queue = api.post(path)
     else:
@@ -65,10 +69,10 @@ def next_draws(
 
 @app.command()
 def label(
-    draw_id: str, label: PassOrFail, note: Note = None, reviewer: Reviewer = None, as_json: AsJson = False
+    draw_id: str, label: Label, note: Note = None, reviewer: Reviewer = None, as_json: AsJson = False
 ) -> None:
     """Label one draw, and see the verdict."""
-    body = {"label": label, "note": note, "reviewer": reviewer}
+    body = {**label_fields(label), "note": note, "reviewer": reviewer}
     revealed = connect().post(f"{_DRAWS}/{segment(draw_id)}/label", body)
     (print_json if as_json else _print_revealed)(revealed)
 
@@ -90,6 +94,19 @@ def _ask() -> str:
             return str(choice)
 
 
+def _ask_choices(queue: Json) -> list[str] | str:
+    """Returns the choices, or "skip" or "quit"."""
+    names = {str(number): each["name"] for number, each in enumerate(queue["choices"], 1)}
+    while True:
+        wanted = "The numbers of all that apply" if queue["multiple"] else "Its number"
+        typed = typer.prompt(f"\n{wanted}, [s]kip or [q]uit").strip().lower()
+        if (word := _KEYS.get(typed, typed)) in ("skip", "quit"):
+            return str(word)
+        numbers = typed.replace(",", " ").split()
+        if set(numbers) <= names.keys() and (queue["multiple"] or len(numbers) == 1):
+            return [names[number] for number in numbers]
+
+
 def _print_subject(api: Api, draw: Json) -> None:
     say(f"\n=== {draw['subject_ref']}", "bold")
     runs = [draw] if draw["run_id"] else api.get(f"/sessions/{segment(draw['subject_ref'])}")["runs"]
@@ -109,7 +126,7 @@ def _print_subject(api: Api, draw: Json) -> None:
 def _print_revealed(revealed: Json) -> None:
     if result := revealed["result"]:
         stance = "agrees" if revealed["agrees"] else "disagrees"
-        verdict = f"{result['label']} ({plain(result['score'])})"
+        verdict = label_text(result) + ("" if result["score"] is None else f" ({plain(result['score'])})")
         say(
             f"The evaluator {stance}: {verdict}. {result['explanation'] or ''}",
             "" if revealed["agrees"] else "yellow",

@@ -4,8 +4,9 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, Column, moment, print_fields, print_json, print_list, say
-from cli.references import VersionArgument, version_name, version_ref
-from cli.selections import MaxAwaiting, ProviderSpans, Where, filters_of, percent, selection
+from cli.references import Kind, VersionArgument, version_name, version_ref
+from cli.selections import MaxAwaiting, ProviderSpans, Tool, Where, filters_of, percent, selection
+from engine.short_names import short_name
 from engine.times import parse_duration
 from jurat.client import Api, Json
 from jurat.errors import CommandError
@@ -13,9 +14,10 @@ from jurat.errors import CommandError
 app = typer.Typer(name="rules", help="Score a share of live traffic.", no_args_is_help=True)
 
 _PATH = "/evaluation/sampling-rules"
+_Kind = Annotated[Kind | None, typer.Option(help="Which rule, if the version has several.")]
 _TERMS = (
     *("subject_kind", "sampling_rate", "per_tick_limit", "filters", "where", "idle_seconds"),
-    *("include_provider_span_only", "max_awaiting_approval"),
+    *("include_provider_span_only", "max_awaiting_approval", "delay"),
 )
 
 
@@ -27,6 +29,9 @@ def set_rule(
         int | None, typer.Option(help="The most to start a tick.  [default: 50]")
     ] = None,
     where: Where = None,
+    tool: Tool = None,
+    delay: Annotated[str | None, typer.Option(help="Score each subject this much later, such as 3d.")] = None,
+    steps: Annotated[bool, typer.Option("--steps", help="Sample steps, not runs. See --tool.")] = False,
     sessions: Annotated[bool, typer.Option("--sessions", help="Sample idle sessions, not runs.")] = False,
     idle: Annotated[str | None, typer.Option(help="When a session is idle.  [default: 30m]")] = None,
     max_awaiting_approval: MaxAwaiting = None,
@@ -35,6 +40,8 @@ def set_rule(
     as_json: AsJson = False,
 ) -> None:
     """Make or replace a version's rule. It covers the runs that settle from now on."""
+    if steps and (sessions or idle):
+        raise CommandError("A rule samples steps or sessions. Give one of them.")
     try:
         idle_seconds = parse_duration(idle).total_seconds() if idle else None
     except ValueError as error:
@@ -42,8 +49,10 @@ def set_rule(
     body = selection(
         where,
         provider_spans,
+        tool,
+        delay=delay,
         evaluator=version_ref(evaluator),
-        subject_kind="session" if sessions or idle else "run",
+        subject_kind="session" if sessions or idle else "step" if steps else "run",
         sampling_rate=rate,
         per_tick_limit=per_tick_limit,
         idle_seconds=idle_seconds,
@@ -73,53 +82,54 @@ def list_rules(as_json: AsJson = False) -> None:
 
 
 @app.command()
-def show(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+def show(evaluator: VersionArgument, kind: _Kind = None, as_json: AsJson = False) -> None:
     """Show what a version's rule is doing, or why it is doing nothing."""
-    _print(_find(connect(), evaluator), as_json)
+    _print(_find(connect(), evaluator, kind), as_json)
 
 
 @app.command()
-def enable(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+def enable(evaluator: VersionArgument, kind: _Kind = None, as_json: AsJson = False) -> None:
     """Switch a rule on. Runs that settled while it was off stay unscored."""
-    _print(_switch(evaluator, enabled=True), as_json)
+    _print(_switch(evaluator, kind, enabled=True), as_json)
 
 
 @app.command()
-def disable(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+def disable(evaluator: VersionArgument, kind: _Kind = None, as_json: AsJson = False) -> None:
     """Switch a rule off. It keeps its backlog."""
-    _print(_switch(evaluator, enabled=False), as_json)
+    _print(_switch(evaluator, kind, enabled=False), as_json)
 
 
 @app.command()
-def delete(evaluator: VersionArgument, as_json: AsJson = False) -> None:
+def delete(evaluator: VersionArgument, kind: _Kind = None, as_json: AsJson = False) -> None:
     """Delete a rule and its backlog. Its results stay."""
     api = connect()
-    rule = api.request("DELETE", f"{_PATH}/{_find(api, evaluator)['rule_id']}")
+    rule = api.request("DELETE", f"{_PATH}/{_find(api, evaluator, kind)['rule_id']}")
     if as_json:
         print_json(rule)
     else:
         say(f"Deleted the rule of {version_name(rule)}. Its results stay.")
 
 
-def _find(api: Api, text: str) -> Json:
+def _find(api: Api, text: str, kind: Kind | None) -> Json:
     ref = version_ref(text)
-    for rule in api.items(_PATH):
+    for rule in (each for each in api.items(_PATH) if kind in (None, short_name(each["subject_kind"]))):
         own = rule["evaluator"]
         if own["evaluator_id"] == ref["evaluator_id"] and ref["version"] in (own["version"], own["digest"]):
             return rule
     raise CommandError(f"{text} has no rule. `jurat rules list` shows those that do.")
 
 
-def _switch(text: str, enabled: bool) -> Json:
+def _switch(text: str, kind: Kind | None, enabled: bool) -> Json:
     api = connect()
-    rule = _find(api, text)
+    rule = _find(api, text, kind)
     terms = {name: rule[name] for name in _TERMS}
     return api.put(_PATH, {**terms, "evaluator": version_ref(version_name(rule)), "enabled": enabled})
 
 
 def _share(rule: Json) -> str:
-    idle = rule["idle_seconds"]
-    return f"{percent(rule['sampling_rate'])} of " + ("runs" if idle is None else f"sessions idle {idle:g} s")
+    idle = "" if rule["idle_seconds"] is None else f" idle {rule['idle_seconds']:g} s"
+    later = f", {rule['delay']} later" if rule["delay"] else ""
+    return f"{percent(rule['sampling_rate'])} of {short_name(rule['subject_kind'])}s{idle}{later}"
 
 
 def _print(rule: Json, as_json: bool) -> None:

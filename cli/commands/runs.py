@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cli.commands.scores import COLUMNS as SCORE_COLUMNS
 from cli.connection import connect
 from cli.output import AsJson, Limit, moment, print_fields, print_json, print_list, print_table, say
 from engine.money import dollars
@@ -14,7 +15,7 @@ from jurat.errors import CommandError
 
 app = typer.Typer(name="runs", help="List runs, and look inside one.", no_args_is_help=True)
 
-_NAMES = "service, environment, agent_name, status, session_key or a metadata name"
+_NAMES = "service, environment, agent_name, status, session_key, metadata, score:NAME or result:EVALUATOR"
 _NO_RUNS = "No runs match. Send traces by OTLP, or use `jurat traces import`."
 _DEEPEST_INDENT = 20
 
@@ -77,6 +78,9 @@ def show(
     _print_facts(run)
     say("")
     _print_steps(run["steps"])
+    if run["scores"]:
+        say("\nOutside scores", "bold")
+        print_table(run["scores"], SCORE_COLUMNS)
     for gap in run["gaps"]:
         say(f"\n{gap['detail']}", "yellow")
         say(f"  {gap['remedy']}")
@@ -217,6 +221,7 @@ def erase(
         columns = {
             "ERASED RUN": "run_id",
             "NOTES": "notes",
+            "COMMENTS": "comments",
             "EXAMPLES": "examples",
             "EXPLANATIONS": "explanations",
             "APPROVALS": "approvals",

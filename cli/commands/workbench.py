@@ -7,6 +7,7 @@ import typer
 
 from cli.commands.evaluators import app
 from cli.connection import connect
+from cli.evaluation_output import result_text
 from cli.files import read_document
 from cli.output import AsJson, Column, console, plain, print_json, print_table, say, warn
 from cli.references import Kind, version_ref
@@ -117,7 +118,8 @@ def _print_trial(trial: Json) -> None:
     print_table(rows, columns)
     labels = [row["draft"]["result"]["label"] for row in rows if row["draft"]["result"]]
     summary = f"\nScored {len(labels)} of {len(rows)}"
-    summary += "." if "measured" in labels else f": {labels.count('pass')} pass, {labels.count('fail')} fail."
+    counts = f": {labels.count('pass')} pass, {labels.count('fail')} fail."
+    summary += "." if {"measured", "classified"} & set(labels) else counts
     if against:
         compared = sum(row["flipped"] is not None for row in rows)
         summary += f" {trial['flipped']} of {compared} flipped from {against}."
@@ -136,7 +138,7 @@ def _verdict(evaluation: Json) -> str:
     if not result:
         return str(evaluation["state"])
     cut = " (cut)" if result.get("warning") else ""
-    return f"{plain(result['score'])} {result['unit'] or result['label']}{cut}"
+    return result_text(result) + cut
 
 
 def _why(evaluation: Json) -> object:

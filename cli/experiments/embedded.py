@@ -1,17 +1,25 @@
 """A throwaway Jurat for one experiment, on a machine that keeps nothing."""
 
 import asyncio
+import os
+import sys
+from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from cli.check_files import CheckFile
 from cli.commands.governance import change_budget, change_policy
 from cli.experiments.inputs import DatasetFile, EvaluatorFile
 from cli.experiments.run import ExperimentPlan
+from cli.output import warn
+from clients.mcp.config import ToolServerConfig
 from clients.models.registry import Models
 from engine.evaluators.judge import DEFAULT_PROFILE
+from engine.experiments.formatting import counted
 from engine.short_names import short_name
 from jurat.client import Api
 from jurat.errors import CommandError
@@ -20,6 +28,8 @@ from server.local import local_jurat
 from server.settings import Settings
 
 _NEVER_SHARED = ("database_url", "temporal_address", "temporal_api_key", "telemetry_endpoint", "public_url")
+_CALL_A_MODEL = ("llm_judge", "classifier")
+_MOST_FAULTS_SHOWN = 10
 _TEMPORAL_FILES = ("temporal_ca_file", "temporal_cert_file", "temporal_key_file")
 
 
@@ -34,14 +44,14 @@ class Permission:
 
 def require_self_contained(plan: ExperimentPlan, permission: Permission) -> None:
     files = [each for each in plan.evaluators if isinstance(each, EvaluatorFile)]
-    if not isinstance(plan.dataset, DatasetFile) or len(files) < len(plan.evaluators):
+    if not isinstance(plan.dataset, DatasetFile) or any(isinstance(each, dict) for each in plan.evaluators):
         raise CommandError("--embedded starts empty, so give the dataset and the evaluators as files.")
     if isinstance(plan.baseline, str):
         raise CommandError("--embedded starts empty, so give the baseline as a file. --export writes one.")
-    judges = [each for each in files if short_name(str(each.written.get("kind"))) == "llm_judge"]
+    judges = [each for each in files if short_name(str(each.written.get("kind"))) in _CALL_A_MODEL]
     if judges and (not permission.allow or permission.evaluations is None):
         raise CommandError(
-            f"{judges[0].path} is a judge, which sends content to a model and costs money. Permit that with "
+            f"{judges[0].path} sends content to a model, which costs money. Permit that with "
             "--allow judge_transfer and --evaluations N, and cap the money with --dollars N."
         )
     for judge in judges:
@@ -61,15 +71,40 @@ def _require_credentials(judge: EvaluatorFile) -> None:
 
 
 @asynccontextmanager
-async def embedded_jurat(permission: Permission, port: int, stop: asyncio.Event) -> AsyncIterator[Api]:
-    """Starts Jurat with the configured models and tools, but no shared database, Temporal or webhook."""
+async def embedded_jurat(
+    plan: ExperimentPlan, permission: Permission, port: int, stop: asyncio.Event
+) -> AsyncIterator[Api]:
+    """Starts Jurat with the configured models and tools, but no shared database, Temporal or webhook.
+
+    It also serves the plan's Python files. Checks may read content without --allow, which a judge needs.
+    """
     with TemporaryDirectory(prefix="jurat-experiment-") as folder:
-        own = {"data_dir": Path(folder), "webhooks": {}, "temporal_tls": False}
-        settings = Settings.load().model_copy(update=own | dict.fromkeys(_NEVER_SHARED + _TEMPORAL_FILES))
+        configured, faults = Settings.load(), Path(folder, "checks.log")
+        servers = dict(configured.tool_servers)
+        for file in (each for each in plan.evaluators if isinstance(each, CheckFile)):
+            names = (
+                f"{file.server_name}-{number}" if number > 1 else file.server_name for number in count(1)
+            )
+            servers[next(name for name in names if name not in servers)] = _server_of(file, faults)
+        own = {"data_dir": Path(folder), "webhooks": {}, "temporal_tls": False, "tool_servers": servers}
+        settings = configured.model_copy(update=own | dict.fromkeys(_NEVER_SHARED + _TEMPORAL_FILES))
         async with local_jurat(settings, process.listen("127.0.0.1", port), stop) as jurat:
             api = Api(jurat.url, jurat.key)
-            if permission.allow:
-                await asyncio.to_thread(change_policy, api, list(permission.allow), [])
+            await asyncio.to_thread(change_policy, api, list(permission.allow or ["judge_transfer"]), [])
             if permission.evaluations is not None:
                 await asyncio.to_thread(change_budget, api, permission.evaluations, permission.nanos, False)
             yield api
+        await asyncio.to_thread(_mention_faults, faults)
+
+
+def _server_of(file: CheckFile, faults: Path) -> ToolServerConfig:
+    """The user's own code runs on their own machine, so it gets their whole environment."""
+    options = ["--log", str(faults), *(["--python", file.python] if file.python else [])]
+    command = [sys.executable, "-P", "-m", "cli.main", "checks", "serve", str(file.path), *options]
+    return ToolServerConfig.model_validate({"command": command, "env": dict(os.environ)})
+
+
+def _mention_faults(faults: Path) -> None:
+    lines = faults.read_text(encoding="utf-8").splitlines() if faults.exists() else []
+    for line, times in Counter(lines).most_common(_MOST_FAULTS_SHOWN):
+        warn(f"{line} ({counted(times, 'call')})")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from cli.check_files import CheckFile
 from cli.files import read_bytes, read_document
 from cli.output import warn
 from cli.references import version_ref
@@ -19,7 +20,7 @@ from engine.experiments.scorecard import Scorecard, read_scorecard
 from engine.files.problems import FileError, shown
 from engine.files.records import MAX_FILE_BYTES, Format
 from engine.validation import field_errors
-from jurat.client import Api, Json, Refused, segment
+from jurat.client import TOOL_LISTING_SECONDS, Api, Json, Refused, segment
 from jurat.errors import CommandError
 from jurat.experiment import SLOW_SECONDS, experiment_path
 
@@ -59,9 +60,9 @@ class EvaluatorFile:
     path: Path
     written: Json
 
-    def upload(self, api: Api) -> Json:
+    def upload(self, api: Api) -> list[Json]:
         try:
-            return api.post("/evaluation/evaluators/ensure", self.written)
+            return [api.post("/evaluation/evaluators/ensure", self.written, TOOL_LISTING_SECONDS)]
         except Refused as refused:
             raise CommandError(f"{self.path}: {refused}") from None
 
@@ -91,9 +92,11 @@ def read_dataset(text: str) -> DatasetFile | str:
     return DatasetFile.read(Path(text))
 
 
-def read_evaluators(texts: Sequence[str]) -> list[EvaluatorFile | Json]:
-    """Reads the --evaluator flags. Each is NAME@VERSION, a file, or a folder of files."""
-    found: list[EvaluatorFile | Json] = []
+def read_evaluators(
+    texts: Sequence[str], python: str | None = None
+) -> list[EvaluatorFile | CheckFile | Json]:
+    """Reads the --evaluator flags. Each is NAME@VERSION, a file, or a folder of YAML and JSON files."""
+    found: list[EvaluatorFile | CheckFile | Json] = []
     for text in texts:
         path = Path(text)
         if is_reference(text):
@@ -102,6 +105,8 @@ def read_evaluators(texts: Sequence[str]) -> list[EvaluatorFile | Json]:
             raise CommandError(
                 f"There is no file {text}. For a stored evaluator, name its version: {text}@1."
             )
+        elif path.suffix == ".py":
+            found.append(CheckFile.read(path, python))
         elif (
             files := sorted(p for p in path.glob("*") if p.suffix in _DOCUMENTS) if path.is_dir() else [path]
         ):

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cli.check_files import CheckFile
 from cli.experiments import inputs
 from cli.experiments.inputs import DatasetFile, EvaluatorFile
 from cli.experiments.progress import WaitLimits, follow
@@ -28,7 +29,7 @@ INTERRUPTED = 130
 @dataclass(frozen=True)
 class ExperimentPlan:
     dataset: DatasetFile | str
-    evaluators: Sequence[EvaluatorFile | Json]
+    evaluators: Sequence[EvaluatorFile | CheckFile | Json]
     baseline: Scorecard | str | None
     repetitions: int
     settings: Json
@@ -159,7 +160,9 @@ def _items(api: Api, dataset: DatasetFile | str, source: Source, repetitions: in
 
 
 def _create(api: Api, plan: ExperimentPlan) -> Json:
-    evaluators = [each.upload(api) if isinstance(each, EvaluatorFile) else each for each in plan.evaluators]
+    evaluators = [
+        v for each in plan.evaluators for v in ([each] if isinstance(each, dict) else each.upload(api))
+    ]
     if isinstance(plan.dataset, DatasetFile):
         dataset = plan.dataset.upload(api)["version"]
     else:

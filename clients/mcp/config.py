@@ -51,6 +51,8 @@ class ToolServerConfig(Strict):
     """The projects that may use the server. None means all of them."""
     timeout_seconds: float = Field(30, gt=0)
     """The limit for one listing or call, including the time to start the server."""
+    max_concurrent_checks: int = Field(4, ge=1, le=200)
+    """How many of its checks one worker calls at a time. The rest wait, and the wait is not timed."""
     tools: dict[str, ToolSettings] = Field(default_factory=dict)
 
     @field_validator("command", mode="before")

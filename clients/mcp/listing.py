@@ -7,9 +7,10 @@ from typing import Any
 from mcp import Client
 
 from clients.mcp.config import ToolServerConfig, ToolSettings, judge_name
+from engine.evaluators.code import META_KEY
 from engine.judge.tool_schemas import schema_problem
-from engine.judge.tools import SERVER_SEPARATOR, Tool, ToolListing
-from engine.text import storable
+from engine.judge.tools import SERVER_SEPARATOR, OfferedCheck, Tool, ToolListing
+from engine.text import storable, storable_json
 
 _MAX_NAME_CHARS = 64
 _MAX_DESCRIPTION_CHARS = 4_000
@@ -23,13 +24,15 @@ class Listing:
 
     callable: dict[str, tuple[str, Tool]] = field(default_factory=dict)
     """The server's own name for each tool, and the tool."""
+    checks: dict[str, tuple[str, OfferedCheck]] = field(default_factory=dict)
     not_offered: dict[str, str] = field(default_factory=dict)
 
     def offered(self) -> ToolListing:
         """Returns the callable tools whose schemas a model can be shown. Checking them can take seconds."""
         tools = [tool for _, tool in self.callable.values()]
         problems = {tool.name: problem for tool in tools if (problem := schema_problem(tool.input_schema))}
-        return ToolListing((tool for tool in tools if tool.name not in problems), self.not_offered | problems)
+        usable, checks = (tool for tool in tools if tool.name not in problems), self.checks.values()
+        return ToolListing(usable, self.not_offered | problems, (check for _, check in checks))
 
 
 async def keep_tools_as_sent(message: Any, call_next: Any) -> Any:
@@ -70,8 +73,21 @@ async def read_listing(client: Client, server: str, config: ToolServerConfig) ->
         elif entry["name"] not in accepted:
             listing.not_offered[name] = "its input schema has an invalid x-mcp-header"
         else:
-            listing.callable[name] = entry["name"], _tool(name, entry, settings.get(name, ToolSettings()))
+            _add(listing, entry, _tool(name, entry, settings.get(name, ToolSettings())))
     return listing
+
+
+def _add(listing: Listing, entry: dict[str, Any], tool: Tool) -> None:
+    declared = _as_map(entry.get("_meta")).get(META_KEY)
+    if not isinstance(declared, dict):
+        listing.callable[tool.name] = entry["name"], tool
+    elif tool.requires_approval:
+        listing.not_offered[tool.name] = "it is a check, and a check cannot wait for approval"
+    else:
+        listing.checks[tool.name] = (
+            entry["name"],
+            OfferedCheck(tool.name, tool.description, _as_map(storable_json(declared))),
+        )
 
 
 async def _pages(client: Client) -> tuple[list[Any], set[str], bool]:

@@ -1,4 +1,4 @@
-"""One MCP server: its tools as a judge sees them, and one checked call."""
+"""One MCP server: its tools as a judge sees them, and one call of a tool or a user's check."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
@@ -13,10 +13,18 @@ from clients.mcp.config import ToolServerConfig
 from clients.mcp.connection import Connection
 from clients.mcp.listing import Listing, read_listing
 from clients.mcp.results import output_of, output_of_error
+from engine.evaluations.outcomes import ErrorType, Failed
+from engine.evaluators.code import CodeConfig
 from engine.judge.tool_schemas import restore_names
 from engine.judge.tools import ToolError, ToolListing, ToolOutput, ToolPolicy
 
 T = TypeVar("T")
+
+_CHECK_ERRORS = {
+    ToolError.TIMEOUT: ErrorType.CHECK_TIMEOUT,
+    ToolError.UNAVAILABLE: ErrorType.CHECK_UNAVAILABLE,
+    ToolError.UNAUTHORIZED: ErrorType.CHECK_NOT_CONFIGURED,
+}
 
 
 class ToolServer:
@@ -43,17 +51,25 @@ class ToolServer:
             own_name, tool = listing.callable.get(name, ("", None))
             if tool is None or not tool.meets(policy):
                 return ToolOutput(error=ToolError.NOT_ALLOWED)
-            meta = cast(wire.RequestParamsMeta, dict(headers))
-            restored = restore_names(tool.input_schema, arguments)
-            try:
-                return output_of(await client.call_tool(own_name, restored, meta=meta))
-            except (ConnectionClosedError, SessionNotFoundError):
-                raise
-            except MCPError as error:
-                return output_of_error(error)
+            return await _call_tool(client, own_name, restore_names(tool.input_schema, arguments), headers)
 
         outcome = await self._with_listing(headers, run)
         return ToolOutput(error=outcome) if isinstance(outcome, ToolError) else outcome
+
+    async def call_check(
+        self, config: CodeConfig, arguments: dict[str, JsonValue], headers: Mapping[str, str]
+    ) -> str | Failed:
+        """Sends the subject only if the server still has the code that the version pins."""
+
+        async def run(client: Client, listing: Listing) -> str | Failed:
+            own_name, check = listing.checks.get(config.check, ("", None))
+            if check is None or check.code_digest != config.code_digest:
+                return Failed(ErrorType.CODE_CHANGED if check else ErrorType.CHECK_NOT_CONFIGURED)
+            output = await _call_tool(client, own_name, arguments, headers)
+            return Failed(ErrorType.CHECK_CRASHED) if output.error else output.text
+
+        outcome = await self._with_listing(headers, run)
+        return Failed(_CHECK_ERRORS[outcome]) if isinstance(outcome, ToolError) else outcome
 
     async def aclose(self) -> None:
         for connection in self._open:
@@ -102,3 +118,16 @@ class ToolServer:
         connection.task.add_done_callback(lambda _: self._open.discard(connection))
         self._shared = connection if self._config.command else None
         return connection
+
+
+async def _call_tool(
+    client: Client, name: str, arguments: dict[str, JsonValue], headers: Mapping[str, str]
+) -> ToolOutput:
+    try:
+        return output_of(
+            await client.call_tool(name, arguments, meta=cast(wire.RequestParamsMeta, dict(headers)))
+        )
+    except (ConnectionClosedError, SessionNotFoundError):
+        raise
+    except MCPError as error:
+        return output_of_error(error)

@@ -1,13 +1,16 @@
-"""The MCP servers that the operator lists, and the only way that a judge reaches their tools."""
+"""The MCP servers that the operator lists, and the only way to their tools and checks."""
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager, nullcontext
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from pydantic import JsonValue
 
 from clients.mcp.config import ToolServerConfig, judge_name
+from engine.evaluations.outcomes import ErrorType, Failed
+from engine.evaluators.code import CodeConfig
 from engine.judge.tools import ToolError, ToolListing, ToolOutput, ToolPolicy, server_of
 
 if TYPE_CHECKING:
@@ -20,6 +23,7 @@ class ToolServers:
     def __init__(self, configs: Mapping[str, ToolServerConfig]) -> None:
         self._configs = dict(configs)
         self._servers: dict[str, ToolServer] = {}
+        self._turns = {name: asyncio.Semaphore(each.max_concurrent_checks) for name, each in configs.items()}
         self._gated = {
             judge_name(server, tool)
             for server, config in configs.items()
@@ -35,7 +39,7 @@ class ToolServers:
 
     def stray_tables(self, server: str, listed: ToolListing) -> list[str]:
         """Finds the config file's tables for tools that the server does not list. They have no effect."""
-        names = {tool.name for tool in listed} | listed.not_offered.keys()
+        names = {tool.name for tool in listed} | listed.not_offered.keys() | listed.checks.keys()
         return [
             f"[tool_servers.{server}.tools.{tool}]"
             for tool in self._configs[server].tools
@@ -64,6 +68,19 @@ class ToolServers:
         if not isinstance(arguments, dict):
             return ToolOutput(error=ToolError.BAD_ARGUMENTS)
         return await (await self._server(server)).call(tool, arguments, policy, headers)
+
+    def turn_for(self, check: str) -> AbstractAsyncContextManager[object]:
+        """Hold this while calling a check. Queueing at its server would use up the call's timeout."""
+        return self._turns.get(server_of(check) or "") or nullcontext()
+
+    async def call_check(
+        self, project: str, config: CodeConfig, arguments: dict[str, JsonValue], headers: Mapping[str, str]
+    ) -> str | Failed:
+        """Returns the check's reply, which is content."""
+        server = server_of(config.check)
+        if not server or server not in self.names(project):
+            return Failed(ErrorType.CHECK_NOT_CONFIGURED)
+        return await (await self._server(server)).call_check(config, arguments, headers)
 
     async def warm_up(self) -> None:
         """Imports the SDK now, so that this is not taken from an evaluation's time. It starts no server."""

@@ -1,7 +1,9 @@
-"""Parses a file of reviewers' labels: a subject, a metric, pass or fail, and an optional note."""
+"""Parses a file of reviewers' labels: a subject, a metric, pass, fail or choices, and an optional note."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+from engine.calibration.choices import Categories
 from engine.files.layout import Contents, FileRecord, Layout
 from engine.files.problems import shown
 from engine.files.records import Format, read_records
@@ -19,6 +21,8 @@ LAYOUT = Layout(
         "metric_name": "metric",
         "verdict": "label",
         "pass_fail": "label",
+        "choice": "label",
+        "choices": "label",
         "notes": "note",
         "comment": "note",
     },
@@ -38,14 +42,17 @@ class LabelRow:
     metric: str
     passed: bool
     note: str | None
+    choices: tuple[str, ...] | None = None
 
 
-def read_labels(data: bytes, file_format: Format = Format.CSV) -> Contents[LabelRow]:
+def read_labels(
+    data: bytes, file_format: Format = Format.CSV, categories: Mapping[str, Categories] | None = None
+) -> Contents[LabelRow]:
     """Returns every row, or raises FileError. A subject may be labelled once for each metric."""
     rows: dict[tuple[str, str], LabelRow] = {}
     file = read_records(data, file_format, LAYOUT)
     for record in file.rows:
-        row = _row(record)
+        row = _row(record, categories or {})
         if earlier := rows.get((row.subject, row.metric)):
             raise record.problem(
                 f"{shown(row.subject)} already has a label for {shown(row.metric)} ({earlier.place}). "
@@ -55,12 +62,16 @@ def read_labels(data: bytes, file_format: Format = Format.CSV) -> Contents[Label
     return Contents(list(rows.values()), file.ignored)
 
 
-def _row(record: FileRecord) -> LabelRow:
+def _row(record: FileRecord, categories: Mapping[str, Categories]) -> LabelRow:
     subject, metric, label, note = (record.word(name) for name in LAYOUT.fields)
     if not (subject and metric):
         raise record.problem("subject or metric is blank. Fill it in, or remove the record.")
-    if label.casefold() not in _PASSED:
-        raise record.problem(f"the label is {shown(label)}. Write pass or fail.")
+    known = categories.get(metric, Categories())
+    choices = known.read(label)
+    if choices is None and not (known.pass_or_fail and label.casefold() in _PASSED):
+        raise record.problem(f"the label is {shown(label)}. {known.remedy}")
     if len(note) > MAX_NOTE_CHARS:
         raise record.problem(f"the note has {len(note):,} characters. Shorten it to {MAX_NOTE_CHARS:,}.")
-    return LabelRow(record.place, subject, metric, _PASSED[label.casefold()], note or None)
+    return LabelRow(
+        record.place, subject, metric, not choices and _PASSED[label.casefold()], note or None, choices
+    )

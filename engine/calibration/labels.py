@@ -1,4 +1,5 @@
-"""A *label* is a reviewer's pass or fail for one subject and one metric. It never changes a result.
+"""A *label* is a reviewer's pass or fail, or choices, for one subject and one metric. It never changes a
+result.
 
 Labels are only added. A subject's newest for a metric is *current*, and the earlier ones are *replaced*.
 A *draw* is a subject that the server picked for review. Only the label that answers one is random.
@@ -33,6 +34,8 @@ class ReviewerLabel:
     chosen: Chosen
     created_at: datetime
     note_erased: bool = False
+    choices: tuple[str, ...] | None = None
+    """Set for a metric with categories. `passed` then means nothing."""
 
     @property
     def subject(self) -> SubjectName:

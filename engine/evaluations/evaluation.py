@@ -26,6 +26,8 @@ class Request:
     item_run_id: str | None = None
     """For a dataset item, the run that answered it."""
     batched: bool = False
+    due_at: datetime | None = None
+    """When a request with a delay may be scored."""
 
     def evaluation_id(self, generation: int = 1) -> str:
         """Derives the id from version, subject and generation, so the same request finds the same row."""
@@ -75,6 +77,8 @@ class Evaluation:
     """When the reconciler next looks at it."""
     batched: bool = False
     """Its model calls go in Message Batches."""
+    due_at: datetime | None = None
+    """When its latest execution is or was due, if that was asked for with a delay."""
 
     @property
     def subject(self) -> SubjectName:
@@ -107,6 +111,8 @@ class Evaluation:
             seconds=min(own, seconds),
             seconds_are_own_cap=own < seconds and "timeout_seconds" not in version.definition.from_server,
             subject_seconds=options.subject_timeout_seconds,
+            calls_check=version.config.calls_out and not version.config.uses_model,
+            due_at=self.due_at,
         )
 
 
@@ -114,3 +120,8 @@ def current_result(generations: Sequence[Evaluation], narrowed: bool = False) ->
     """Picks, from a subject's evaluations in newest-first order, the result that answers a request."""
     scored = [evaluation for evaluation in generations if evaluation.state is State.SCORED]
     return next((e for e in scored if not e.superseded and (narrowed or not e.narrowed)), None)
+
+
+def not_ended_before(generations: Sequence[Evaluation], due_at: datetime | None) -> list[Evaluation]:
+    """Leaves out what ended before a delay was over. It could not know what the delay waits for."""
+    return [each for each in generations if not (due_at and each.finished_at and each.finished_at < due_at)]

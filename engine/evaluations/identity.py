@@ -6,6 +6,7 @@ makes a new evaluation.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 WORKFLOW_TYPE = "Evaluation"
@@ -60,6 +61,10 @@ class EvaluationInput:
     seconds_are_own_cap: bool
     """Whether `seconds` is the judge's own `timeout_seconds`, and not the server's timeout."""
     subject_seconds: float
+    calls_check: bool = False
+    """Its kind calls out to a user's function, which may take all of the working time."""
+    due_at: datetime | None = None
+    """The workflow sleeps until then."""
 
     @property
     def priority(self) -> int:
@@ -68,5 +73,6 @@ class EvaluationInput:
 
     @property
     def search_values(self) -> dict[str, str]:
-        values = (self.project, self.evaluator_id, str(self.version), self.subject, "running")
+        state = "scheduled" if self.due_at else "running"
+        values = (self.project, self.evaluator_id, str(self.version), self.subject, state)
         return dict(zip(SEARCH_ATTRIBUTES, values, strict=True))

@@ -12,6 +12,8 @@ from engine.validation import OMIT_IF_EMPTY
 
 
 class State(StrEnum):
+    SCHEDULED = "scheduled"
+    """It was asked for with a delay, which has not passed."""
     RUNNING = "running"
     AWAITING_APPROVAL = "awaiting_approval"
     SCORED = "scored"
@@ -22,13 +24,14 @@ class State(StrEnum):
     CANCELLED = "cancelled"
 
 
-UNFINISHED = (State.RUNNING, State.AWAITING_APPROVAL)
+UNFINISHED = (State.SCHEDULED, State.RUNNING, State.AWAITING_APPROVAL)
 
 
 class Label(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     MEASURED = "measured"
+    CLASSIFIED = "classified"
 
 
 def label_for(score: float, pass_threshold: float) -> Label:
@@ -60,7 +63,8 @@ class CriterionScore:
 
 @dataclass(frozen=True, slots=True)
 class Scored:
-    score: float
+    score: float | None
+    """None exactly if the label is `classified`. The result is then its `choices`."""
     label: Label
     explanation: str | None
     """A judge's explanation derives from content, and is None once that is erased."""
@@ -68,6 +72,12 @@ class Scored:
     criteria: tuple[CriterionScore, ...] = ()
     evidence: tuple[ContentReference, ...] = ()
     state: Literal["scored"] = "scored"
+    choices: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
+
+    @property
+    def parts(self) -> dict[str, float]:
+        """The score of each criterion, and 1 for each choice that was picked."""
+        return {each.name: each.score for each in self.criteria} | dict.fromkeys(self.choices, 1.0)
 
     def without_text(self) -> "Scored":
         """Leaves out all that a judge wrote in its own words."""
@@ -77,8 +87,12 @@ class Scored:
 
 CANNOT_JUDGE = "cannot_judge"
 """The entry in `Unmeasured.missing` when the judge says that the evidence does not let it score."""
+CANNOT_TELL = "cannot_tell"
+"""The entry in `Unmeasured.missing` when an expression or a function gives no value."""
 CONTENT_ERASED = "content_erased"
-"""The entry in `Unmeasured.missing` when an erasure took the content from a running judge."""
+"""The entry in `Unmeasured.missing` when an erasure took the content from a check or a running judge."""
+NOT_COMPUTED = "not_computed"
+"""The first entry in `Unmeasured.missing` when an expression met a value it cannot use. The next says why."""
 TRACE = "trace"
 """The entry in `Unmeasured.missing` when a dataset item has no run, and its judge has `needs_trace`."""
 
@@ -134,6 +148,12 @@ class ErrorType(StrEnum):
     COST_CAP = "max_cost_exceeded"
     TIME_CAP = "judge_timeout_exceeded"
     CHECK_LIMIT = "check_limit_exceeded"
+    INVALID_VALUE = "invalid_value"
+    CHECK_NOT_CONFIGURED = "check_not_configured"
+    CODE_CHANGED = "code_changed"
+    CHECK_CRASHED = "check_crashed"
+    CHECK_TIMEOUT = "check_timeout"
+    CHECK_UNAVAILABLE = "check_unavailable"
     APPROVAL_REQUIRED = "approval_required"
     APPROVAL_EXPIRED = "approval_expired"
     STORE_UNAVAILABLE = "store_unavailable"

@@ -4,7 +4,9 @@ from typing import assert_never
 
 from engine.evaluations.outcomes import (
     CANNOT_JUDGE,
+    CANNOT_TELL,
     CONTENT_ERASED,
+    NOT_COMPUTED,
     TRACE,
     BudgetLimit,
     Cancelled,
@@ -20,7 +22,8 @@ from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS
 
 _UNMEASURED = {
     CANNOT_JUDGE: "The subject carries nothing this evaluator can measure: the judge answered cannot_judge.",
-    CONTENT_ERASED: "The content of the subject or of an example was erased before the judge had finished.",
+    CONTENT_ERASED: "The content of the subject or of an example was erased before the evaluation finished.",
+    CANNOT_TELL: "The check could not tell: it gave no value, or read something that was not recorded.",
     LOST_SPANS: "Some of the subject's spans were lost. `jurat runs show` says how to complete a run.",
     TRIMMED_SPANS: "Some of the subject's content was too large to keep. `jurat runs show` says what to do.",
     TRACE: "The item has no trace for the judge to read. Have the target send one, or set needs_trace: false "
@@ -77,8 +80,22 @@ _ERRORS = {
     ErrorType.COST_CAP: "The next model call could pass the judge's max_cost_nanos. A call that the "
     "provider never answered counts at its worst case.",
     ErrorType.TIME_CAP: "The judge used up its timeout_seconds.",
-    ErrorType.CHECK_LIMIT: "The check ran out of time or memory on this output. Simplify its schema or "
-    "pattern in a new version, or have an operator raise JURAT_CHECK_SECONDS.",
+    ErrorType.CHECK_LIMIT: "The check ran out of time or memory on this subject, or an expression took over "
+    "10,000 loop steps. Simplify it in a new version, or have an operator raise JURAT_CHECK_SECONDS.",
+    ErrorType.INVALID_VALUE: "The check gave a value that its version does not allow. Without a unit or "
+    "choices, it must give a boolean or a number from 0 to 1. With a unit, it must give a number of 0 or "
+    "more. With choices, it must give one of them, or a list of them if `multiple` is set.",
+    ErrorType.CHECK_NOT_CONFIGURED: "No server of this project offers this version's check, or its server "
+    "refused Jurat's credentials. `jurat checks list` shows the checks. An operator must correct "
+    "[tool_servers] in the config file, and restart the workers.",
+    ErrorType.CODE_CHANGED: "The check's code has changed since this version was written, so it was not run. "
+    "Add a version for the new code with `jurat checks add FILE`, or restore the old code.",
+    ErrorType.CHECK_CRASHED: "The check raised an error or ended its process. The error's text may quote "
+    "content, so it is not kept. See it with `jurat checks try FILE RUN_ID`.",
+    ErrorType.CHECK_TIMEOUT: "The check did not answer within its server's timeout_seconds. Retry, or have "
+    "an operator raise that limit under [tool_servers].",
+    ErrorType.CHECK_UNAVAILABLE: "The check's server could not be started or reached, or could not load its "
+    "file. `jurat checks try FILE` shows an error in the file.",
     ErrorType.APPROVAL_REQUIRED: "The judge asked for a tool that needs approval, and its hitl_mode is fail.",
     ErrorType.APPROVAL_EXPIRED: "Nobody decided on the judge's tool call within approval_timeout_seconds.",
     ErrorType.STORE_UNAVAILABLE: "The database stayed unreachable while the evaluation ran. Retry.",
@@ -110,6 +127,8 @@ RESTORE_TOOLS = (
 
 def reason_for(outcome: Unscored) -> str:
     match outcome:
+        case Unmeasured((first, cause)) if first == NOT_COMPUTED:
+            return f"The expression has no value for this subject. {cause}"
         case Unmeasured(missing):
             lacks = f"The subject carries nothing this evaluator can measure. It lacks {', '.join(missing)}."
             return next((reason for name, reason in _UNMEASURED.items() if name in missing), lacks)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Annotated
 
 from pydantic import JsonValue, TypeAdapter
 
@@ -11,7 +12,7 @@ from engine.text import digest
 from engine.traces.content import RunContent
 from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, Run, Step
 from engine.traces.sessions import Session
-from engine.validation import Invalid
+from engine.validation import NOT_IN_JSON, Invalid
 
 _RUN_REF = re.compile(r"[0-9a-f]{32}")
 _STEP_REF = re.compile(r"[0-9a-f]{32}/[0-9a-f]{16}")
@@ -61,6 +62,8 @@ def name_subject(kind: SubjectKind, ref: str) -> SubjectName:
 class SessionTurn:
     run_id: str
     content: RunContent
+    has_steps: Annotated[bool, NOT_IN_JSON] = field(default=True, compare=False)
+    """False for a trace that shares the session's key and is no agent run. Checks pass over it."""
 
 
 @dataclass(frozen=True, slots=True)

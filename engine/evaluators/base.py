@@ -7,8 +7,9 @@ the rest of Jurat how to run it, so no other code needs to know a kind by name. 
 from collections.abc import Mapping
 from typing import ClassVar
 
-from engine.evaluations.outcomes import Scored, Unmeasured
+from engine.evaluations.outcomes import CONTENT_ERASED, Outcome
 from engine.evaluations.subjects import Subject, SubjectKind
+from engine.policy import ContentKind
 from engine.validation import Strict
 
 BEING_WRITTEN = "being written"
@@ -24,10 +25,16 @@ class EvaluatorConfig(Strict):
     """It waits on another server. Bulk work gives each subject a workflow, instead of scoring by the page."""
     uses_model: ClassVar[bool] = False
     """The judge loop scores it, instead of `score`. Such a kind extends `JudgeConfig`."""
-    reads_run: ClassVar[bool] = True
-    """False if it reads only a dataset item and its output. An experiment then waits for no trace."""
     is_slow_to_validate: ClassVar[bool] = False
     """A user's config can make validation run for ever, so it is done in a child process with limits."""
+
+    derived_fields: ClassVar[tuple[str, ...]] = ()
+    """The fields that validation works out from the others. They are stored, but are in no digest."""
+
+    @property
+    def reads_run(self) -> bool:
+        """False if a dataset item and its output are enough for it. An experiment then waits for no trace."""
+        return True
 
     @property
     def is_slow_to_score(self) -> bool:
@@ -40,9 +47,33 @@ class EvaluatorConfig(Strict):
         return False
 
     @property
-    def unit(self) -> str | None:
-        """The unit of its measurement. None if it gives scores from 0 to 1, which pass or fail."""
+    def content_kinds(self) -> frozenset[ContentKind]:
+        """The kinds of content that the policy must allow before a check is given any."""
+        return frozenset(ContentKind if self.reads_content else ())
+
+    def content_kinds_in(self, subject: Subject) -> frozenset[ContentKind]:
+        """The kinds that a check would read of this subject. A message that quotes a tool has both."""
+        return self.content_kinds
+
+    @property
+    def measures_in(self) -> str | None:
+        """The unit of its measurement. None if it gives categories, or scores from 0 to 1."""
         return None
+
+    @property
+    def categories(self) -> tuple[str, ...]:
+        """The choices that it picks from. If it has any, its results have those and no score."""
+        return ()
+
+    @property
+    def picks_several(self) -> bool:
+        """Whether one result may have more than one of its `categories`."""
+        return False
+
+    @property
+    def criterion_names(self) -> tuple[str, ...]:
+        """The criteria that each of its results scores on their own."""
+        return ()
 
     @property
     def always_written(self) -> frozenset[str]:
@@ -53,7 +84,13 @@ class EvaluatorConfig(Strict):
         """Whether a subject of this kind can hold what it reads."""
         raise NotImplementedError
 
-    def score(self, subject: Subject) -> Scored | Unmeasured:
+    def losses(self, subject: Subject) -> tuple[str, ...]:
+        """Names what was lost or erased of the content that it reads. The subject is then unmeasured."""
+        if not self.reads_content:
+            return ()
+        return (CONTENT_ERASED,) if subject.content.erased else subject.losses(reads_content=True)
+
+    def score(self, subject: Subject) -> Outcome:
         """Scores one subject. Returns Unmeasured if it lacks what is read. Never quotes content."""
         raise NotImplementedError
 

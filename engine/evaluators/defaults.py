@@ -75,7 +75,7 @@ def define(
     """Fills in a judge's model, caps and tools. `tools` has the project's tools that the config names."""
     fields = config.model_dump(mode="json", exclude_none=True)
     if not isinstance(config, JudgeConfig):
-        return Definition(kind, fields)
+        return Definition(kind, fields, config.derived_fields)
     profile = defaults.profiles.get(config.model_profile)
     if profile is None:
         known = ", ".join(defaults.profiles)

@@ -122,7 +122,7 @@ class DeterministicConfig(EvaluatorConfig):
         return self
 
     @property
-    def unit(self) -> str | None:
+    def measures_in(self) -> str | None:
         return MEASUREMENTS[self.measurement].unit if self.measurement else None
 
     def can_answer(self, kind: SubjectKind) -> bool:

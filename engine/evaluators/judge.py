@@ -150,7 +150,7 @@ class JudgeConfig(EvaluatorConfig):
             if repeated := [name for index, name in enumerate(names) if name in names[:index]]:
                 raise Invalid(field, f"{repeated[0]} is there twice. Keep one.")
         total = sum(criterion.weight for criterion in self.criteria)
-        best = sum(max(c.scale, default=1) * c.weight for c in self.criteria) / total
+        best = sum(max(c.scale, default=1) * c.weight for c in self.criteria) / total if total else 1
         if label_for(best, self.pass_threshold) is Label.FAIL:
             reason = f"The highest levels give only {best:.3g}, so nothing could pass."
             raise Invalid("pass_threshold", f"{reason} Lower this, or raise a level's score.")
@@ -165,6 +165,10 @@ class JudgeConfig(EvaluatorConfig):
     @property
     def reads_content(self) -> bool:
         return Selector.SESSION_TRANSCRIPT in self.evidence or not RUN_CONTENT.isdisjoint(self.evidence)
+
+    @property
+    def criterion_names(self) -> tuple[str, ...]:
+        return tuple(criterion.name for criterion in self.criteria)
 
     @property
     def reads_whole_run(self) -> bool:

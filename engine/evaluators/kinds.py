@@ -6,7 +6,10 @@ from typing import Self
 from pydantic import JsonValue, ValidationError
 
 from engine.evaluators.base import BEING_WRITTEN, EvaluatorConfig
+from engine.evaluators.classifier import ClassifierConfig
+from engine.evaluators.code import CodeConfig
 from engine.evaluators.deterministic import DeterministicConfig
+from engine.evaluators.expression import ExpressionConfig
 from engine.evaluators.judge import JudgeConfig
 from engine.evaluators.output_check import OutputCheckConfig
 from engine.evaluators.trajectory import TrajectoryConfig
@@ -20,6 +23,9 @@ class EvaluatorKind(LongNameEnum):
     TRAJECTORY = "EVALUATOR_KIND_REFERENCE_TRAJECTORY", TrajectoryConfig
     OUTPUT_CHECK = "EVALUATOR_KIND_OUTPUT_CHECK", OutputCheckConfig
     JUDGE = "EVALUATOR_KIND_LLM_JUDGE", JudgeConfig
+    CLASSIFIER = "EVALUATOR_KIND_CLASSIFIER", ClassifierConfig
+    EXPRESSION = "EVALUATOR_KIND_EXPRESSION", ExpressionConfig
+    CODE = "EVALUATOR_KIND_CODE", CodeConfig
 
     config_class: type[EvaluatorConfig]
 

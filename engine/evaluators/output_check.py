@@ -23,7 +23,6 @@ class _TooLarge(Exception):
 
 
 class OutputCheckConfig(EvaluatorConfig):
-    reads_run = False
     is_slow_to_validate = True
 
     check: Literal["equals_expected", "contains", "regex", "json_schema"]
@@ -58,6 +57,10 @@ class OutputCheckConfig(EvaluatorConfig):
         except ValueError as error:
             raise Invalid(_OWN_FIELD[self.check], str(error)) from None
         return self
+
+    @property
+    def reads_run(self) -> bool:
+        return False
 
     @property
     def is_slow_to_score(self) -> bool:

@@ -57,7 +57,7 @@ class Definition:
     fields: dict[str, JsonValue]
     """The config with every default written in."""
     from_server: tuple[str, ...] = ()
-    """The caps that this server's timeout and prices filled in."""
+    """The fields that the server filled in and the digest leaves out, such as caps set by its prices."""
     tools: tuple[Tool, ...] = ()
     """The allowed tools as their servers described them at the time. The judge always sees these."""
     provider: str | None = None

@@ -55,7 +55,7 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """Each shared evaluator's change. `unmatched` names those that only one experiment used."""
+    """The change of each shared evaluator that scores. `unmatched` names those in only one experiment."""
 
     baseline: str
     candidate: str
@@ -71,9 +71,9 @@ def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
     differences = tuple(
         _difference(baseline, before[after.name], candidate, after)
         for after in candidate.evaluators
-        if after.name in before
+        if after.name in before and not after.choices
     )
-    shared = {each.digest for each in differences}
+    shared = {each.digest for each in before.values()}
     unmatched = (
         each.name for each in (*baseline.evaluators, *candidate.evaluators) if each.digest not in shared
     )

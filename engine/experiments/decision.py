@@ -72,6 +72,7 @@ def decide(gate: Gate, candidate: Scorecard, baseline: Scorecard | None = None) 
     """
     evaluators = {each.name: each for each in candidate.evaluators}
     check_gate(gate, {name: each.unit for name, each in evaluators.items()})
+    check_parts(gate, candidate)
     before = counterparts(baseline, candidate) if baseline else {}
     # Every limit is one more chance to fail on noise. It is no further chance to pass, since all must.
     failing_tail = min(TAIL, FALSE_ALARM_RATE / sum(len(each.limits) for each in gate.requirements))
@@ -81,7 +82,10 @@ def decide(gate: Gate, candidate: Scorecard, baseline: Scorecard | None = None) 
     findings = []
     for requirement in gate.requirements:
         scores = evaluators[requirement.evaluator]
-        coverage, earlier = coverage_of(candidate, scores), before.get(scores.name)
+        earlier = before.get(scores.name)
+        if part := requirement.part:
+            scores, earlier = scores.part(part) or scores, earlier.part(part) if earlier else None
+        coverage = coverage_of(candidate, scores)
         baseline_coverage = coverage_of(baseline, earlier) if baseline and earlier else None
         for kind, limit in requirement.limits.items():
             name = f"{requirement.statistic} {kind} {limit:.12g}"
@@ -123,6 +127,30 @@ def check_gate(gate: Gate, units: dict[str, str | None]) -> None:
                 raise Invalid(f"{place}.{kind}", f"{name} is not a measurement. Use max_regression.")
             if limit > 1:
                 raise Invalid(f"{place}.{kind}", f"{name} scores from 0 to 1. Write 80% as 0.8.")
+
+
+def check_parts(gate: Gate, card: Scorecard) -> None:
+    """Raises Invalid for a criterion or a choice that the evaluator lacks, or for a choice left out."""
+    evaluators = {each.name: each for each in card.evaluators}
+    for index, requirement in enumerate(gate.requirements):
+        scores, place = evaluators[requirement.evaluator], f"requirements[{index}]"
+        name = shown(scores.name)
+        if requirement.criterion is not None and requirement.criterion not in scores.criteria:
+            known = (
+                f"Use one of {', '.join(map(shown, scores.criteria))}."
+                if scores.criteria
+                else ("Only a judge with several criteria has them scored apart. Leave this out.")
+            )
+            raise Invalid(
+                f"{place}.criterion", f"{name} has no scores for {shown(requirement.criterion)}. {known}"
+            )
+        if requirement.choice is not None and not scores.choices:
+            raise Invalid(f"{place}.choice", f"{name} gives no choices. Leave this out.")
+        if scores.choices and requirement.choice not in scores.choices:
+            known = ", ".join(map(shown, scores.choices))
+            raise Invalid(
+                f"{place}.choice", f"{name} gives no score. Name the choice whose share to limit: {known}."
+            )
 
 
 _NO_BASELINE = "No baseline has scores from this evaluator. Promote or export one that does."

@@ -6,9 +6,12 @@ The *runner* is whoever calls the target. The server never does: it is sent the 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
 
 from engine.datasets.versions import DatasetVersion
 from engine.experiments.gate import Gate
+from engine.monitoring.summaries import Part
+from engine.validation import OMIT_IF_EMPTY
 
 WORKFLOW_TYPE = "Experiment"
 MAX_EVALUATORS = 20
@@ -36,6 +39,9 @@ class PinnedEvaluator:
     digest: str
     unit: str | None
     reads_run: bool
+    choices: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
+    criteria: Annotated[tuple[Part, ...], OMIT_IF_EMPTY] = ()
+    """Set for a judge that has several."""
 
 
 @dataclass(frozen=True)

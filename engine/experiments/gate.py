@@ -3,18 +3,18 @@
 min_coverage: 1.0
 requirements:
   - {evaluator: grounded, statistic: pass_rate, floor: 0.8, max_regression: 0.05}
-  - {evaluator: latency, statistic: p95, ceiling: 2000}
+  - {evaluator: grounded, criterion: cites_sources, floor: 0.9}
+      - {evaluator: latency, statistic: p95, ceiling: 2000}
   - {evaluator: cost, max_relative_regression: 0.1}
 """
 
-import re
 from typing import Annotated, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from engine.files.problems import shown
+from engine.statistics.claims import Statistic, percent_of
 from engine.text import Text
-from engine.validation import Invalid, OrDollars, Strict
+from engine.validation import OMIT_IF_EMPTY, Invalid, OrDollars, Strict
 
 MAX_REQUIREMENTS = 200
 """The limit for a gate sent to the server, which computes each over every item for every report."""
@@ -27,11 +27,14 @@ class Requirement(Strict):
     """Limits on one statistic of one evaluator: `mean`, `pass_rate`, or a percentile such as `p95`.
 
     Limits are in the statistic's own unit. Only `max_relative_regression`, which is for measurements, is a
-    share of the baseline's mean. `min_coverage` replaces the gate's.
+    share of the baseline's mean. `min_coverage` replaces the gate's. With a `criterion` it is about that
+    criterion's score, and with a `choice` about the share of answers that have it.
     """
 
     evaluator: Text
-    statistic: str = "mean"
+    criterion: Annotated[Text | None, OMIT_IF_EMPTY] = None
+    choice: Annotated[Text | None, OMIT_IF_EMPTY] = None
+    statistic: Statistic = "mean"
     floor: Amount | None = None
     ceiling: Amount | None = None
     max_regression: Amount | None = None
@@ -39,21 +42,17 @@ class Requirement(Strict):
     min_coverage: Share | None = None
 
     @property
+    def part(self) -> str | None:
+        return self.criterion or self.choice
+
+    @property
     def percent(self) -> float | None:
-        """The percentile's rank, or None for an average."""
-        return None if self.statistic in ("mean", "pass_rate") else float(self.statistic[1:])
+        return percent_of(self.statistic)
 
     @property
     def limits(self) -> dict[str, float]:
         names = ("floor", "ceiling", "max_regression", "max_relative_regression")
         return {name: limit for name in names if (limit := getattr(self, name)) is not None}
-
-    @field_validator("statistic")
-    @classmethod
-    def _is_known(cls, value: str) -> str:
-        if not re.fullmatch(r"mean|pass_rate|p(100|[0-9]{1,2}(\.[0-9]{1,3})?)", value):
-            raise ValueError(f"{shown(value)} is not known. Use mean, pass_rate or a percentile such as p95.")
-        return value
 
     @model_validator(mode="after")
     def _can_be_met_and_missed(self) -> Self:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Annotated
 
 from pydantic import TypeAdapter
 
@@ -11,6 +12,16 @@ from engine.experiments.gate import Gate
 from engine.experiments.scorecard import EvaluatorScores, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of, item_averages, percentile
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
+from engine.validation import OMIT_IF_EMPTY
+
+
+@dataclass(frozen=True, slots=True)
+class PartSummary:
+    """One criterion's figures, or one choice's. A choice's mean is its share of the answers that have any."""
+
+    name: str
+    mean: Interval | None
+    pass_rate: Interval | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,26 +39,33 @@ class Summary:
     mean: Interval | None
     pass_rate: Interval | None
     p95: float | None
+    criteria: Annotated[tuple[PartSummary, ...], OMIT_IF_EMPTY] = ()
+    choices: Annotated[tuple[PartSummary, ...], OMIT_IF_EMPTY] = ()
 
 
 def summarise(card: Scorecard) -> tuple[Summary, ...]:
     return tuple(_summary(card, scores) for scores in card.evaluators)
 
 
-def _summary(card: Scorecard, scores: EvaluatorScores) -> Summary:
-    def interval(average: Average) -> Interval | None:
-        sample = Sample.from_values(list(item_averages(scores, average).values()))
-        return mean_interval(sample, Scale.MEASUREMENT if scores.is_measurement else Scale.SCORE)
+def _interval(scores: EvaluatorScores, average: Average, crash: float | None = 0.0) -> Interval | None:
+    sample = Sample.from_values(list(item_averages(scores, average, crash).values()))
+    return mean_interval(sample, Scale.MEASUREMENT if scores.is_measurement else Scale.SCORE)
 
+
+def _summary(card: Scorecard, scores: EvaluatorScores) -> Summary:
+    criteria = [(name, part) for name in scores.criteria if (part := scores.part(name))]
+    choices = [(name, part) for name in scores.choices if (part := scores.part(name))]
     return Summary(
         evaluator=scores.name,
         version=scores.version,
         digest=scores.digest,
         unit=scores.unit,
         coverage=coverage_of(card, scores),
-        mean=interval("mean"),
-        pass_rate=None if scores.is_measurement else interval("pass_rate"),
+        mean=_interval(scores, "mean"),
+        pass_rate=None if scores.is_measurement else _interval(scores, "pass_rate"),
         p95=percentile(scores, 95, crash=math.inf) if scores.is_measurement else None,
+        criteria=tuple(PartSummary(n, _interval(p, "mean"), _interval(p, "pass_rate")) for n, p in criteria),
+        choices=tuple(PartSummary(name, _interval(part, "mean", None), None) for name, part in choices),
     )
 
 

@@ -39,7 +39,14 @@ class MissingScore(StrEnum):
     CANCELLED = "cancelled"
 
 
-Trial = Score | MissingScore
+class Picked(Strict):
+    """The result of an evaluator that gives choices, and so no score."""
+
+    choices: tuple[Text, ...]
+
+
+Trial = Score | Picked | MissingScore
+Trials = Mapping[Text, tuple[Trial, ...]]
 
 
 class EvaluatorScores(Strict):
@@ -48,6 +55,7 @@ class EvaluatorScores(Strict):
     `digest` identifies the version; `version` is only shown. Only a measurement has a `unit`.
     `untraced` counts the answers that had no trace, for an evaluator that reads one.
     `evidence_cut` counts the scores whose judge did not see all of the evidence.
+    `criteria` has each criterion's own trials, for a judge that has several.
     """
 
     name: Text
@@ -56,7 +64,27 @@ class EvaluatorScores(Strict):
     unit: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_ ]{1,40}$")
     untraced: int = Field(default=0, ge=0, exclude_if=operator.not_)
     evidence_cut: int = Field(default=0, ge=0, exclude_if=operator.not_)
-    trials: Mapping[Text, tuple[Trial, ...]]
+    choices: tuple[Text, ...] = Field(default=(), exclude_if=operator.not_)
+    trials: Trials
+    criteria: Mapping[Text, Trials] = Field(default={}, exclude_if=operator.not_)
+
+    def part(self, name: str) -> "EvaluatorScores | None":
+        """One criterion or choice as scores of its own. A choice passes where it was picked."""
+
+        def as_score(trial: Trial) -> Trial:
+            if not isinstance(trial, Picked):
+                return trial
+            return Score(1, "pass") if name in trial.choices else Score(0, "fail")
+
+        if name not in (*self.criteria, *self.choices):
+            return None
+        trials = {
+            item_id: tuple(map(as_score, each))
+            for item_id, each in self.criteria.get(name, self.trials).items()
+        }
+        return self.model_copy(
+            update={"name": f"{self.name}/{name}", "trials": trials, "choices": (), "criteria": {}}
+        )
 
     @property
     def is_measurement(self) -> bool:
@@ -65,8 +93,14 @@ class EvaluatorScores(Strict):
 
     @model_validator(mode="after")
     def _scores_fit_their_kind(self) -> Self:
-        for item_id, trials in self.trials.items():
+        for item_id, trials in (
+            pair for each in (self.trials, *self.criteria.values()) for pair in each.items()
+        ):
             for trial in trials:
+                if not isinstance(trial, MissingScore) and isinstance(trial, Picked) != bool(self.choices):
+                    raise Invalid(
+                        "trials", f"{shown(item_id)} must have choices exactly if its evaluator does."
+                    )
                 if isinstance(trial, Score) and (
                     (trial.label == "measured") != self.is_measurement
                     or (trial.value > 1 and not self.is_measurement)
@@ -112,11 +146,19 @@ def write_scorecard(card: Scorecard) -> bytes:
     def opened(fields: Mapping[str, object], last: str) -> str:
         return f'{json.dumps(fields, ensure_ascii=False)[:-1]}, "{last}": '
 
+    def listed(trials: Trials) -> str:
+        lines = (f"    {json.dumps(key)}: {json.dumps(trials[key], default=dict)}" for key in sorted(trials))
+        return "{\n" + ",\n".join(lines) + "\n  }"
+
     evaluators = []
     for each in card.evaluators:
-        lines = (f"    {json.dumps(key)}: {json.dumps(each.trials[key])}" for key in sorted(each.trials))
-        head = opened(each.model_dump(exclude={"trials"}), "trials")
-        evaluators.append(f"  {head}{{\n" + ",\n".join(lines) + "\n  }}")
+        head = opened(each.model_dump(exclude={"trials", "criteria"}), "trials")
+        criteria = ", ".join(
+            f"{json.dumps(name)}: {listed(trials)}" for name, trials in each.criteria.items()
+        )
+        evaluators.append(
+            f"  {head}{listed(each.trials)}" + (f', "criteria": {{{criteria}}}}}' if criteria else "}")
+        )
     head = opened(card.model_dump(exclude={"evaluators"}), "evaluators")
     return (f"{head}[\n" + ",\n".join(evaluators) + "\n]}\n").encode()
 

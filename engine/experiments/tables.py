@@ -1,5 +1,6 @@
 """A report as tables of plain text, for the terminal and for Markdown."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from engine.experiments.comparison import Comparison, Difference, WorseItem
@@ -31,6 +32,7 @@ def report_tables(report: Report) -> list[Table]:
     tables = [_findings(report.decision)] if report.decision else []
     header = ("Evaluator", "Coverage", "Pass rate", "Mean", "p95")
     tables.append(Table("Scores, with 95% intervals", header, [_summary(each) for each in report.summaries]))
+    tables += _parts(report.summaries)
     if report.comparison:
         tables += [_differences(report.comparison), _worse_items(report.comparison)]
     return [table for table in tables if table.rows]
@@ -55,6 +57,28 @@ def _summary(summary: Summary) -> tuple[str, ...]:
         interval_text(summary.mean),
         _number(summary.p95),
     )
+
+
+def _parts(summaries: Sequence[Summary]) -> list[Table]:
+    criteria: list[tuple[str, ...]] = [
+        (
+            printable(each.evaluator),
+            printable(part.name),
+            interval_text(part.pass_rate, percent=True),
+            interval_text(part.mean),
+        )
+        for each in summaries
+        for part in each.criteria
+    ]
+    choices: list[tuple[str, ...]] = [
+        (printable(each.evaluator), printable(part.name), interval_text(part.mean, percent=True))
+        for each in summaries
+        for part in each.choices
+    ]
+    return [
+        Table("Criteria", ("Evaluator", "Criterion", "Pass rate", "Mean"), criteria, name_columns=2),
+        Table("Choices", ("Evaluator", "Choice", "Share"), choices, name_columns=2),
+    ]
 
 
 def _differences(comparison: Comparison) -> Table:

@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import Literal
 
 from engine.experiments.scorecard import EvaluatorScores, MissingScore, Score, Scorecard
+from engine.statistics.intervals import nearest_rank
 
 Average = Literal["mean", "pass_rate"]
 
@@ -40,7 +41,7 @@ def coverage_of(card: Scorecard, scores: EvaluatorScores) -> Coverage:
         trial for trials in scores.trials.values() for trial in trials if isinstance(trial, MissingScore)
     )
     gaps[MissingScore.NOT_RUN] += expected - sum(map(len, scores.trials.values()))
-    measured = sum(any(isinstance(trial, Score) for trial in trials) for trials in scores.trials.values())
+    measured = sum(any(not isinstance(t, MissingScore) for t in trials) for trials in scores.trials.values())
     share = (expected - gaps.total() + gaps[MissingScore.CRASHED]) / expected
     found = {gap: gaps[gap] for gap in MissingScore if gaps[gap]}
     return Coverage(
@@ -69,6 +70,8 @@ def item_averages(
 
     A measurement has no worst value, so its crashes are always left out and the caller must weigh them.
     """
+    if scores.choices:
+        return {}
     if average == "pass_rate":
         return item_values(scores, lambda score: score.label == "pass", worst_score)
     return item_values(scores, lambda score: score.value, None if scores.is_measurement else worst_score)
@@ -88,5 +91,5 @@ def percentile(scores: EvaluatorScores, percent: float, crash: float) -> float |
     )
     if not values:
         return None
-    value = values[max(math.ceil(round(percent * len(values) / 100, 9)), 1) - 1]
+    value = values[nearest_rank(percent, len(values))]
     return value if math.isfinite(value) else None

@@ -23,7 +23,7 @@ from engine.judge.messages import (
 )
 from engine.judge.notes import PartNotes, all_notes, fitted_notes
 from engine.judge.prompt import JudgePrompt
-from engine.judge.prompt_templates.catalog import PARTS_TEMPLATES, TEMPLATES
+from engine.judge.prompt_templates.catalog import parts_template_of, template_of
 from engine.judge.replies import (
     MAX_CALLS_PER_ROUND,
     NextAction,
@@ -172,7 +172,7 @@ class Conversation:
 
     def messages(self) -> Iterator[UserMessage | ModelReply]:
         """Yields the messages so far. Earlier ones never change, since a provider may have signed them."""
-        template = TEMPLATES[self.judge.template_version]
+        template = template_of(self.judge)
         yield UserMessage(self._first_message())
         for count, (number, reply, tool_round) in enumerate(self.rounds(), 1):
             yield reply
@@ -186,7 +186,7 @@ class Conversation:
         prompt, notes = self.prompt, self.notes
         if not prompt.parts:
             return prompt.message
-        with_notes = PARTS_TEMPLATES[self.judge.template_version].with_notes
+        with_notes = parts_template_of(self.judge).with_notes
         if self.is_reading_parts:
             return with_notes(prompt.parts[len(notes)], fitted_notes(notes, prompt.earlier_notes_chars))
         return with_notes(prompt.message, all_notes(notes, self.judge, prompt.all_notes_chars)[0])

@@ -19,14 +19,14 @@ _LONGEST_LINE_SHARE = 0.25
 @dataclass(frozen=True)
 class PartNotes:
     scores: Mapping[str, float]
-    """By criterion. Empty if the part gave the judge nothing to score."""
+    """By criterion, or 1 for each choice picked. Empty if the part gave the judge nothing to score."""
     lines: tuple[tuple[float, str], ...]
     """Each with the score that it explains."""
 
     @classmethod
     def of(cls, verdict: ReasonedVerdict, judge: JudgeConfig) -> "PartNotes":
         is_scored = verdict.status == "scored"
-        scores = {each.name: each.score for each in verdict.scored(judge, ()).criteria} if is_scored else {}
+        scores = verdict.scored(judge, ()).parts if is_scored else {}
         lines = [
             (each.score if is_scored else 1, " ".join([f"{each.name}: {each.reason}", *each.evidence]))
             for each in verdict.criteria
@@ -44,6 +44,11 @@ def all_notes(notes: Sequence[PartNotes], judge: JudgeConfig, chars: int) -> tup
     scores = [
         EvidenceEntry("scores", {"criterion": c.name, "by_part": [part.scores.get(c.name) for part in notes]})
         for c in judge.criteria
+    ]
+    scores += [
+        EvidenceEntry("choices", {"choice": name, "picked_in_parts": [*picked]})
+        for name in judge.categories
+        if (picked := [number for number, part in enumerate(notes, 1) if name in part.scores])
     ]
     whole, shown = _entries(notes), fitted_notes(notes, chars - len(as_text(scores)))
     return [*scores, *shown], chars_cut(whole, shown)

@@ -12,7 +12,7 @@ from engine.judge.entries import as_text, references_to
 from engine.judge.evidence import Evidence
 from engine.judge.messages import ToolDefinition
 from engine.judge.parts import Room, split
-from engine.judge.prompt_templates.catalog import PARTS_TEMPLATES, TEMPLATES
+from engine.judge.prompt_templates.catalog import parts_template_of, template_of
 from engine.judge.tool_schemas import adapt, schema_problem
 from engine.judge.tools import Tool
 from engine.policy import ContentKind
@@ -68,7 +68,7 @@ def build_prompt(
     """Words the evidence with the judge's template. Raises Halt if the model could not take it."""
     if any(schema_problem(tool.input_schema) for tool in tools):  # An earlier release stored them unchecked.
         raise Halt(Failed(ErrorType.TOOL_SCHEMA_INVALID))
-    template = TEMPLATES[judge.template_version]
+    template = template_of(judge)
     prompt = JudgePrompt(
         system=template.system_message(judge, bool(tools)),
         message=template.user_message(evidence),
@@ -88,7 +88,7 @@ def build_prompt(
         return prompt
     if context_window.estimate_tokens(len(text.encode())) > judge.max_input_tokens:
         raise Halt(Failed(ErrorType.INPUT_CAP))
-    parts, wording = split(evidence.entries, room), PARTS_TEMPLATES[judge.template_version]
+    parts, wording = split(evidence.entries, room), parts_template_of(judge)
     return replace(
         prompt,
         message=wording.verdict_message(evidence, parts),

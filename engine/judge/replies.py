@@ -6,7 +6,7 @@ from engine.evaluations.outcomes import ErrorType, Failed
 from engine.evaluators.judge import ResolvedJudge
 from engine.judge.messages import FaultKind, ModelFault, ModelReply, StopReason, ToolCall
 from engine.judge.notes import PartNotes
-from engine.judge.prompt_templates.catalog import TEMPLATES
+from engine.judge.prompt_templates.catalog import template_of
 from engine.judge.verdict import ReasonedVerdict, Verdict
 from engine.text import storable_json
 
@@ -55,7 +55,7 @@ def interpret(answer: ModelReply | ModelFault, judge: ResolvedJudge) -> NextActi
         return actions[answer.kind]
     match answer.stop_reason:
         case StopReason.FINISHED:
-            return TEMPLATES[judge.template_version].read_verdict(answer.text, judge) or UNUSABLE
+            return template_of(judge).read_verdict(answer.text, judge) or UNUSABLE
         case StopReason.TOOL_CALLS if 0 < len({c.id for c in answer.tool_calls}) == len(answer.tool_calls):
             return ToolRound(
                 tuple(replace(c, arguments=storable_json(c.arguments)) for c in answer.tool_calls)

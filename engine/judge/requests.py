@@ -11,7 +11,7 @@ from engine.evaluations.outcomes import ErrorType, Failed, Halt
 from engine.judge.context_window import estimate_tokens, reply_tokens
 from engine.judge.conversation import Conversation
 from engine.judge.messages import ModelRequest, StopReason
-from engine.judge.prompt_templates.catalog import TEMPLATES
+from engine.judge.prompt_templates.catalog import template_of
 from engine.usage import Usage
 
 MAX_TOKENS_AFTER_CUT_OFF = 21_333
@@ -31,7 +31,7 @@ def next_request(
     """Returns the next request and its worst-case cost. Raises Halt if it could exceed a cap."""
     judge, prompt, used = conversation.judge, conversation.prompt, conversation.usage
     tools = () if conversation.is_reading_parts else prompt.tools
-    schema, messages = TEMPLATES[judge.template_version].reply_schema(judge), tuple(conversation.messages())
+    schema, messages = template_of(judge).reply_schema(judge), tuple(conversation.messages())
     request = ModelRequest(judge.model, prompt.system, messages, tools, schema, 0, cache=bool(tools))
     size, replies = measure(request), conversation.replies_to_message
     last = replies[-1].usage.input_tokens if replies else 0

@@ -35,11 +35,29 @@ class Tool:
         return policy is ToolPolicy.EVALUATION_SAFE and self.metadata.get("evaluation_safe") is True
 
 
+@dataclass(frozen=True)
+class OfferedCheck:
+    """A user's function that a code evaluator can call. No judge is given one."""
+
+    name: str
+    """`<server>__<function>`."""
+    description: str
+    declared: dict[str, JsonValue]
+    """The config that its server declares for it."""
+
+    @property
+    def code_digest(self) -> JsonValue:
+        return self.declared.get("code_digest")
+
+
 class ToolListing(list[Tool]):
     """The tools of one server that a judge can be given."""
 
-    def __init__(self, tools: Iterable[Tool], not_offered: Mapping[str, str]) -> None:
+    def __init__(
+        self, tools: Iterable[Tool], not_offered: Mapping[str, str], checks: Iterable[OfferedCheck] = ()
+    ) -> None:
         super().__init__(tools)
+        self.checks = {check.name: check for check in checks}
         self.not_offered = dict(not_offered)
         """The reason for each of its other tools, by name. A reason quotes nothing that the server sent."""
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, ValidationError
 
 from engine.evaluations.outcomes import ContentReference, CriterionScore, Scored, label_for
+from engine.evaluators.choices import classified, match_choices
 from engine.evaluators.judge import JudgeConfig
 from engine.judge.entries import NO_TEXT
 from engine.judge.messages import JsonSchema
@@ -51,15 +52,12 @@ class Verdict(Strict):
             verdict = cls.model_validate_json(fenced[1] if fenced else text)
         except ValidationError:
             return None
-        named = sorted(_key(each.name) for each in verdict.criteria)
-        complete = named == sorted(_key(criterion.name) for criterion in judge.criteria)
-        return (
-            verdict
-            if verdict.status == "cannot_judge" or (complete and verdict._is_on_scale(judge))
-            else None
-        )
+        return verdict if verdict.status == "cannot_judge" or verdict.fits(judge) else None
 
-    def _is_on_scale(self, judge: JudgeConfig) -> bool:
+    def fits(self, judge: JudgeConfig) -> bool:
+        """Whether it scores each criterion exactly once, and on that criterion's scale."""
+        if sorted(_key(each.name) for each in self.criteria) != sorted(map(_key, judge.criterion_names)):
+            return False
         scores = {_key(each.name): each.score for each in self.criteria}
         return all(not c.scale or scores[_key(c.name)] in c.scale for c in judge.criteria)
 
@@ -72,7 +70,9 @@ class Verdict(Strict):
         criteria = tuple(CriterionScore(c.name, scores[_key(c.name)], c.weight) for c in judge.criteria)
         score = round(sum(c.score * c.weight for c in criteria) / sum(c.weight for c in criteria), 12)
         label = label_for(score, judge.pass_threshold)
-        return Scored(score, label, _bounded(self.explanation), criteria=criteria, evidence=tuple(evidence))
+        return Scored(
+            score, label, bounded_explanation(self.explanation), criteria=criteria, evidence=tuple(evidence)
+        )
 
 
 class _ReasonedScore(_ReportedScore):
@@ -95,11 +95,27 @@ class ReasonedVerdict(Verdict):
         for criterion in scored.criteria:
             said = reported[_key(criterion.name)]
             cited = tuple(reference.span_id for reference in check_citations(said.evidence, evidence)[0])
-            criteria.append(replace(criterion, reason=_bounded(said.reason) or None, evidence=cited))
+            criteria.append(
+                replace(criterion, reason=bounded_explanation(said.reason) or None, evidence=cited)
+            )
         return replace(scored, criteria=tuple(criteria))
 
 
-def _bounded(text: str | None) -> str:
+class Classification(ReasonedVerdict):
+    """A classifier's verdict, which has choices and no criteria."""
+
+    choices: tuple[str, ...] = ()
+
+    def fits(self, judge: JudgeConfig) -> bool:
+        picked = match_choices(self.choices, judge.categories) or ()
+        return len(picked) == 1 or (len(picked) > 1 and judge.picks_several)
+
+    def scored(self, judge: JudgeConfig, evidence: Sequence[ContentReference]) -> Scored:
+        picked = match_choices(self.choices, judge.categories) or ()
+        return classified(picked, bounded_explanation(self.explanation), evidence)
+
+
+def bounded_explanation(text: str | None) -> str:
     text = storable(text or "").strip()
     return text if len(text) <= MAX_EXPLANATION_CHARS else text[: MAX_EXPLANATION_CHARS - 1] + "…"
 

@@ -1,9 +1,11 @@
 """A monitor's configuration and state, and the rule for when it fires and resolves.
 
-A monitor holds the mean or pass rate of a sliding *window* of results to a floor or a ceiling. It is asked
+A monitor holds the mean, pass rate or a percentile of a sliding *window* to a floor or a ceiling. It is asked
 again at every tick, so a 95% interval would sooner or later page someone on noise alone. It therefore fires
 only when the limit is crossed with 99.9% confidence, and resolves only when the limit is met with 95%
 confidence. Between the two it keeps its verdict, which stops it from flapping.
+
+A percentile is held as a share, as in a gate: "p95 at most 2 s" means that 95% of values are at most 2 s.
 """
 
 from dataclasses import dataclass, replace
@@ -15,15 +17,19 @@ from pydantic import Field, StrictFloat, StrictInt, field_validator, model_valid
 
 from engine.access import Name
 from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.choices import ChoiceName
 from engine.evaluators.versions import Definition, VersionRef
 from engine.monitoring.events import EventType, WebhookEvent
-from engine.monitoring.summaries import Tally
+from engine.monitoring.summaries import Ranking, Tally, part_of
+from engine.scores.conditions import WhereValue, require_any_version
+from engine.scores.outside import ScoreName, ValueType
 from engine.short_names import long_name
+from engine.statistics.claims import Statistic, percent_of
 from engine.statistics.intervals import Interval, Sample, Scale, lower_bound, upper_bound
 from engine.text import Text
 from engine.times import parse_duration
 from engine.traces.runs import RunStatus
-from engine.validation import Invalid, OrDollars, Strict, check_dollars
+from engine.validation import OMIT_IF_EMPTY, Invalid, OrDollars, Strict, check_dollars
 
 FIRING_TAIL = 0.001
 RESOLVING_TAIL = 0.05
@@ -84,15 +90,20 @@ _EVENTS = {
 
 class MonitorConfig(Strict):
     monitor_id: Name
-    evaluator: VersionRef
+    evaluator: VersionRef | None = None
+    score: Annotated[ScoreName | None, OMIT_IF_EMPTY] = None
+    """The name of an outside score, in place of an evaluator."""
+    criterion: Annotated[Text | None, OMIT_IF_EMPTY] = None
+    choice: Annotated[ChoiceName | None, OMIT_IF_EMPTY] = None
+    """Watches the share of subjects that have this choice, or this word as their outside score."""
     subject_kind: SubjectKind = SubjectKind.RUN
-    statistic: Literal["pass_rate", "mean"] | None = None
-    """The default is the pass rate, or for a measurement the mean."""
+    statistic: Statistic | None = None
+    """The default is the pass rate, or the mean for a measurement, a choice or an outside score."""
     window: str = "1h"
     floor: Annotated[StrictFloat, OrDollars] | None = None
     ceiling: Annotated[StrictFloat, OrDollars] | None = None
     min_count: Annotated[StrictInt, Field(ge=1, le=10**9)] = 30
-    where: dict[Text, Text] = Field({}, max_length=20)
+    where: dict[Text, WhereValue] = Field({}, max_length=20)
 
     @field_validator("window")
     @classmethod
@@ -106,6 +117,7 @@ class MonitorConfig(Strict):
     def _can_match(cls, where: dict[str, str]) -> dict[str, str]:
         if "status" in where and long_name(where["status"], RunStatus) not in tuple(RunStatus):
             raise ValueError(f"No run has the status {where['status']!r}. Use completed or failed.")
+        require_any_version(where)
         return where
 
     @model_validator(mode="after")
@@ -114,33 +126,87 @@ class MonitorConfig(Strict):
             raise Invalid("floor", "Give either a `floor` or a `ceiling`. For both, make two monitors.")
         if self.subject_kind not in _WATCHABLE:
             raise Invalid("subject_kind", f"A monitor watches one of {', '.join(_WATCHABLE)}.")
+        if (self.evaluator is None) == (self.score is None):
+            raise Invalid("evaluator", "Give either an `evaluator`, or the name of an outside `score`.")
+        if self.score and self.criterion:
+            raise Invalid("criterion", "An outside score has no criteria. Remove this.")
+        if (self.percent, self.ceiling is None) in ((0, False), (100, True)):
+            raise Invalid("statistic", "p0 takes only a floor, and p100 only a ceiling.")
+        if self.choice and self.percent is not None:
+            raise Invalid("statistic", "A choice has a share, and no percentile. Remove this.")
         return self
+
+    @property
+    def percent(self) -> float | None:
+        return percent_of(self.statistic or "mean")
+
+    @property
+    def watched(self) -> str:
+        """What it watches, such as `grounded@1/tone` or `score:thumbs`."""
+        return "/".join(
+            filter(None, (str(self.evaluator or f"score:{self.score}"), self.criterion, self.choice))
+        )
+
+    @property
+    def value_types(self) -> tuple[ValueType, ...]:
+        """The types of outside score that it reads. Empty if it watches an evaluator."""
+        if self.score is None or self.choice:
+            return (ValueType.WORD,) if self.score else ()
+        return (
+            (ValueType.BOOLEAN,) if self.statistic == "pass_rate" else (ValueType.BOOLEAN, ValueType.NUMBER)
+        )
 
     @property
     def span(self) -> timedelta:
         return parse_duration(self.window)
 
-    def fitted_to(self, definition: Definition) -> Self:
-        """Returns a copy with `statistic` filled in. Raises Invalid if it could never fire."""
-        measured = definition.config.unit is not None
-        if measured and self.statistic == "pass_rate":
-            raise Invalid("statistic", "A measurement neither passes nor fails. Use `mean`.")
-        if not definition.config.can_answer(self.subject_kind):
+    def fitted_to(self, definition: Definition | None) -> Self:
+        """Returns a copy with `statistic` filled in. Raises Invalid if it could never fire.
+
+        `definition` is None for an outside score, whose numbers may have any range.
+        """
+        unit = definition.config.measures_in if definition else None
+        if definition:
+            self._require_answerable(definition)
+        statistic = self.statistic or ("mean" if unit or self.choice or self.score else "pass_rate")
+        check_dollars("floor", self.floor, unit)
+        check_dollars("ceiling", self.ceiling, unit)
+        if definition or self.choice or statistic == "pass_rate":
+            self._require_in_range(is_share=not unit)
+        return self.model_copy(update={"statistic": statistic})
+
+    def _require_answerable(self, definition: Definition) -> None:
+        config = definition.config
+        if config.measures_in and self.statistic == "pass_rate":
+            raise Invalid("statistic", "A measurement neither passes nor fails. Use `mean` or a percentile.")
+        if self.evaluator and not config.can_answer(self.subject_kind):
             raise Invalid("subject_kind", f"{self.evaluator.evaluator_id} scores no {self.subject_kind}.")
-        check_dollars("floor", self.floor, definition.config.unit)
-        check_dollars("ceiling", self.ceiling, definition.config.unit)
+        if part_of(config, self.criterion, self.choice) is None and config.categories:
+            raise Invalid("choice", f"Name the choice whose share to watch: {', '.join(config.categories)}.")
+
+    def _require_in_range(self, is_share: bool) -> None:
         if self.floor is not None and self.floor <= 0:
             raise Invalid("floor", "Nothing can fall below it. Give a floor above 0.")
         if self.ceiling is not None and self.ceiling < 0:
             raise Invalid("ceiling", "Everything is above it. Give a ceiling of 0 or more.")
-        if not measured and ((self.floor or 0) > 1 or (self.ceiling or 0) >= 1):
+        if is_share and ((self.floor or 0) > 1 or (self.ceiling or 0) >= 1):
             reason = "Scores and pass rates run from 0 to 1. Write 90% as 0.9."
             raise Invalid("floor" if self.floor else "ceiling", reason)
-        statistic = self.statistic or ("mean" if measured else "pass_rate")
-        return self.model_copy(update={"statistic": statistic})
 
-    def value_in(self, tally: Tally) -> Interval | None:
+    def value_in(self, tally: Tally, ranking: Ranking | None = None) -> Interval | None:
+        """A percentile has no bounds. What decides is the interval of the share within the limit."""
+        if ranking:
+            return None if ranking.percentile is None else Interval(ranking.percentile, None, None)
         return tally.pass_rate if self.statistic == "pass_rate" else tally.mean
+
+    def claim_in(self, tally: Tally, ranking: Ranking | None) -> tuple[Threshold, Sample]:
+        """The limit to test, and the values to test it on."""
+        if ranking and self.percent is not None:
+            share = self.percent / 100 if self.floor is None else 1 - self.percent / 100
+            return Threshold("floor", share, self.min_count), Sample.from_passes(
+                ranking.within, ranking.count
+            )
+        return self.threshold(tally.scale), tally.passes if self.statistic == "pass_rate" else tally.scores
 
     def threshold(self, scale: Scale) -> Threshold:
         if self.floor is not None:
@@ -160,26 +226,24 @@ class Monitor:
     """What webhooks were last told. Until they are told anything, they take it to be `ok`."""
     changed_at: datetime
 
-    def after(self, tally: Tally, now: datetime) -> "Monitor":
+    def after(self, tally: Tally, now: datetime, ranking: Ranking | None = None) -> "Monitor":
         """Returns the monitor's next state given its window's tally.
 
         It equals this one if nothing changed.
         """
         config = self.config
-        sample = tally.passes if config.statistic == "pass_rate" else tally.scores
-        threshold = config.threshold(Scale.SCORE if tally.passes.count else Scale.MEASUREMENT)
-        status = next_status(threshold, sample, MonitorStatus(self.state, self.breached))
+        status = next_status(*config.claim_in(tally, ranking), MonitorStatus(self.state, self.breached))
         filling = status.state is MonitorState.NO_DATA and now < self.configured_at + config.span
         announced = self.announced if filling else status.state
         after = replace(self, state=status.state, breached=status.breached, announced=announced)
         return self if after == self else replace(after, changed_at=now)
 
-    def event(self, tally: Tally) -> WebhookEvent:
+    def event(self, tally: Tally, ranking: Ranking | None = None) -> WebhookEvent:
         """Returns the webhook event for the state that was just announced."""
         config = self.config
         data = {
             **config.model_dump(exclude={"where"}),
-            "value": config.value_in(tally),
+            "value": config.value_in(tally, ranking),
             "scored": tally.scored,
         }
         return WebhookEvent(

@@ -8,7 +8,10 @@ import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from engine.evaluators.base import EvaluatorConfig
+from engine.evaluators.judge import JudgeConfig
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
+from engine.validation import Invalid
 
 UNSCORED = ("unmeasured", "withheld", "over_budget", "failed", "cancelled")
 COUNTS = ("scored", "passed", "not_passed", *UNSCORED, "evidence_cut")
@@ -52,14 +55,53 @@ class Tally:
         return Sample.from_passes(self.passed, self.passed + self.not_passed)
 
     @property
+    def scale(self) -> Scale:
+        """Only a number from outside can be negative."""
+        if self.passed + self.not_passed:
+            return Scale.SCORE
+        return Scale.MEASUREMENT_DIFFERENCE if (self.smallest or 0) < 0 else Scale.MEASUREMENT
+
+    @property
     def mean(self) -> Interval | None:
-        labelled = self.passed + self.not_passed
-        return mean_interval(self.scores, Scale.SCORE if labelled else Scale.MEASUREMENT)
+        """None for choices and words, which have no score."""
+        return None if self.smallest is None else mean_interval(self.scores, self.scale)
 
     @property
     def pass_rate(self) -> Interval | None:
         """None for a measurement."""
         return mean_interval(self.passes, Scale.SCORE)
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    """Of `count` scores, how many are within a limit, and the value at a percentile."""
+
+    count: int
+    within: int
+    percentile: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A criterion or a choice, read as a score of its own. A choice scores 1 where it was picked, else 0."""
+
+    name: str
+    pass_threshold: float = 1.0
+
+
+def part_of(config: EvaluatorConfig, criterion: str | None, choice: str | None) -> Part | None:
+    """Finds the named part of an evaluator. A criterion passes at its judge's threshold."""
+    for field, name, known in (
+        ("criterion", criterion, config.criterion_names),
+        ("choice", choice, config.categories),
+    ):
+        if name is not None and name not in known:
+            raise Invalid(
+                field, f"This version has no {field} {name!r}. It has: {', '.join(known) or 'none'}."
+            )
+    if criterion is not None and isinstance(config, JudgeConfig):
+        return Part(criterion, config.pass_threshold)
+    return None if choice is None else Part(choice)
 
 
 def minute_of(at: datetime) -> int:

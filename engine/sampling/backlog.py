@@ -18,6 +18,7 @@ from engine.evaluations.outcomes import (
     Unmeasured,
     Withheld,
 )
+from engine.policy import KEY_MAY_NOT_READ
 from engine.sampling.flow import NEEDS_REPAIR, REJECTED, Hold, judge_fault
 from engine.usage import Usage
 
@@ -36,6 +37,9 @@ _REPEATING = (
     ErrorType.CONTEXT_WINDOW,
     ErrorType.INPUT_CAP,
     ErrorType.OUTPUT_CAP,
+    ErrorType.CHECK_LIMIT,
+    ErrorType.INVALID_VALUE,
+    ErrorType.CODE_CHANGED,
 )
 
 
@@ -76,7 +80,7 @@ def needs_evaluation(entry: BacklogEntry, generations: Sequence[Evaluation], ori
         return may_succeed_later(newest)
     if current_result(generations) or _cannot_judge(newest.outcome):
         return False
-    if origin is Origin.BACKFILL:
+    if origin is Origin.BACKFILL or newest.outcome == Withheld(KEY_MAY_NOT_READ):
         return True
     if isinstance(newest.outcome, Withheld | Cancelled):
         return False

@@ -1,5 +1,6 @@
 """What a rule is doing, and why it has or has not scored one run, in words that hold no content."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
@@ -11,6 +12,7 @@ from engine.sampling.backlog import BacklogCounts, BacklogEntry, EntryState
 from engine.sampling.flow import NO_WORKER, Obstacle, format_time
 from engine.sampling.rules import Rule, StartReason
 from engine.sampling.selection import Exclusion, draw, is_sampled
+from engine.scores import conditions
 from engine.traces.runs import Run
 
 
@@ -26,6 +28,7 @@ class SamplingStage(StrEnum):
     DISABLED = "disabled"
     RULE_CHANGED = "rule_changed"
     SESSION_NOT_IDLE = "session_not_idle"
+    DELAYED = "delayed"
     QUEUED = "queued"
 
 
@@ -45,6 +48,9 @@ class SampledRun:
     settled: bool
     settles_at: datetime
     awaiting_sampling: bool
+    """The sampler has yet to look at it, or at a new score of it."""
+    scores_met: Collection[str] = ()
+    """The rule's conditions on scores that it meets."""
 
 
 _EXCLUSIONS = {
@@ -62,8 +68,12 @@ def why_evaluated(
     rule: Rule, evaluation: Evaluation, entry: BacklogEntry | None, obstacle: Obstacle | None
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
+    if isinstance(outcome, Scored) and outcome.score is None:
+        return Why(state, f"Classified as {', '.join(outcome.choices) or 'none of its choices'}.")
     if isinstance(outcome, Scored):
         return Why(state, f"Scored {outcome.score:g} ({outcome.label}).")
+    if state is State.SCHEDULED and evaluation.due_at:
+        return Why(state, f"It was asked for with a delay, and is due at {format_time(evaluation.due_at)}.")
     if outcome is not None:
         return Why(state, f"{reason_for(outcome)} {_what_follows(rule, entry, obstacle)}".strip())
     if state is State.AWAITING_APPROVAL:
@@ -75,7 +85,12 @@ def why_evaluated(
 
 
 def why_not_evaluated(
-    rule: Rule, seen: SampledRun, entry: BacklogEntry | None, obstacle: Obstacle | None, at: datetime
+    rule: Rule,
+    seen: SampledRun,
+    ref: str | None,
+    entry: BacklogEntry | None,
+    obstacle: Obstacle | None,
+    at: datetime,
 ) -> Why:
     if not seen.settled:
         rootless = "" if seen.run.has_root else "Its root span has not arrived. "
@@ -83,13 +98,16 @@ def why_not_evaluated(
             f"{rootless}It settles at {format_time(max(seen.settles_at, at))} if no further span arrives."
         )
         return Why(SamplingStage.NOT_SETTLED, reason)
-    if entry is None and (passed_over := _passed_over(rule, seen)):
+    if entry is None and (passed_over := _passed_over(rule, seen, ref)):
         return passed_over
     if not rule.is_on:
         return Why(SamplingStage.DISABLED, why_disabled(rule))
     if entry is None and not seen.awaiting_sampling:
         reason = f"The rule did not take it then, and was changed at {format_time(rule.updated_at)}."
         return Why(SamplingStage.RULE_CHANGED, f"{reason} {_USE_BACKFILL}")
+    if entry and entry.due_at > at and rule.terms.delay:
+        reason = f"The rule has a delay of {rule.terms.delay}, so it is due at {format_time(entry.due_at)}."
+        return Why(SamplingStage.DELAYED, reason)
     if obstacle:
         return Why(obstacle.blocker, obstacle.reason)
     if entry and entry.due_at > at and rule.idle:
@@ -100,19 +118,20 @@ def why_not_evaluated(
     )
 
 
-def _passed_over(rule: Rule, seen: SampledRun) -> Why | None:
-    terms, ref = rule.terms, rule.ref_of(seen.run)
+def _passed_over(rule: Rule, seen: SampledRun, ref: str | None) -> Why | None:
+    terms = rule.terms
     if exclusion := terms.exclusion(seen.run, seen.experiment_run):
         return Why(exclusion, _EXCLUSIONS[exclusion])
-    if names := terms.mismatches(seen.run):
-        wanted = ", ".join(f"{name}={value}" for name, value in terms.wanted if name in names)
-        return Why(SamplingStage.FILTERED, f"The rule's filter wants {wanted}, and the run does not match.")
+    if names := terms.mismatches(seen.run, seen.scores_met):
+        reason = f"The rule's filter wants {terms.describe(names)}, and the run does not match."
+        later = " It is taken if such a score arrives later." if all(map(conditions.is_score, names)) else ""
+        return Why(SamplingStage.FILTERED, reason + later)
     if ref is None:
         return Why(SamplingStage.NO_SESSION, "The rule samples sessions, and the run has no session key.")
     if rule.is_on and not is_sampled(ref, terms.sampling_rate):
         reason = f"The {rule.subject_kind.noun} hashes to {draw(ref):.4f}, and the rule takes those below"
         return Why(SamplingStage.NOT_SAMPLED, f"{reason} {terms.sampling_rate:g}.")
-    if seen.settles_at < rule.covers_from:
+    if seen.settles_at < rule.covers_from and not (terms.watched and seen.awaiting_sampling):
         onset, since = rule.onset, rule.covers_from
         if seen.settles_at < rule.created_at:
             onset, since = StartReason.CREATED, rule.created_at
@@ -159,12 +178,14 @@ def rule_state(rule: Rule, load: BacklogCounts, obstacle: Obstacle | None) -> tu
     if load == BacklogCounts() and not rule.runs_seen:
         return RuleState.NO_RUNS, f"No run has settled {since}. Score earlier ones with `jurat backfill`."
     if load == BacklogCounts() and not rule.runs_matched:
-        wanted = ", ".join(f"{name}={value}" for name, value in rule.terms.wanted)
+        wanted = rule.terms.describe()
         needs = f"an agent run that passes its filters ({wanted})" if wanted else "an agent run that it takes"
         reason = f"Of {rule.runs_seen:,} settled {since}, none was {needs}. Try `jurat explain RUN_ID`."
         return RuleState.NO_MATCH, reason
     reason = f"Of {rule.runs_seen:,} settled {since}, {rule.runs_matched:,} matched and "
     reason += f"{rule.runs_selected:,} fell under the rate."
+    if rule.terms.delay and load.waiting:
+        reason += f" Each waits {rule.terms.delay} before it is scored."
     if rule.last_unscored:
         reason += f" Its latest evaluation ended {rule.last_unscored.state}. {reason_for(rule.last_unscored)}"
     return RuleState.ACTIVE, reason

@@ -1,13 +1,31 @@
 """Tests whether a sample shows a mean to be on the right side of a limit, on the wrong side, or neither."""
 
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Annotated, Literal
 
+from pydantic import AfterValidator
+
+from engine.files.problems import shown
 from engine.statistics.intervals import TAIL, Interval, Sample, Scale, bounded, lower_bound, upper_bound
 
 Side = Literal["floor", "ceiling"]
+
+
+def _known_statistic(name: str) -> str:
+    if not re.fullmatch(r"mean|pass_rate|p(100|[0-9]{1,2}(\.[0-9]{1,3})?)", name):
+        raise ValueError(f"{shown(name)} is not known. Use mean, pass_rate or a percentile such as p95.")
+    return name
+
+
+Statistic = Annotated[str, AfterValidator(_known_statistic)]
+
+
+def percent_of(statistic: str) -> float | None:
+    """A percentile's rank, or None for an average."""
+    return None if statistic in ("mean", "pass_rate") else float(statistic[1:])
 
 
 class ClaimResult(StrEnum):

@@ -91,6 +91,11 @@ def mean_interval(sample: Sample, scale: Scale) -> Interval | None:
     return bounded(sample.mean, lower_bound(sample, scale), upper_bound(sample, scale))
 
 
+def nearest_rank(percent: float, count: int) -> int:
+    """The index of a percentile among so many sorted values."""
+    return max(math.ceil(round(percent * count / 100, 9)), 1) - 1
+
+
 def bounded(estimate: float, low: float, high: float) -> Interval:
     """An interval that JSON can carry: an infinite bound becomes None."""
     return Interval(estimate, low if math.isfinite(low) else None, high if math.isfinite(high) else None)

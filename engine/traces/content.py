@@ -4,12 +4,12 @@ A *passage* is one piece of text, with the step that recorded it and the kinds t
 as. It may cross a boundary only if all its kinds may. Redacted or empty content has no passage.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Annotated
 
 from engine.policy import ContentKind
-from engine.validation import OMIT_IF_EMPTY
+from engine.validation import NOT_IN_JSON, OMIT_IF_EMPTY
 
 
 class Role(StrEnum):
@@ -39,11 +39,29 @@ class Passage:
 
 
 @dataclass(frozen=True, slots=True)
+class ToolUse:
+    """One call of a tool, with its own result. A text that was not recorded is empty."""
+
+    name: str | None
+    span_id: str | None
+    """None if the call is known only from the model's messages."""
+    arguments: str
+    result: str
+    failed: bool
+
+
+@dataclass(frozen=True, slots=True)
 class RunContent:
     transcript: tuple[Passage, ...] = ()
     """Every passage in order, each once, tool calls and retrieved text among them."""
     tools: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
     """The definition of each tool that the agent was offered, as JSON. Its kind is `model_transcript`."""
+    # Only checks read the fields below, and they read a run afresh, so a judge's stored copy omits them.
+    calls: Annotated[tuple[ToolUse, ...], NOT_IN_JSON] = field(default=(), compare=False)
+    """This run's own tool calls, in order, including those with no recorded text."""
+    lacks_documents: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)
+    """A retrieval step did not record what it found."""
+    erased: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)
 
     @property
     def tool_passages(self) -> tuple[Passage, ...]:

@@ -68,7 +68,8 @@ class RunReader:
         status = RunStatus.FAILED if any(root.failed for root in trace.roots) else None
         return replace(run, status=status, input_tokens=None, output_tokens=None, cost_nanos=None)
 
-    def read_content(self, records: Iterable[Record]) -> RunContent:
+    @staticmethod
+    def read_content(records: Iterable[Record]) -> RunContent:
         trace = _analyse(records, None)
         return transcribe(trace.nodes, trace.steps)
 

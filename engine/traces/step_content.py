@@ -31,6 +31,13 @@ def documents(retrieval: StepDraft) -> list[tuple[str | None, str]]:
     return next(filter(None, map(payloads.documents, values)), [])
 
 
+def found_nothing(retrieval: StepDraft) -> bool:
+    """Whether the step recorded an empty list of documents, which differs from recording none."""
+    recorded = (node.span.attributes for node in retrieval.nodes + retrieval.wrappers)
+    values = (parsed(each.get(name)) for each in recorded for name in NAMES.documents + NAMES.output)
+    return any(value in ([], {"documents": []}) for value in values)
+
+
 def exception_text(nodes: Iterable[Node]) -> str:
     for node in nodes:
         for event in reversed(node.span.events):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from engine.policy import ContentKind
 from engine.text import storable
 from engine.traces import step_content
-from engine.traces.content import Passage, Role, RunContent
+from engine.traces.content import Passage, Role, RunContent, ToolUse
 from engine.traces.conventions import catalog
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.messages import MessagePart
@@ -47,7 +47,7 @@ def transcribe(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> RunContent:
     failures = (step for step in steps if step.began_failure and step.kind is SpanKind.AGENT)
     for agent in failures:
         builder.error(agent, step_content.error_text(agent.nodes))
-    return RunContent(builder.passages(), offered_tools(steps))
+    return RunContent(builder.passages(), offered_tools(steps), builder.calls(), builder.lacks_documents)
 
 
 def _outer_spans(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> list[Node]:
@@ -75,6 +75,7 @@ class _TranscriptBuilder:
         self._agents_with_calls: set[StepDraft | None] = set()
         self._has_question = False
         self._tool_failed = False
+        self.lacks_documents = False
 
     def add(self, step: StepDraft) -> None:
         parent = step.parent
@@ -90,13 +91,19 @@ class _TranscriptBuilder:
         elif step.kind is SpanKind.TOOL:
             self._tool_call(step)
         elif step.kind is SpanKind.RETRIEVAL:
-            for document_id, text in step_content.documents(step):
-                self._write(step, MessagePart(Role.RETRIEVED, text), document_id=document_id)
+            self._retrieval(step)
         elif step.kind is SpanKind.AGENT and parent and not step.children:
             for part in filter(None, (step_content.task(step.head), step_content.answer(step.head))):
                 self._write(step, part)
         if step.began_failure and step.kind not in (SpanKind.TOOL, SpanKind.AGENT):
             self.error(step, step_content.error_text(step.nodes))
+
+    def _retrieval(self, step: StepDraft) -> None:
+        documents = step_content.documents(step)
+        for document_id, text in documents:
+            self._write(step, MessagePart(Role.RETRIEVED, text), document_id=document_id)
+        if not (documents or step.outcome is StepOutcome.ERROR or step_content.found_nothing(step)):
+            self.lacks_documents = True
 
     def _model_call(self, step: StepDraft) -> None:
         exchange = catalog.exchange_of(node.span for node in step.nodes + step.wrappers)
@@ -246,6 +253,19 @@ class _TranscriptBuilder:
     def passages(self) -> tuple[Passage, ...]:
         found = (_passage(slot) for slot in self._slots)
         return tuple(replace(passage, text=storable(passage.text)) for passage in found if passage.text)
+
+    def calls(self) -> tuple[ToolUse, ...]:
+        return tuple(
+            ToolUse(
+                call.name and storable(call.name),
+                call.span_id if call.executed else None,
+                storable(call.arguments),
+                storable(call.result),
+                call.failed,
+            )
+            for call in self._slots
+            if isinstance(call, RecordedToolCall) and not call.earlier_turn
+        )
 
 
 def _passage(slot: Passage | RecordedToolCall | _ResultSlot) -> Passage:

@@ -16,9 +16,11 @@ from engine.calibration.agreement import (
     agreement,
     compare_versions,
 )
+from engine.calibration.choices import ChoiceAgreement, choice_agreement
 from engine.calibration.correction import CorrectedRate, corrected_rate_with_skips
 from engine.calibration.labels import Chosen
 from engine.evaluators.versions import VersionRef
+from engine.scores.conditions import among, source_of
 from engine.validation import Invalid
 from services.calibration import labels
 from services.calibration.labels import LabelView
@@ -29,7 +31,7 @@ from services.evaluators import evaluators
 from services.problems import Problem
 from store.calibration import labels as label_rows
 from store.calibration import memory, verdicts
-from store.calibration.verdicts import Pair, Population
+from store.calibration.verdicts import LabelledChoices, Pair, Population
 from store.evaluations import evaluations
 from store.evaluations.lists import EvaluationFilter
 
@@ -63,6 +65,17 @@ class AgreementView(BaseModel):
     comparison: AgreementComparison | None
 
 
+class ChoiceAgreementView(BaseModel):
+    """How far the choices of one version agree with reviewers' labels."""
+
+    evaluator: str
+    metric_name: str
+    figures: ChoiceAgreement
+    chosen: dict[Chosen, int]
+    unscored_labels: int
+    disagreements: list[Disagreement]
+
+
 class CorrectedView(BaseModel):
     """A version's pass rate, corrected for the errors that randomly drawn labels reveal."""
 
@@ -76,11 +89,43 @@ class CorrectedView(BaseModel):
 
 async def population_of(ctx: Context, caller: Caller, ref: VersionRef) -> Population:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
-    if version.config.unit:
+    if version.config.measures_in:
         detail = f"{version} takes a measurement, so it has no pass or fail to compare with a label."
         raise Problem(400, "not_pass_or_fail", detail)
     async with ctx.db.read() as conn:
         return Population(version, await memory.pinned_by(conn, version))
+
+
+async def verdicts_of(ctx: Context, caller: Caller, ref: VersionRef) -> Population:
+    """The population of a version that passes or fails."""
+    population = await population_of(ctx, caller, ref)
+    if population.version.config.categories:
+        detail = f"{population.version} gives choices, not pass or fail. See its `choice-agreement`."
+        raise Problem(400, "not_pass_or_fail", detail)
+    return population
+
+
+async def choice_report(
+    ctx: Context, caller: Caller, ref: VersionRef, random_only: bool = False
+) -> ChoiceAgreementView:
+    population, chosen = await population_of(ctx, caller, ref), Chosen.RANDOM if random_only else None
+    version = population.version
+    if not (names := version.config.categories):
+        raise Problem(
+            400, "no_choices", f"{version} passes or fails, and gives no choices. See its `agreement`."
+        )
+    async with ctx.db.read() as conn:
+        paired = await verdicts.choice_pairs(conn, population, chosen)
+        total = await verdicts.current_labels(conn, version, chosen)
+    wrong = [each for each in paired if each.picked.reviewer != each.picked.evaluator]
+    return ChoiceAgreementView(
+        evaluator=str(version),
+        metric_name=version.metric_name,
+        figures=await asyncio.to_thread(choice_agreement, [each.picked for each in paired], names),
+        chosen=Counter(each.chosen for each in paired),
+        unscored_labels=max(total - len(paired), 0),
+        disagreements=await _disagreements(ctx, caller, wrong[:MAX_DISAGREEMENTS]),
+    )
 
 
 async def report(
@@ -90,7 +135,7 @@ async def report(
     against: VersionRef | None = None,
     random_only: bool = False,
 ) -> AgreementView:
-    population, chosen = await population_of(ctx, caller, ref), Chosen.RANDOM if random_only else None
+    population, chosen = await verdicts_of(ctx, caller, ref), Chosen.RANDOM if random_only else None
     version = population.version
     async with ctx.db.read() as conn:
         paired = await verdicts.pairs(conn, population, chosen)
@@ -114,7 +159,12 @@ async def corrected(
     ctx: Context, caller: Caller, ref: VersionRef, filters: EvaluationFilter | None = None
 ) -> CorrectedView:
     """Computes the corrected pass rate. `filters` may select by time or run, but never by verdict."""
-    population = replace(await population_of(ctx, caller, ref), filters=filters or EvaluationFilter())
+    population = replace(await verdicts_of(ctx, caller, ref), filters=filters or EvaluationFilter())
+    sources = map(source_of, among(filters.of_runs.where) if filters and filters.of_runs else ())
+    if any(not source.is_outside and source.name == ref.evaluator_id for source in sources):
+        raise Invalid(
+            "where", "A pass rate cannot be corrected among runs that were selected by its own verdicts."
+        )
     async with ctx.db.read() as conn:
         drawn = await verdicts.drawn(conn, population)
         last = max((index for index, d in enumerate(drawn) if d.reviewer_passed is not None), default=-1)
@@ -145,7 +195,7 @@ async def _compare(
     against: VersionRef,
     chosen: Chosen | None,
 ) -> AgreementComparison:
-    other = await population_of(ctx, caller, against)
+    other = await verdicts_of(ctx, caller, against)
     if other.version.metric_name != population.version.metric_name:
         metrics = f"{other.version} scores {other.version.metric_name}, not {population.version.metric_name}"
         raise Invalid("against", f"{metrics}, so they share no label.")
@@ -163,7 +213,9 @@ async def _compare(
     )
 
 
-async def _disagreements(ctx: Context, caller: Caller, wrong: Sequence[Pair]) -> list[Disagreement]:
+async def _disagreements(
+    ctx: Context, caller: Caller, wrong: Sequence[Pair | LabelledChoices]
+) -> list[Disagreement]:
     async with ctx.db.read() as conn:
         stored = await label_rows.get_many(conn, caller.project_id, [pair.label_id for pair in wrong])
         scored = await evaluations.get_many(conn, [pair.evaluation_id for pair in wrong])

@@ -9,9 +9,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from engine.access import Caller, Name
+from engine.calibration.choices import Categories
 from engine.calibration.label_file import MAX_NOTE_CHARS, LabelRow, read_labels
 from engine.calibration.labels import Chosen, ReviewerLabel
 from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
+from engine.evaluators.base import EvaluatorConfig
+from engine.evaluators.choices import MAX_CHOICES, ChoiceName
 from engine.files.problems import FileError, shown
 from engine.files.records import Format
 from engine.policy import ContentKind
@@ -37,7 +40,10 @@ _MAX_EVALUATORS = 10_000
 
 
 class ReviewAnswer(Strict):
-    label: Verdict
+    label: ChoiceName | None = None
+    """`pass` or `fail`, or one of the metric's choices."""
+    choices: Annotated[tuple[ChoiceName, ...], Field(max_length=MAX_CHOICES)] | None = None
+    """In place of `label`, for a metric that takes several choices."""
     note: Annotated[Text, Field(max_length=MAX_NOTE_CHARS)] | None = None
     reviewer: Reviewer | None = None
     """Who judged it, if not the holder of the key."""
@@ -54,7 +60,8 @@ class LabelView(BaseModel):
     metric_name: str
     subject_kind: SubjectKind
     subject_ref: str
-    label: Verdict
+    label: Literal["pass", "fail", "classified"]
+    choices: tuple[str, ...]
     note: str | None
     note_withheld: str | None
     """Why a note that was written is null."""
@@ -85,10 +92,12 @@ async def create(ctx: Context, caller: Caller, request: NewLabel) -> GivenLabel:
         raise Invalid("subject_kind", "A label is given to a run, a step or a session.")
     subject = name_subject(request.subject_kind, request.subject_ref)
     await read_subject(ctx, caller, subject, with_content=False)
-    label = build_label(caller, request.metric_name, subject, request, Chosen.HAND_PICKED)
     async with ctx.db.write() as conn:
+        known = await _metrics(conn, caller)
+        answer = checked_answer(request, known.get(request.metric_name, Categories()))
+        label = build_label(caller, request.metric_name, subject, answer, Chosen.HAND_PICKED)
         await store(conn, caller, [label])
-        unknown = request.metric_name not in await _metrics(conn, caller)
+    unknown = request.metric_name not in known
     return GivenLabel(**dict(await get(ctx, caller, label.label_id)), unknown_metric=unknown)
 
 
@@ -97,11 +106,12 @@ async def import_file(
 ) -> ImportedLabels:
     """Imports all of a file's labels or none. A row that repeats the current label adds nothing."""
     try:
-        contents = await asyncio.to_thread(read_labels, data, file_format)
+        async with ctx.db.read() as conn:
+            known = await _metrics(conn, caller)
+        contents = await asyncio.to_thread(read_labels, data, file_format, known)
         async with ctx.db.read() as conn:
             names = await labels.resolve_subjects(conn, caller.project_id, {r.subject for r in contents.rows})
             current = await labels.current(conn, caller.project_id, {name.ref for name in names.values()})
-            known = await _metrics(conn, caller)
         reviewed = await asyncio.to_thread(_from_rows, caller, contents.rows, names, reviewer)
     except FileError as error:
         raise Problem(400, "invalid_file", str(error)) from None
@@ -113,7 +123,7 @@ async def import_file(
         replaced=sum((each.subject, each.metric_name) in current for each in new),
         unchanged=len(reviewed) - len(new),
         ignored_columns=contents.ignored,
-        unknown_metrics=sorted({each.metric_name for each in reviewed} - known),
+        unknown_metrics=sorted({each.metric_name for each in reviewed} - known.keys()),
     )
 
 
@@ -140,6 +150,26 @@ async def delete(ctx: Context, caller: Caller, label_id: str) -> LabelView:
     return view
 
 
+def checked_answer(answer: ReviewAnswer, known: Categories) -> ReviewAnswer:
+    """Returns the answer with either `label` as pass or fail, or `choices` as the metric spells them."""
+    if (answer.label is None) == (answer.choices is None):
+        raise Invalid("label", "Give either `label` or `choices`.")
+    picked = known.match(answer.choices if answer.choices is not None else [answer.label or ""])
+    if picked is not None:
+        return answer.model_copy(update={"label": None, "choices": picked})
+    if known.pass_or_fail and answer.label in ("pass", "fail"):
+        return answer
+    raise Invalid("label" if answer.label else "choices", f"This metric has no such label. {known.remedy}")
+
+
+def categories_of(configs: Sequence[EvaluatorConfig]) -> Categories:
+    names = {name.casefold(): name for config in configs for name in config.categories}
+    several = any(config.picks_several for config in configs)
+    return Categories(
+        tuple(names.values()), several, not (configs and all(each.categories for each in configs))
+    )
+
+
 def build_label(
     caller: Caller, metric_name: str, subject: SubjectName, answer: ReviewAnswer, chosen: Chosen
 ) -> ReviewerLabel:
@@ -155,6 +185,7 @@ def build_label(
         key_id=caller.key_id,
         chosen=chosen,
         created_at=now(),
+        choices=answer.choices,
     )
 
 
@@ -178,24 +209,34 @@ async def views(ctx: Context, caller: Caller, found: Sequence[StoredLabel]) -> l
     return [_view(stored, hidden if stored.label.note else None) for stored in found]
 
 
-async def _metrics(conn: Connection, caller: Caller) -> set[str]:
-    found = await evaluators.of_project(conn, caller.project_id, None, _MAX_EVALUATORS)
-    return {evaluator.metric_name for evaluator, _ in found}
+async def _metrics(conn: Connection, caller: Caller) -> dict[str, Categories]:
+    """The project's metrics, each with the labels that it takes."""
+    configs: dict[str, list[EvaluatorConfig]] = {}
+    for evaluator, count in await evaluators.of_project(conn, caller.project_id, None, _MAX_EVALUATORS):
+        of_metric = configs.setdefault(evaluator.metric_name, [])
+        if "choices" in evaluator.kind.config_class.model_fields:
+            versions = await evaluators.versions_of(conn, caller.project_id, evaluator.evaluator_id, 0, count)
+            of_metric += [version.config for version in versions]
+        else:
+            of_metric.append(EvaluatorConfig())
+    return {metric: categories_of(each) for metric, each in configs.items()}
 
 
 def _view(stored: StoredLabel, hidden: str | None) -> LabelView:
     label = stored.label
     values = {name: getattr(label, name) for name in LabelView.model_fields if hasattr(label, name)}
     return LabelView(
-        **values | {"note": None if hidden else label.note},
-        label="pass" if label.passed else "fail",
+        **values | {"note": None if hidden else label.note, "choices": label.choices or ()},
+        label="classified" if label.choices is not None else "pass" if label.passed else "fail",
         note_withheld=ERASED if label.note_erased else hidden,
         replaced=not stored.is_newest,
     )
 
 
 def _repeats(new: ReviewerLabel, old: ReviewerLabel | None) -> bool:
-    return old is not None and old.passed == new.passed and (old.note_erased or new.note in (None, old.note))
+    if old is None or (old.passed, old.choices) != (new.passed, new.choices):
+        return False
+    return old.note_erased or new.note in (None, old.note)
 
 
 def _from_rows(
@@ -217,6 +258,8 @@ def _from_rows(
             raise FileError(
                 f"{row.place}: {subject.ref} already has a label for {row.metric}. Keep one of them."
             )
-        answer = ReviewAnswer(label="pass" if row.passed else "fail", note=row.note, reviewer=reviewer)
+        answer = ReviewAnswer(
+            label="pass" if row.passed else "fail", choices=row.choices, note=row.note, reviewer=reviewer
+        )
         reviewed[subject, row.metric] = build_label(caller, row.metric, subject, answer, Chosen.IMPORTED)
     return list(reviewed.values())

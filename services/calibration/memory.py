@@ -68,6 +68,10 @@ async def add(ctx: Context, caller: Caller, evaluator_id: str, request: NewExamp
     version = await evaluators.find_version(ctx, caller, evaluator_id, request.version)
     if not version.config.uses_model:
         raise Problem(400, "not_a_judge", f"{evaluator_id} calls no model, so it has no use for examples.")
+    if version.config.categories:
+        raise Problem(
+            400, "not_a_judge", f"{evaluator_id} is a classifier. Put examples in its choices' descriptions."
+        )
     found = await _labels_of(ctx, version, request.subject_refs)
     built = [await _example(ctx, caller, version, label) for label in found]
     async with ctx.db.write() as conn:
@@ -102,7 +106,7 @@ async def _labels_of(ctx: Context, version: Version, refs: Sequence[str]) -> lis
     for ref in refs:
         if ref not in names:
             raise not_found("subject", ref)
-        if (names[ref], version.metric_name) not in current:
+        if (label := current.get((names[ref], version.metric_name))) is None or label.choices is not None:
             reason = f"{ref} has no label for {version.metric_name}. Give it one with `jurat labels add`."
             raise Invalid("subject_refs", reason)
     return [current[name, version.metric_name] for name in dict.fromkeys(names[ref] for ref in refs)]

@@ -11,6 +11,8 @@ from engine.calibration.labels import Chosen, Draw
 from engine.evaluations.evaluation import Request, current_result
 from engine.evaluations.identity import Origin
 from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.base import EvaluatorConfig
+from engine.evaluators.classifier import Choice, ClassifierConfig
 from engine.evaluators.judge import Criterion
 from engine.evaluators.versions import VersionRef
 from services.calibration import labels
@@ -41,6 +43,9 @@ class Queue(BaseModel):
     metric_name: str
     instructions: str
     criteria: tuple[Criterion, ...]
+    choices: tuple[Choice, ...]
+    """What a reviewer picks from, in place of pass or fail, if the version gives choices."""
+    multiple: bool
     labelled: int
     skipped: int
     more_labels_needed: int
@@ -73,9 +78,11 @@ async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -
         metric_name=version.metric_name,
         instructions=version.judge.instructions if version.config.uses_model else "",
         criteria=version.judge.criteria if version.config.uses_model else (),
+        choices=_choices(version.config),
+        multiple=version.config.picks_several,
         labelled=labelled,
         skipped=skipped,
-        more_labels_needed=max(MIN_LABELS - labelled, 0),
+        more_labels_needed=0 if version.config.categories else max(MIN_LABELS - labelled, 0),
         items=[_view(draw) for draw in open_draws],
     )
 
@@ -84,7 +91,8 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, request: ReviewAnsw
     """Stores the label, and only then shows the verdict. A skipped draw may still be answered."""
     draw = await find(ctx, caller, draw_id)
     version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
-    label = labels.build_label(caller, version.metric_name, draw.subject, request, Chosen.RANDOM)
+    checked = labels.checked_answer(request, labels.categories_of([version.config]))
+    label = labels.build_label(caller, version.metric_name, draw.subject, checked, Chosen.RANDOM)
     async with ctx.db.write() as conn:
         await labels.store(conn, caller, [label])
         if not await draws.close(conn, draw, label.label_id):
@@ -99,7 +107,10 @@ async def reveal(ctx: Context, caller: Caller, draw: Draw, label_id: str) -> Rev
         found = await evaluations.generations(conn, Request(version, draw.subject, Origin.ON_DEMAND))
     scored, label = current_result(found), await labels.get(ctx, caller, label_id)
     result = (await results.view(ctx, caller, scored)).result if scored else None
-    return Revealed(label=label, result=result, agrees=result.label.value == label.label if result else None)
+    agrees = (
+        (result.label.value, set(result.choices)) == (label.label, set(label.choices)) if result else None
+    )
+    return Revealed(label=label, result=result, agrees=agrees)
 
 
 async def skip(ctx: Context, caller: Caller, draw_id: str) -> DrawView:
@@ -116,6 +127,14 @@ async def find(ctx: Context, caller: Caller, draw_id: str) -> Draw:
     if draw is None:
         raise not_found("draw", draw_id, "`jurat review next` gives the open ones.")
     return draw
+
+
+def _choices(config: EvaluatorConfig) -> tuple[Choice, ...]:
+    return (
+        config.choices
+        if isinstance(config, ClassifierConfig)
+        else tuple(Choice(name=n) for n in config.categories)
+    )
 
 
 def _already_labelled() -> Problem:

@@ -27,6 +27,8 @@ async def are_equivalent(
         return True
     try:
         part = part_of(exported)
+        if version is None and part is ConfigPart.MONITOR:
+            return _normalised_monitor(ctx, written, None) == _normalised_monitor(ctx, exported, None)
         if version is None:
             model = Grid if part is ConfigPart.POLICY else Budget
             return model.model_validate(written) == model.model_validate(exported)
@@ -59,6 +61,6 @@ def _normalised_rule(ctx: Context, document: Document, version: Version) -> obje
     return parsed.evaluator, parsed.subject_kind, rules.resolve(ctx, parsed, version)
 
 
-def _normalised_monitor(ctx: Context, document: Document, version: Version) -> object:
+def _normalised_monitor(ctx: Context, document: Document, version: Version | None) -> object:
     parsed = MonitorConfig.model_validate(document)
-    return parsed.evaluator, monitors.resolve(ctx, parsed, version.definition, version.version)
+    return parsed.evaluator, monitors.resolve(ctx, parsed, version)

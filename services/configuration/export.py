@@ -58,7 +58,7 @@ async def _files(ctx: Context, caller: Caller) -> tuple[dict[str, Document], dic
     by_name = {evaluator.evaluator_id: evaluator for evaluator, _ in listed}
     newest = [(evaluator.evaluator_id, count) for evaluator, count in listed if count]
     used = [(rule.evaluator_id, rule.version) for rule in project_rules]
-    used += [(config.evaluator.evaluator_id, int(config.evaluator.version)) for config in project_monitors]
+    used += [(ref.evaluator_id, int(ref.version)) for config in project_monitors if (ref := config.evaluator)]
     versions = {key: await ctx.versions.get(project.project_id, *key) for key in (*newest, *used)}
     current = {name: versions[name, number].digest for name, number in newest}
 
@@ -86,12 +86,13 @@ async def _files(ctx: Context, caller: Caller) -> tuple[dict[str, Document], dic
             **rule.terms.model_dump(mode="json", exclude_defaults=True),
         }
     for config in project_monitors:
-        version = versions[config.evaluator.evaluator_id, int(config.evaluator.version)]
-        written = config.model_dump(
+        name = f"monitors/{config.monitor_id}.yaml"
+        files[name] = config.model_dump(
             mode="json", exclude_none=True, exclude=None if config.where else {"where"}
         )
-        name = f"monitors/{config.monitor_id}.yaml"
-        about[name], files[name] = version, {**written, "evaluator": reference(version)}
+        if config.evaluator:
+            about[name] = versions[config.evaluator.evaluator_id, int(config.evaluator.version)]
+            files[name]["evaluator"] = reference(about[name])
     if grid:
         files["policy.yaml"] = grid.model_dump(mode="json")
     if budget:

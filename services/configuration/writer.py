@@ -12,7 +12,7 @@ from engine.configuration import Action, Change, ConfigPart, Document, FileError
 from engine.evaluators.versions import Definition, Evaluator, Version, VersionRef
 from engine.monitoring.monitors import MonitorConfig
 from engine.policy import Grid
-from engine.sampling.rules import Rule, rule_id_of
+from engine.sampling.rules import Rule, require_no_cycle, rule_id_of
 from engine.validation import Invalid
 from services.context import Context
 from services.evaluators.evaluators import NewEvaluator, require_same
@@ -86,10 +86,12 @@ class Writer:
         parsed = MonitorConfig.model_validate(pin_evaluator(document, self.defined))
         self.errors.claim(f"the monitor {parsed.monitor_id}", file)
         before = self.other_monitors.pop(parsed.monitor_id, None)
-        version = await self._version(parsed.evaluator, [before.evaluator.version] if before else [])
-        config = monitor_service.resolve(self.ctx, parsed, version.definition, version.version)
-        await monitors.put(self.conn, self.caller.project_id, config)
-        self._record_change(ConfigPart.MONITOR, config.monitor_id, file, before, config, version.digest)
+        in_use = [before.evaluator.version] if before and before.evaluator else []
+        version = await self._version(parsed.evaluator, in_use) if parsed.evaluator else None
+        config = monitor_service.resolve(self.ctx, parsed, version)
+        await monitor_service.save(self.conn, self.caller.project_id, config)
+        digest = version.digest if version else None
+        self._record_change(ConfigPart.MONITOR, config.monitor_id, file, before, config, digest)
 
     async def policy(self, file: str, document: Document) -> None:
         self.errors.claim("the policy", file)
@@ -118,6 +120,7 @@ class Writer:
             detail = "the folder's rule is on another version" if moved else None
             action: Action = "deleted" if moved or prune else "not_in_folder"
             self.changes.append(Change(action, ConfigPart.RULE, _name_of(rule), detail=detail))
+        require_no_cycle(await rules.of_projects(self.conn, [self.caller.project_id]))
         for monitor_id in self.other_monitors:
             if prune:
                 await monitors.delete(self.conn, self.caller.project_id, monitor_id)

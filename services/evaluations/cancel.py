@@ -28,7 +28,7 @@ class CancelMany(Strict):
     version: Exact | None = None
     origin: Origin | None = None
     job_id: Name | None = None
-    state: Literal["running", "awaiting_approval"] | None = None
+    state: Literal["scheduled", "running", "awaiting_approval"] | None = None
     all: StrictBool = False
 
     @model_validator(mode="after")

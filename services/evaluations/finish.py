@@ -54,10 +54,10 @@ async def finish(
             return State.FAILED
         if not evaluation.unfinished:
             return evaluation.state
-        if isinstance(ending, ExecutionResult):
-            result = ending
-        elif evaluation.provenance:  # Its content was erased. Nothing else sets this before the end.
+        if evaluation.provenance:  # Its content was erased. Nothing else sets this before the end.
             result = ExecutionResult(Unmeasured((CONTENT_ERASED,)), evaluation.provenance)
+        elif isinstance(ending, ExecutionResult):
+            result = ending
         elif version:
             result, subject_span_id = await _conclude(conn, evaluation, version, ending)
         else:

@@ -42,7 +42,7 @@ async def reconcile(ctx: WorkerContext) -> None:
 
 def _next_check(ctx: WorkerContext, evaluation: Evaluation) -> datetime:
     age = now() - evaluation.started_at
-    if evaluation.state is State.AWAITING_APPROVAL and age > _LONG_WAIT:
+    if evaluation.state in (State.AWAITING_APPROVAL, State.SCHEDULED) and age > _LONG_WAIT:
         # A decision or a cancellation brings the check forward.
         return now() + _MAX_INTERVAL
     soonest = timedelta(seconds=_MIN_INTERVAL_TICKS * ctx.options.tick_seconds)

@@ -50,7 +50,9 @@ class _Common(BaseModel):
 
 class ResultView(_Common):
     metric_name: str
-    score: float
+    score: float | None
+    """Null only if the label is `classified`."""
+    choices: tuple[str, ...]
     label: Label
     unit: str | None
     explanation: str | None
@@ -82,6 +84,8 @@ class EvaluationView(_Common):
     executions: int
     cancel_requested: bool
     created_at: datetime
+    due_at: datetime | None
+    """When it is or was due, if it was asked for with a delay."""
     started_at: datetime
     finished_at: datetime | None
 
@@ -141,6 +145,7 @@ async def _result(
         **_fields_for(ResultView, evaluation) | {"created_at": evaluation.finished_at},
         metric_name=version.metric_name,
         score=scored.score,
+        choices=scored.choices,
         label=scored.label,
         unit=scored.unit,
         explanation=None if hidden else scored.explanation,

@@ -11,7 +11,7 @@ from clients.telemetry import EvaluationScope
 from engine.batches import batch_price
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Execution
-from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, Halt
+from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, Halt, State
 from engine.evaluators.versions import Version
 from engine.judge.conversation import Conversation
 from engine.judge.messages import ModelRequest
@@ -19,7 +19,7 @@ from engine.judge.requests import Price
 from engine.usage import Usage
 from services.context import WorkerContext
 from services.evaluators.configured_tools import require_tools
-from store.database import Connection, StoreUnavailable
+from store.database import Connection, StoreUnavailable, now
 from store.evaluations import conversations, evaluations, subjects
 
 Result = TypeVar("Result")
@@ -50,6 +50,11 @@ class RunningEvaluation:
                         return await write(conn)
                 except StoreUnavailable:
                     await asyncio.sleep(0.5)
+
+    async def end_delay(self) -> None:
+        async with self.ctx.db.write() as conn:
+            await self.lock(conn)
+            await evaluations.update(conn, self.evaluation, state=State.RUNNING, started_at=now())
 
     async def require_tools(self, ask_servers: bool = False) -> None:
         await require_tools(self.ctx, self.version, self.evaluation.project_id, ask_servers)

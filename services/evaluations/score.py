@@ -1,35 +1,53 @@
-"""Scoring with free evaluators: one subject in its own workflow, or a page of a backfill or experiment."""
+"""Scoring with free evaluators: one subject in its own workflow, or a page of a backfill or experiment.
+
+A page is scored in *chunks*, each in a thread or a child process. If a chunk fails, its subjects are scored
+one by one, so that only the one at fault gets no score.
+"""
 
 import asyncio
-from collections.abc import Sequence
-from dataclasses import replace
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import structlog
 
-from clients.check_pool import CheckPool, LimitExceeded
+from clients.check_pool import MAX_PROCESSES, LimitExceeded
 from engine.evaluations.evaluation import ExecutionResult, Request
-from engine.evaluations.outcomes import ErrorType, Failed, Halt, Outcome, State, Unmeasured, Withheld
+from engine.evaluations.outcomes import ErrorType, Failed, Halt, Outcome, State, Withheld
 from engine.evaluations.provenance import Provenance
 from engine.evaluations.subjects import Subject
+from engine.evaluators.scoring import Reading, score_each
 from engine.evaluators.versions import Version
-from engine.policy import KEY_MAY_NOT_READ, ContentKind
+from engine.policy import KEY_MAY_NOT_READ, Policy
+from engine.traces.content import RunContent
 from services.context import WorkerContext
 from services.evaluations.admit import require_transfer
 from services.evaluations.finish import finish
 from services.evaluations.running import RunningEvaluation
+from store.database import Row
 from store.evaluations import subjects
 from store.evaluations.subjects import LoadedSubject
 from store.tenancy import policies
+from store.traces import runs, spans
 
 log = structlog.get_logger(__name__)
 
 ScoredBatch = list[tuple[Request, ExecutionResult]]
 
+_CHUNK_SUBJECTS = 100
+_CHUNK_BYTES = 4 << 20
+_CHUNKS_AT_ONCE = MAX_PROCESSES + 1
+"""One more than can be scored, so that its records are read meanwhile."""
+
 
 class ToScore(NamedTuple):
     request: Request
     subject: Subject
+    """Without its content."""
     revision: int | None
 
 
@@ -42,61 +60,140 @@ async def score_one(running: RunningEvaluation, loaded: LoadedSubject) -> State:
     return await finish(ctx, evaluation.execution, version, result, loaded.subject.span_id)
 
 
-async def score_batch(ctx: WorkerContext, batch: Sequence[ToScore], workflow_id: str) -> ScoredBatch:
-    """Scores each subject, in order. One whose scoring raises or passes a limit fails alone."""
-    batch, decided = list(batch), dict[int, Outcome]()
+async def score_batch(
+    ctx: WorkerContext, batch: Sequence[ToScore], workflow_id: str, seconds: float = math.inf
+) -> ScoredBatch:
+    """Scores the subjects, in order. After `seconds` it begins no more, and returns only the first few."""
+    places: defaultdict[tuple[int, bool], list[int]] = defaultdict(list)
     for index, each in enumerate(batch):
-        version = each.request.version
-        try:
-            if version.config.reads_content:
-                batch[index] = each = await _with_content(ctx, each.request)
-            if version.config.is_slow_to_score:
-                decided[index] = await _score_in_child(ctx.checks, version, each.subject)
-        except Halt as halt:
-            decided[index] = halt.outcome
-    return await asyncio.to_thread(_score_rest, batch, decided, workflow_id)
+        places[id(each.request.version), each.request.narrowed].append(index)
+    results: dict[int, ExecutionResult] = {}
+    for indexes in places.values():
+        scorer = _Scorer(
+            ctx, batch[indexes[0]].request.version, batch, workflow_id, time.monotonic() + seconds
+        )
+        results |= await scorer.score(indexes)
+    return [
+        (batch[index].request, results[index]) for index in takewhile(results.__contains__, range(len(batch)))
+    ]
 
 
-async def _with_content(ctx: WorkerContext, request: Request) -> ToScore:
-    """Reads the subject again, with its text. Raises Halt if the policy withholds that, or some was lost."""
-    if request.narrowed:
+async def policy_for(ctx: WorkerContext, version: Version, narrowed: bool) -> Policy:
+    """Returns the policy for a check. Raises Halt if it, or the caller's key, withholds what that reads."""
+    if not version.config.reads_content:
+        return Policy(None)
+    if narrowed:
         raise Halt(Withheld(KEY_MAY_NOT_READ))
-    project_id = request.version.project_id
     async with ctx.db.read() as conn:
-        require_transfer(await policies.get(conn, project_id), ContentKind)
-    if (loaded := await subjects.read(ctx.db, ctx.reader, project_id, request.subject, True)) is None:
-        raise Halt(Failed(ErrorType.SUBJECT_NOT_FOUND))
-    if lost := loaded.subject.losses(reads_content=True):
-        raise Halt(Unmeasured(lost))
-    return ToScore(request, loaded.subject, loaded.revision)
+        policy = await policies.get(conn, version.project_id)
+    require_transfer(policy, version.config.content_kinds)
+    return policy
 
 
-async def _score_in_child(checks: CheckPool, version: Version, subject: Subject) -> Outcome:
-    try:
-        config = version.config
-        return await checks.run(config.score, subject if config.reads_run else replace(subject, run=None))
-    except LimitExceeded:
-        return Failed(ErrorType.CHECK_LIMIT)
-    except OSError:
-        raise  # No process could start. That is not this subject's fault, so the activity is retried.
-    except Exception as error:
-        return _failure(version, error)
+@dataclass
+class _Scorer:
+    """Scores those subjects of a batch that one version was asked for. They are named by their index."""
 
+    ctx: WorkerContext
+    version: Version
+    batch: Sequence[ToScore]
+    workflow_id: str
+    deadline: float
+    policy: Policy = field(init=False)
+    sizes: dict[str, Row] = field(default_factory=dict)
+    """The runs whose records are to be read."""
+    results: dict[int, ExecutionResult] = field(default_factory=dict)
 
-def _score_rest(batch: Sequence[ToScore], decided: dict[int, Outcome], workflow_id: str) -> ScoredBatch:
-    scored, digests = [], dict[int, str]()
-    for index, (request, subject, revision) in enumerate(batch):
+    async def score(self, indexes: Sequence[int]) -> dict[int, ExecutionResult]:
         try:
-            if id(subject) not in digests:  # Several versions may share a subject.
-                digests[id(subject)] = subject.digest
-            outcome = decided.get(index) or request.version.config.score(subject)
+            self.policy = await policy_for(self.ctx, self.version, self.batch[indexes[0]].request.narrowed)
+        except Halt as halt:
+            return {index: self._result(halt.outcome, None, self.batch[index].revision) for index in indexes}
+        if run_ids := {run_id for index in indexes if (run_id := self._run_to_read(index))}:
+            async with self.ctx.db.read() as conn:
+                self.sizes = await runs.record_sizes(conn, self.version.project_id, run_ids)
+        chunks = self._chunks(indexes)
+
+        async def work() -> None:
+            for chunk in chunks:
+                await self._score_chunk(chunk)
+
+        workers = [asyncio.create_task(work()) for _ in range(min(_CHUNKS_AT_ONCE, len(indexes)))]
+        try:
+            await asyncio.gather(*workers)
+        finally:
+            for worker in workers:
+                worker.cancel()
+        return self.results
+
+    def _run_to_read(self, index: int) -> str | None:
+        config, subject = self.version.config, self.batch[index].subject
+        is_read = config.reads_content and (config.reads_run or not subject.case)
+        return subject.run.run_id if subject.run and is_read else None
+
+    def _chunks(self, indexes: Sequence[int]) -> Iterator[list[int]]:
+        most = _CHUNK_SUBJECTS if self.sizes or self.version.config.is_slow_to_score else len(indexes)
+        chunk, size = list[int](), 0
+        for index in indexes:
+            stored = self.sizes.get(self._run_to_read(index) or "")
+            if chunk and (len(chunk) == most or size + (stored.record_bytes if stored else 0) > _CHUNK_BYTES):
+                yield chunk
+                chunk, size = [], 0
+            chunk.append(index)
+            size += stored.record_bytes if stored else 0
+        yield chunk
+
+    async def _score_chunk(self, chunk: Sequence[int]) -> None:
+        if chunk[0] > 0 and time.monotonic() > self.deadline:
+            return
+        readings = await self._read(chunk)
+        config = self.version.config
+        run = self.ctx.checks.run if config.is_slow_to_score else asyncio.to_thread
+        try:
+            scored = await run(score_each, config, self.policy, [reading for reading, _ in readings.values()])
+        except OSError:
+            raise  # No process could start. That is no subject's fault, so the activity is retried.
         except Exception as error:
-            outcome = _failure(request.version, error)
-        provenance = Provenance(request.version.digest, digests.get(id(subject)), workflow_id)
-        scored.append((request, ExecutionResult(outcome, provenance, revision)))
-    return scored
+            if len(chunk) > 1:
+                for index in chunk:
+                    await self._score_chunk([index])
+                return
+            self.results[chunk[0]] = self._result(self._failure(error), None, self.batch[chunk[0]].revision)
+        else:
+            for (index, (_, revision)), (outcome, digest) in zip(readings.items(), scored, strict=True):
+                self.results[index] = self._result(outcome, digest, revision)
 
+    async def _read(self, chunk: Sequence[int]) -> dict[int, tuple[Reading, int | None]]:
+        """Returns what is to be scored of each subject, and its revision. One that is gone has failed."""
+        stored = {index: row for index in chunk if (row := self.sizes.get(self._run_to_read(index) or ""))}
+        records = {}
+        if kept := {row.id: index for index, row in stored.items() if not row.content_erased}:
+            revisions = {key: self.batch[index].revision or 0 for key, index in kept.items()}
+            async with self.ctx.db.read() as conn:
+                records = await spans.get_records(
+                    conn, {key: stored[i].run_id for key, i in kept.items()}, revisions
+                )
+        found = {}
+        for index in chunk:
+            request, subject, revision = self.batch[index]
+            if row := stored.get(index):
+                erased = replace(subject, content=RunContent(erased=True)) if row.content_erased else None
+                found[index] = Reading(erased or subject, None if erased else records[row.id]), revision
+            elif subject.session and self.version.config.reads_content:
+                ctx, project_id = self.ctx, self.version.project_id
+                if loaded := await subjects.read(ctx.db, ctx.reader, project_id, request.subject, True):
+                    found[index] = Reading(loaded.subject), loaded.revision
+            elif not self._run_to_read(index):
+                found[index] = Reading(subject), revision
+            if index not in found:
+                self.results[index] = self._result(Failed(ErrorType.SUBJECT_NOT_FOUND), None, revision)
+        return found
 
-def _failure(version: Version, error: Exception) -> Failed:
-    log.error("scoring failed", evaluator=str(version), exc_info=error)
-    return Failed(ErrorType.INTERNAL)
+    def _failure(self, error: Exception) -> Failed:
+        if isinstance(error, LimitExceeded):
+            return Failed(ErrorType.CHECK_LIMIT)
+        log.error("scoring failed", evaluator=str(self.version), exc_info=error)
+        return Failed(ErrorType.INTERNAL)
+
+    def _result(self, outcome: Outcome, digest: str | None, revision: int | None) -> ExecutionResult:
+        return ExecutionResult(outcome, Provenance(self.version.digest, digest, self.workflow_id), revision)

@@ -9,13 +9,14 @@ import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Annotated
 
 from pydantic import Field, StrictBool
 
 from clients.temporal import TemporalUnavailable
 from engine.access import Caller, Project, Scope
-from engine.evaluations.evaluation import Evaluation, Request, current_result
+from engine.evaluations.evaluation import Evaluation, Request, current_result, not_ended_before
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, State
 from engine.evaluations.reasons import reason_for
@@ -23,11 +24,12 @@ from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
 from engine.evaluators.judge import RUN_CONTENT, Selector
 from engine.evaluators.versions import Version, VersionRef
 from engine.text import Text
-from engine.validation import Strict
+from engine.times import Delay, parse_duration
+from engine.validation import Invalid, Strict
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem, not_found
-from store.database import Connection, StoreUnavailable
+from store.database import Connection, StoreUnavailable, now
 from store.evaluations import evaluations, subjects
 from store.evaluations.subjects import LoadedSubject
 
@@ -48,6 +50,8 @@ class Evaluate(Strict):
     subject_ref: Annotated[Text, Field(min_length=1, max_length=2000)]
     refresh: StrictBool = False
     """Score the subject anew if it has grown since its result."""
+    delay: Delay | None = None
+    """Wait this long before scoring. A result from sooner than this after the subject settled is not used."""
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,10 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
         raise Problem(501, "subject_kind_not_supported", detail)
     subject = name_subject(body.subject_kind, body.subject_ref)
     version = await evaluators.find_version(ctx, caller, body.evaluator.evaluator_id, body.evaluator.version)
-    started = await start_one(ctx, caller, version, subject, Origin.ON_DEMAND, body.refresh)
-    if not (started.is_new and waiting):
+    if delay := parse_duration(body.delay) if body.delay else None:
+        require_kept_for(ctx, version, delay)
+    started = await start_one(ctx, caller, version, subject, Origin.ON_DEMAND, body.refresh, delay)
+    if delay or not (started.is_new and waiting):
         return started
     if not started.reached_temporal:
         detail = (
@@ -90,17 +96,28 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
 
 
 async def start_one(
-    ctx: Context, caller: Caller, version: Version, subject: SubjectName, origin: Origin, refresh: bool
+    ctx: Context,
+    caller: Caller,
+    version: Version,
+    subject: SubjectName,
+    origin: Origin,
+    refresh: bool,
+    delay: timedelta | None = None,
 ) -> StartedEvaluation:
     """Starts an evaluation for a caller, unless a result or a running evaluation already answers them."""
     _require_readable_by(version, subject.kind)
     may_see_content = version.config.uses_model or version.config.reads_content
     narrowed = may_see_content and Scope.CONTENT_READ not in caller.scopes
-    request, claimed = Request(version, subject, origin, narrowed=narrowed), None
+    request = Request(version, subject, origin, narrowed=narrowed, due_at=now() + delay if delay else None)
+    claimed = too_early = None
+    if delay:
+        too_early = (
+            (await read_subject(ctx, caller, subject, with_content=False)).settles_at or now()
+        ) + delay
     while claimed is None:
         async with ctx.db.read() as conn:
             earlier = await evaluations.generations(conn, request)
-            if result := await reusable_result(conn, earlier, narrowed, refresh):
+            if result := await reusable_result(conn, not_ended_before(earlier, too_early), narrowed, refresh):
                 return StartedEvaluation(result, is_new=False)
         if earlier and earlier[0].unfinished:
             return StartedEvaluation(earlier[0], is_new=False)
@@ -112,6 +129,16 @@ async def start_one(
     except TemporalUnavailable:
         return StartedEvaluation(claimed, is_new=True, reached_temporal=False)
     return StartedEvaluation(claimed, is_new=True, settle_seconds=loaded.seconds_until_settled())
+
+
+def require_kept_for(ctx: Context, version: Version, delay: timedelta) -> None:
+    """Refuses a delay after which retention would have taken what the version reads."""
+    content_days = ctx.options.content_retention_days if version.config.reads_content else None
+    for days in filter(None, (content_days, ctx.options.span_retention_days)):
+        if delay >= timedelta(days=days):
+            raise Invalid(
+                "delay", f"This server keeps what {version} reads for {days:g} days. Use a shorter one."
+            )
 
 
 async def reusable_result(

@@ -1,4 +1,4 @@
-"""Finding the tools that a version allows but that this worker can no longer give its project."""
+"""Finding the tools and checks that a version calls but that this worker can no longer give its project."""
 
 import asyncio
 from collections.abc import Collection, Iterable
@@ -8,9 +8,10 @@ from clients.mcp.servers import ToolServers
 from engine.access import Project
 from engine.checks import Check, failed
 from engine.evaluations.outcomes import ErrorType, Failed, Halt
-from engine.evaluations.reasons import RESTORE_TOOLS
+from engine.evaluations.reasons import RESTORE_TOOLS, reason_for
+from engine.evaluators.code import CodeConfig
 from engine.evaluators.versions import Version
-from engine.judge.tools import server_of
+from engine.judge.tools import ToolError, ToolListing, server_of
 from services.context import WorkerContext
 from store.evaluators import in_use
 from store.tenancy import projects
@@ -49,7 +50,7 @@ async def _check_project(ctx: WorkerContext, project: Project) -> list[Check]:
         versions = await in_use.versions_in_use(conn, project.project_id)
     wanted = {name for version in versions for name in server_tools(version)}
     missing = await _missing(ctx.tools, project.name, wanted, ask_servers=True)
-    return [
+    return await _check_code(ctx, project, versions) + [
         failed(
             "tool servers",
             f"{version} of the project {project.name} has tools that are not configured: "
@@ -59,6 +60,25 @@ async def _check_project(ctx: WorkerContext, project: Project) -> list[Check]:
         for version in versions
         if (lacking := sorted(missing & server_tools(version)))
     ]
+
+
+async def _check_code(ctx: WorkerContext, project: Project, versions: Iterable[Version]) -> list[Check]:
+    """A failed check for each version whose function is gone or has changed."""
+    listings: dict[str, ToolListing | ToolError] = {}
+    found = []
+    for version in versions:
+        if not isinstance(config := version.config, CodeConfig):
+            continue
+        server = server_of(config.check) or ""
+        listing = listings[server] = listings.get(server) or await ctx.tools.list_tools(project.name, server)
+        offered = listing.checks.get(config.check) if isinstance(listing, ToolListing) else None
+        is_down = isinstance(listing, ToolError) and listing is not ToolError.NOT_ALLOWED
+        if not (is_down or (offered and offered.code_digest == config.code_digest)):
+            remedy = reason_for(Failed(ErrorType.CODE_CHANGED if offered else ErrorType.CHECK_NOT_CONFIGURED))
+            found.append(
+                failed("tool servers", f"{version} of the project {project.name} cannot run.", remedy)
+            )
+    return found
 
 
 async def _missing(tools: ToolServers, project: str, wanted: Collection[str], ask_servers: bool) -> set[str]:

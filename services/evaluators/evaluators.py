@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, JsonValue, model_validator
 from clients.check_pool import LimitExceeded
 from engine.access import Caller, Name, Scope
 from engine.evaluators.base import EvaluatorConfig
+from engine.evaluators.code import CodeConfig
 from engine.evaluators.defaults import define
 from engine.evaluators.judge import JudgeConfig
 from engine.evaluators.kinds import EvaluatorKind, parse_config
@@ -16,7 +17,7 @@ from engine.evaluators.versions import Definition, Evaluator, Version
 from engine.text import Text, canonical_json
 from engine.validation import Invalid, Strict
 from services.context import Context
-from services.evaluators import tools
+from services.evaluators import checks, tools
 from services.paging import Page, Paging
 from services.problems import Problem, not_found, require
 from store.calibration import memory
@@ -136,6 +137,8 @@ async def resolve(
 ) -> Definition:
     """Validates a config and fills in the server's defaults. Stores nothing."""
     config = await _parse(ctx, kind, written)
+    if isinstance(config, CodeConfig):
+        config = await checks.pin_code(ctx, caller, config)
     if config.reads_content and not config.uses_model:
         require(caller, Scope.CONTENT_READ)  # Its scores could spell out a run's text, one check at a time.
     if isinstance(config, JudgeConfig) and config.memory:
@@ -153,8 +156,8 @@ async def _parse(ctx: Context, kind: EvaluatorKind, written: WithConfig) -> Eval
     except LimitExceeded as limit:
         raise Invalid(
             "config",
-            f"Its schema or pattern could not be checked within {limit}. Make it smaller, and avoid chains "
-            "of definitions that each refer to the next more than once.",
+            f"Its expression, schema or pattern could not be checked within {limit}. Make it smaller, and "
+            "avoid chains of definitions that each refer to the next more than once.",
         ) from None
 
 

@@ -34,7 +34,7 @@ class ToolList(Page[ToolView]):
 
 
 async def catalogue(ctx: Context, caller: Caller) -> ToolList:
-    listings, unavailable = await _list_tools(ctx, caller, ctx.tools.names(caller.project.name))
+    listings, unavailable = await ask_servers(ctx, caller, ctx.tools.names(caller.project.name))
     stray = [table for server, listed in listings.items() for table in ctx.tools.stray_tables(server, listed)]
     views = [
         ToolView(
@@ -51,8 +51,18 @@ async def catalogue(ctx: Context, caller: Caller) -> ToolList:
 
 async def named(ctx: Context, caller: Caller, names: Sequence[str]) -> dict[str, Tool]:
     """Asks the servers of the named tools for all that they offer. Refuses if one cannot be asked."""
+    listings = await require_listings(ctx, caller, names)
+    reasons = _not_offered(listings)
+    for index, name in enumerate(names):
+        if name in reasons:
+            raise Invalid(f"config.allowed_tools[{index}]", f"{name} is not offered: {reasons[name]}.")
+    return _offered(listings)
+
+
+async def require_listings(ctx: Context, caller: Caller, names: Sequence[str]) -> dict[str, ToolListing]:
+    """Lists those servers of the named tools or checks that the project may use."""
     servers = {server_of(name) for name in names}
-    listings, unavailable = await _list_tools(
+    listings, unavailable = await ask_servers(
         ctx, caller, [s for s in ctx.tools.names(caller.project.name) if s in servers]
     )
     for server, error in unavailable.items():
@@ -65,14 +75,10 @@ async def named(ctx: Context, caller: Caller, names: Sequence[str]) -> dict[str,
     if unavailable:
         detail = f"The tool server {min(unavailable)} did not answer, so its tools cannot be checked. Retry."
         raise Problem(503, "tool_server_unavailable", detail)
-    reasons = _not_offered(listings)
-    for index, name in enumerate(names):
-        if name in reasons:
-            raise Invalid(f"config.allowed_tools[{index}]", f"{name} is not offered: {reasons[name]}.")
-    return _offered(listings)
+    return listings
 
 
-async def _list_tools(
+async def ask_servers(
     ctx: Context, caller: Caller, servers: list[str]
 ) -> tuple[dict[str, ToolListing], dict[str, ToolError]]:
     requests = (ctx.tools.list_tools(caller.project.name, server) for server in servers)

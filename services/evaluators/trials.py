@@ -23,7 +23,7 @@ from engine.evaluators.versions import Version, VersionRef
 from engine.judge.cuts import warning_about_cuts
 from engine.judge.evidence import gather_evidence
 from engine.judge.prompt import build_prompt
-from engine.judge.prompt_templates.catalog import TEMPLATES
+from engine.judge.prompt_templates.catalog import template_of
 from engine.policy import ContentKind, Policy
 from engine.text import Text
 from engine.validation import Invalid, Strict
@@ -189,7 +189,7 @@ async def _prompt(
         parts=built.parts,
         message=built.message,
         tools=[*map(asdict, built.tools)],
-        reply_schema=TEMPLATES[judge.template_version].reply_schema(judge),
+        reply_schema=template_of(judge).reply_schema(judge),
         digest=built.digest,
         cut=built.cut,
         chars_cut=built.chars_cut or 0,
@@ -247,5 +247,5 @@ async def _verdict_of(ctx: Context, caller: Caller, version: Version, name: Subj
 
 def _row(draft: EvaluationView, against: EvaluationView | None) -> TrialRow:
     new, old = draft.result, against.result if against else None
-    flipped = new.label != old.label if new and old else None
+    flipped = (new.label, set(new.choices)) != (old.label, set(old.choices)) if new and old else None
     return TrialRow(subject_ref=draft.subject_ref, draft=draft, against=against, flipped=flipped)

@@ -13,9 +13,10 @@ from engine.datasets.versions import DatasetRef
 from engine.evaluations.outcomes import BudgetLimit, OverBudget
 from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.versions import VersionRef
 from engine.experiments.comparison import NotComparable, compare
-from engine.experiments.decision import check_gate
+from engine.experiments.decision import check_gate, check_parts
 from engine.experiments.experiment import (
     MAX_ANSWERS,
     MAX_EVALUATORS,
@@ -26,6 +27,7 @@ from engine.experiments.experiment import (
 )
 from engine.experiments.gate import MAX_REQUIREMENTS, Gate
 from engine.experiments.scorecard import Scorecard, write_scorecard
+from engine.monitoring.summaries import Part
 from engine.policy import Boundary, ContentKind
 from engine.validation import Invalid, Strict
 from services.context import Context
@@ -99,6 +101,8 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
         due_at=now(),
         batch=body.batch,
     )
+    if body.gate:
+        check_parts(body.gate, scorecards.of_rows(draft, []))
     draft = replace(draft, baseline_name=await _baseline_name(ctx, caller, draft, body))
     file = await asyncio.to_thread(write_scorecard, body.baseline_scores) if body.baseline_scores else None
     async with ctx.db.write() as conn:
@@ -118,12 +122,22 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
 async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     config = version.config
-    if config.is_paid:
-        await _require_judging(ctx, caller)
+    if config.is_paid or config.reads_content:
+        await _require_permitted(ctx, caller, config)
     if not config.can_answer(SubjectKind.DATASET_ITEM):
-        raise Invalid("evaluators", f"{version} reads a session, and an item is one run. Leave it out.")
+        raise Invalid(
+            "evaluators", f"{version} reads a session or a step, and an item is one run. Leave it out."
+        )
+    names = config.criterion_names if len(config.criterion_names) > 1 else ()
+    criteria = tuple(Part(name, version.judge.pass_threshold) for name in names)
     return PinnedEvaluator(
-        version.evaluator_id, version.version, version.digest, config.unit, config.reads_run
+        version.evaluator_id,
+        version.version,
+        version.digest,
+        config.measures_in,
+        config.reads_run,
+        config.categories,
+        criteria,
     )
 
 
@@ -134,14 +148,15 @@ async def _require_batchable(ctx: Context, caller: Caller, pinned: tuple[PinnedE
         require_batchable(version, ctx.judge_defaults)
 
 
-async def _require_judging(ctx: Context, caller: Caller) -> None:
-    """Refuses a run in which no item could be judged. Each evaluation is still checked on its own."""
+async def _require_permitted(ctx: Context, caller: Caller, config: EvaluatorConfig) -> None:
+    """Refuses a run in which no item could be scored. Each evaluation is still checked on its own."""
     async with ctx.db.read() as conn:
         policy = await policies.get(conn, caller.project_id)
         budget = await budgets.get(conn, caller.project.organisation_id)
-    if refusal := policy.refusal([ContentKind.MODEL_TRANSCRIPT], Boundary.JUDGE_TRANSFER):
+    kinds = [ContentKind.MODEL_TRANSCRIPT] if config.uses_model else config.content_kinds
+    if refusal := policy.refusal(kinds, Boundary.JUDGE_TRANSFER):
         raise Problem(403, "content_withheld", refusal.explain(), None, **asdict(refusal))
-    if budget is None:
+    if config.is_paid and budget is None:
         limit = BudgetLimit.NO_BUDGET
         raise Problem(429, "over_budget", reason_for(OverBudget(limit)), limit=limit)
 

@@ -51,6 +51,7 @@ class Exported(BaseModel):
     started_at: datetime
     finished_at: datetime
     metadata: dict[str, str]
+    choices: tuple[str, ...]
 
 
 class ExportPage(Page[Exported]):
@@ -110,6 +111,7 @@ def _exported(entry: Row, version: Version, explanation: str | None, metadata: d
         metric_name=version.metric_name,
         unit=result and result.unit,
         criteria={each.name: each.score for each in result.criteria} if result else {},
+        choices=result.choices if result else (),
         error_type=unscored.error_type if isinstance(unscored, Failed) else None,
         missing=unscored.missing if isinstance(unscored, Unmeasured) else (),
         reason=unscored and reason_for(unscored),

@@ -1,13 +1,15 @@
 """Creates, reads and deletes monitors, and has the periodic tasks that check them."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime
 
 import structlog
 
 from engine.access import Caller
-from engine.evaluators.versions import Definition, VersionRef
+from engine.evaluators.versions import Version, VersionRef
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
+from engine.monitoring.summaries import Part, Ranking, Tally, minute_of, part_of
 from engine.statistics.intervals import Interval
 from services.context import Context, WorkerContext
 from services.evaluators import evaluators
@@ -15,9 +17,12 @@ from services.monitoring.summaries import Figures, figures
 from services.monitoring.webhooks import queue_event
 from services.paging import Page, Paging
 from services.problems import not_found
+from services.sampling.selecting import select_by_results
+from services.scores.conditions import check_where
 from services.traces.runs import check_slice
 from store.database import Connection, now
 from store.monitoring import monitors, tallies
+from store.monitoring.values import TallyFilter
 
 log = structlog.get_logger(__name__)
 
@@ -33,32 +38,38 @@ class MonitorView(MonitorConfig):
 
 async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorView:
     """Makes the monitor, or replaces the one of the same id."""
-    version = await evaluators.find_version(
-        ctx, caller, config.evaluator.evaluator_id, config.evaluator.version
-    )
+    ref = config.evaluator
+    version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version) if ref else None
     async with ctx.db.write() as conn:
-        await monitors.put(conn, caller.project_id, resolve(ctx, config, version.definition, version.version))
+        await save(conn, caller.project_id, resolve(ctx, config, version))
     return await get(ctx, caller, config.monitor_id)
 
 
-def resolve(ctx: Context, config: MonitorConfig, definition: Definition, number: int) -> MonitorConfig:
-    """Validates a monitor against its evaluator, and returns it as it is stored."""
+async def save(conn: Connection, project_id: str, resolved: MonitorConfig) -> None:
+    await check_where(conn, project_id, resolved.where)
+    await monitors.put(conn, project_id, resolved)
+
+
+def resolve(ctx: Context, config: MonitorConfig, version: Version | None) -> MonitorConfig:
+    """Validates a monitor against its evaluator, if it has one, and returns it as it is stored."""
     where = {check_slice(ctx, "where", name): value for name, value in sorted(config.where.items())}
-    evaluator = VersionRef(evaluator_id=config.evaluator.evaluator_id, version=number)
-    return config.fitted_to(definition).model_copy(update={"evaluator": evaluator, "where": where})
+    evaluator = VersionRef(evaluator_id=version.evaluator_id, version=version.version) if version else None
+    fitted = config.fitted_to(version.definition if version else None)
+    return fitted.model_copy(update={"evaluator": evaluator, "where": where})
 
 
 async def get(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     async with ctx.db.read() as conn:
-        if monitor := await monitors.get(conn, caller.project_id, monitor_id):
-            return await _view(conn, monitor)
+        monitor = await monitors.get(conn, caller.project_id, monitor_id)
+    if monitor:
+        return await _view(ctx, monitor)
     raise not_found("monitor", monitor_id, "`jurat monitors list` shows them.")
 
 
 async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[MonitorView]:
     async with ctx.db.read() as conn:
         found = await monitors.list_for_project(conn, caller.project_id, paging.after(str), paging.fetch)
-        return paging.page([await _view(conn, monitor) for monitor in found], lambda view: view.monitor_id)
+    return paging.page([await _view(ctx, monitor) for monitor in found], lambda view: view.monitor_id)
 
 
 async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
@@ -68,13 +79,39 @@ async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     return view
 
 
-async def _view(conn: Connection, monitor: Monitor) -> MonitorView:
-    tally = await monitors.window(conn, monitor, now())
+async def read_window(ctx: Context, monitor: Monitor, at: datetime) -> tuple[Tally, Ranking | None]:
+    """Returns the totals of the window that ends at `at`, and its ranking if the monitor has a percentile."""
+    config, project_id = monitor.config, monitor.project_id
+    filters = TallyFilter(
+        config.score, None, config.subject_kind, minute_of(at - config.span), where=config.where
+    )
+    if config.evaluator:
+        version = await ctx.versions.get(
+            project_id, config.evaluator.evaluator_id, int(config.evaluator.version)
+        )
+        part = part_of(version.config, config.criterion, config.choice)
+        filters = replace(filters, evaluator_id=version.evaluator_id, version=version.version, part=part)
+    else:
+        filters = replace(
+            filters, outside=config.value_types, part=Part(config.choice) if config.choice else None
+        )
+    async with ctx.db.read() as conn:
+        tally = next(iter((await tallies.totals(conn, project_id, filters)).values()), Tally())
+        if config.percent is None:
+            return tally, None
+        limit = config.threshold(tally.scale)
+        return tally, await tallies.ranking(
+            conn, project_id, filters, config.percent, limit.side, limit.limit
+        )
+
+
+async def _view(ctx: Context, monitor: Monitor) -> MonitorView:
+    tally, ranking = await read_window(ctx, monitor, now())
     return MonitorView(
         **dict(monitor.config),
         state=monitor.state,
         changed_at=monitor.changed_at,
-        value=monitor.config.value_in(tally),
+        value=monitor.config.value_in(tally, ranking),
         figures=Figures(**figures(tally)),
     )
 
@@ -85,21 +122,23 @@ async def check_monitors(ctx: WorkerContext) -> None:
         every = await monitors.list_all(conn)
     for seen in every:
         at = now()
-        async with ctx.db.read() as conn:
-            tally = await monitors.window(conn, seen, at)
+        tally, ranking = await read_window(ctx, seen, at)
         # In a thread, since the first interval imports SciPy, and heartbeats must not wait for that.
-        found = await asyncio.to_thread(seen.after, tally, at)
+        found = await asyncio.to_thread(seen.after, tally, at, ranking)
         if found == seen:
             continue
         async with ctx.db.write() as conn:
             if await monitors.update_state(conn, seen, found) and found.announced is not seen.announced:
-                await queue_event(ctx, conn, found.project_id, found.event(tally))
+                await queue_event(ctx, conn, found.project_id, found.event(tally, ranking))
                 log.info("monitor changed", monitor_id=found.config.monitor_id, state=found.state)
 
 
 async def fold_tallies(ctx: WorkerContext) -> None:
+    """Adds new ledger entries to the tallies. Each passes here once, so rules learn of results here too."""
     async with ctx.db.read() as conn:
         behind = await tallies.has_untallied(conn)
     while behind:
         async with ctx.db.write() as conn:
-            behind = await tallies.fold(conn) == tallies.FOLD_PAGE
+            entries = await tallies.fold(conn)
+            await select_by_results(conn, entries)
+        behind = len(entries) == tallies.FOLD_PAGE

@@ -23,12 +23,14 @@ from store.sampling import backfills, backlog
 PAGE = 2000
 """A larger page rewrites less of each index for a run, but holds SQLite's one writer longer."""
 PAGES_PER_ACTIVITY = 5
+_PAGE_SECONDS = 20
+"""A page of slow checks ends early, so that progress shows and a cancellation is noticed."""
 _DISPATCH_SECONDS = 480
 _BUSY_PAUSE_SECONDS = 0.5
 
 
 async def advance(ctx: WorkerContext, backfill_id: str, is_stopping: Callable[[], bool]) -> BackfillState:
-    """Scores a few pages of runs, or starts a judge's evaluations for a few minutes."""
+    """Scores a few pages of runs, or starts evaluations that call out for a few minutes."""
     async with ctx.db.read() as conn:
         backfill = await backfills.get(conn, backfill_id)
     if backfill is None or backfill.state is not BackfillState.RUNNING:
@@ -90,7 +92,8 @@ async def _score_page(
     for row in page.unscored:
         request = Request(version, SubjectName(SubjectKind.RUN, row.run_id), Origin.BACKFILL, job_id)
         batch.append(ToScore(request, Subject(SubjectKind.RUN, row.facts), row.revision))
-    return page, await score_batch(ctx, batch, job_id)
+    scored = await score_batch(ctx, batch, job_id, _PAGE_SECONDS)
+    return page.first(len(scored)), scored
 
 
 async def _dispatch_for_a_while(

@@ -22,6 +22,7 @@ from services.evaluators import evaluators
 from services.paging import Page, Paging, Serial, TimeParameter
 from services.problems import Problem, not_found
 from services.sampling.rules import PinnedVersion, check_selection, pinned
+from services.scores.conditions import check_where
 from store.database import now
 from store.evaluations import batches, lists
 from store.sampling import backfills, backlog, flow, rules, run_queue
@@ -121,6 +122,8 @@ async def resume(ctx: Context, caller: Caller, backfill_id: str) -> BackfillView
 
 async def _resolve(ctx: Context, caller: Caller, body: NewBackfill) -> tuple[Version, BackfillSettings]:
     check_selection(ctx, body)
+    async with ctx.db.read() as conn:
+        await check_where(conn, caller.project_id, body.where)
     if body.since and body.until and body.since >= body.until:
         raise Invalid("since", "It must come before `until`.")
     ref = body.evaluator

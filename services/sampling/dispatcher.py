@@ -7,11 +7,11 @@ nor start it twice.
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from clients.temporal import TemporalUnavailable
 from engine.batches import MAX_PREPARING
-from engine.evaluations.evaluation import Evaluation, Request
+from engine.evaluations.evaluation import Evaluation, Request, not_ended_before
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import SubjectKind, SubjectName
@@ -24,6 +24,9 @@ from store.database import Connection
 from store.evaluations import batches, evaluations, subjects
 from store.sampling import backlog, flow
 from store.tenancy import projects
+
+MAX_CHECKS_RUNNING = 32
+"""A user's server takes few calls at a time, so an on-demand call would queue behind any more than this."""
 
 
 @dataclass
@@ -78,6 +81,8 @@ class Dispatcher:
         allowed = self.status.room(self.running, self.awaiting_approval, max_awaiting_approval)
         if self.batched:
             max_running = min(max_running, self.in_batches + MAX_PREPARING)
+        elif self.version.config.calls_out and not self.version.config.uses_model:
+            max_running = min(max_running, MAX_CHECKS_RUNNING)
         return max(0, min(allowed, max_running - self.running))
 
     async def claim(
@@ -86,10 +91,12 @@ class Dispatcher:
         entries: Sequence[BacklogEntry],
         room: int,
         requests: Mapping[str, Request] | None = None,
+        delayed_until: Mapping[str, datetime] | None = None,
     ) -> int:
         """Claims the entries' evaluations in order until `room` is used, and returns what is left of it.
 
-        Pass `requests`, by subject, if they must say more than who asks and for what.
+        Pass `requests`, by subject, if they must say more than who asks and for what. An outcome from
+        before a subject's `delayed_until` does not count.
         """
         if not entries or room <= 0:
             return room
@@ -98,20 +105,22 @@ class Dispatcher:
         kept, done = [], []
         for entry in entries:
             earlier = found[entry.subject_ref]
+            counted = not_ended_before(earlier, (delayed_until or {}).get(entry.subject_ref))
             evaluation = earlier[0] if earlier else None
-            if evaluation and evaluation.unfinished:
-                if evaluation.cancel_requested:
-                    continue
-            elif evaluation and not needs_evaluation(entry, earlier, self.origin):
-                done.append(evaluation)
-                continue
-            else:
+            if evaluation is None or (
+                not evaluation.unfinished and needs_evaluation(entry, counted, self.origin)
+            ):
                 request = requests[entry.subject_ref] if requests else self._request(entry)
                 if (
                     evaluation := await start.claim(conn, replace(request, batched=self.batched), earlier)
                 ) is None:
                     continue
                 self.claimed.append(evaluation)
+            elif evaluation.unfinished and evaluation.cancel_requested:
+                continue
+            elif not evaluation.unfinished or evaluation.state is State.SCHEDULED:  # That could take days.
+                done.append(evaluation)
+                continue
             # One that someone else started is followed too, so that it is retried if it fails.
             kept.append(replace(entry, state=EntryState.STARTED, evaluation_id=evaluation.evaluation_id))
             if len(kept) == room:

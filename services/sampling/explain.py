@@ -1,13 +1,14 @@
 """Explaining, for every rule, why a run has or lacks a score."""
 
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel, Field
 
 from engine.access import Caller
-from engine.evaluations.evaluation import current_result
+from engine.evaluations.evaluation import current_result, not_ended_before
 from engine.evaluations.subjects import SubjectKind
-from engine.sampling.explanation import SampledRun, why_evaluated, why_not_evaluated
+from engine.sampling.explanation import SampledRun, SamplingStage, why_evaluated, why_not_evaluated
 from engine.sampling.rules import Rule
 from services.context import Context
 from services.evaluations import results
@@ -18,10 +19,14 @@ from services.sampling.rules import PinnedVersion
 from store.database import now
 from store.evaluations import evaluations, lists
 from store.evaluations.lists import EvaluationFilter
+from store.monitoring import tallies
 from store.sampling import backlog, rules, run_queue
+from store.scores import conditions, outside
 from store.traces import runs
+from store.traces.runs import StoredRun
 
 _MAX_OTHERS = 100
+_MAX_STEPS = 50
 _NO_RULES = "The project has no sampling rule, so nothing is scored unasked. Make one with `jurat rules set`."
 
 
@@ -29,8 +34,12 @@ class RuleExplanation(BaseModel):
     rule_id: str
     evaluator: PinnedVersion
     subject_kind: SubjectKind
+    subject_ref: str | None
+    """Null if the run has no subject of the rule's kind."""
     state: str = Field(examples=["scored", "not_sampled", "queued"])
     reason: str
+    due_at: datetime | None
+    """When a delay ends."""
     evaluation: EvaluationView | None
     last_tick_at: datetime | None
     backlog: int
@@ -54,10 +63,18 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     async with ctx.db.read() as conn:
         awaiting = await run_queue.contains(conn, stored.key)
         found = await rules.of_projects(conn, [caller.project_id])
+        about = outside.about_run(caller.project_id, run_id, stored.run.session_key)
+        has_new_score = any(rule.terms.watched for rule in found) and (
+            await outside.any_awaiting_sampling(conn, *about)
+            or await tallies.has_untallied_of_run(conn, stored.key)
+        )
     seen = SampledRun(
         stored.run, stored.experiment_run, stored.is_settled(now()), stored.settles_at, awaiting
     )
-    explained = [await _by_rule(ctx, caller, rule, seen) for rule in found]
+    explained = []
+    for rule in found:
+        is_queued = awaiting or (has_new_score and bool(rule.terms.watched))
+        explained += await _by_rule(ctx, caller, rule, stored, replace(seen, awaiting_sampling=is_queued))
     async with ctx.db.read() as conn:
         of_run = EvaluationFilter(run_id=run_id)
         latest = await lists.newest(conn, caller.project_id, of_run, None, _MAX_OTHERS)
@@ -72,19 +89,32 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     )
 
 
-async def _by_rule(ctx: Context, caller: Caller, rule: Rule, seen: SampledRun) -> RuleExplanation:
+async def _by_rule(
+    ctx: Context, caller: Caller, rule: Rule, stored: StoredRun, seen: SampledRun
+) -> list[RuleExplanation]:
+    """Gives one explanation, or for a rule over steps one for each step that it could take."""
     view, obstacle = await rule_service.inspect(ctx, rule)
     version = await ctx.versions.get(rule.project_id, rule.evaluator_id, rule.version)
-    ref = rule.ref_of(seen.run) or ""
+    refs = rule.refs_of(seen.run)[:_MAX_STEPS]
     async with ctx.db.read() as conn:
-        entry = await backlog.get(conn, rule.rule_id, ref)
-        generations = (await evaluations.generations_of(conn, version, rule.subject_kind, [ref]))[ref]
-    if evaluation := current_result(generations) or next(iter(generations), None):
-        why = why_evaluated(rule, evaluation, entry, obstacle)
-    else:
-        why = why_not_evaluated(rule, seen, entry, obstacle, now())
-    return RuleExplanation(
-        **view.model_dump(include={"rule_id", "evaluator", "subject_kind", "last_tick_at", "backlog"}),
-        **vars(why),
-        evaluation=await results.view(ctx, caller, evaluation) if evaluation else None,
-    )
+        met = (await conditions.met_by(conn, [stored.key], rule.terms.where))[stored.key]
+        entries = {ref: await backlog.get(conn, rule.rule_id, ref) for ref in refs}
+        generations = await evaluations.generations_of(conn, version, rule.subject_kind, refs)
+    seen, explained = replace(seen, scores_met=met), []
+    delayed_until = rule.due_at(stored.settles_at, stored.received_at) if rule.terms.delay else None
+    for ref in refs or [""]:
+        entry, counted = entries.get(ref), not_ended_before(generations[ref], delayed_until)
+        if evaluation := current_result(counted) or next(iter(counted), None):
+            why = why_evaluated(rule, evaluation, entry, obstacle)
+        else:
+            why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
+        due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None
+        explanation = RuleExplanation(
+            **view.model_dump(include={"rule_id", "evaluator", "subject_kind", "last_tick_at", "backlog"}),
+            **vars(why),
+            subject_ref=ref or None,
+            due_at=evaluation.due_at if evaluation else due_at,
+            evaluation=await results.view(ctx, caller, evaluation) if evaluation else None,
+        )
+        explained.append(explanation)
+    return explained

@@ -12,15 +12,24 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version, VersionRef
 from engine.sampling.explanation import RuleState, rule_state
 from engine.sampling.flow import NO_WORKER, Obstacle
-from engine.sampling.rules import Rule, RuleSettings, StartReason, checked_settings, rule_id_of
-from engine.sampling.selection import Filters, Selection
+from engine.sampling.rules import (
+    Rule,
+    RuleSettings,
+    StartReason,
+    checked_settings,
+    require_no_cycle,
+    rule_id_of,
+)
+from engine.sampling.selection import Selection
 from engine.short_names import long_name
 from engine.traces.runs import RunStatus
 from engine.validation import Invalid
 from services.context import Context
+from services.evaluations.start import require_kept_for
 from services.evaluators import evaluators
 from services.paging import Page, Paging
 from services.problems import not_found
+from services.scores.conditions import check_where
 from services.traces import runs
 from store.database import Connection, now
 from store.sampling import backlog, flow, rules
@@ -51,7 +60,7 @@ class RuleView(RuleSettings):
     last_unscored: Unscored | None
     """How its latest evaluation ended, unless that was with a score."""
     backlog: int
-    """Selected subjects that wait for a tick, for a retry or to become idle."""
+    """Selected subjects that wait for a tick, for a retry, for their delay or to become idle."""
     running: int
     awaiting_approval: int
     over_budget: int
@@ -71,12 +80,14 @@ async def put(ctx: Context, caller: Caller, body: NewRule) -> RuleView:
     terms = resolve(ctx, body, version)
     async with ctx.db.write() as conn:
         rule = await save(conn, version, body.subject_kind, terms)
+        require_no_cycle(await rules.of_projects(conn, [caller.project_id]))
     return await view(ctx, rule)
 
 
 async def save(conn: Connection, version: Version, kind: SubjectKind, terms: RuleSettings) -> Rule:
     """Stores a rule. New settings restart its counts, and one that is switched on covers only later runs."""
     await rules.lock(conn)
+    await check_where(conn, version.project_id, terms.where)
     at, rule_id = now(), rule_id_of(version, kind)
     rule = await rules.get(conn, rule_id)
     if rule is None:
@@ -87,7 +98,7 @@ async def save(conn: Connection, version: Version, kind: SubjectKind, terms: Rul
         changes: dict[str, object] = {"terms": terms, "updated_at": at, **_ZERO_COUNTS}
         if not rule.is_on and terms.switched_off_by is None:
             changes |= {"covers_from": at, "onset": StartReason.ENABLED}
-        if (terms.idle_seconds or 0) < (rule.terms.idle_seconds or 0):
+        if (terms.idle_seconds or 0) < (rule.terms.idle_seconds or 0) or terms.delay != rule.terms.delay:
             await backlog.make_all_due(conn, rule_id)
         await rules.update(conn, rule_id, **changes)
         rule = replace(rule, **changes)  # type: ignore[arg-type]
@@ -98,13 +109,14 @@ def resolve(ctx: Context, body: NewRule, version: Version) -> RuleSettings:
     """Checks a new rule, and returns its settings with their defaults filled in."""
     check_selection(ctx, body)
     terms = RuleSettings(**body.model_dump(include=set(RuleSettings.model_fields)))
+    require_kept_for(ctx, version, terms.delay_span)
     return checked_settings(terms, version, body.subject_kind)
 
 
 def check_selection(ctx: Context, selection: Selection) -> None:
     for name, value in selection.where.items():
         runs.check_slice(ctx, "where", name)
-        if name in Filters.model_fields and getattr(selection.filters, name) is not None:
+        if name in selection.filters.of_run:
             raise Invalid("where", f"{name} is in `filters` too, and a run has only one. Keep one.")
         if name == "status" and long_name(value, RunStatus) not in tuple(RunStatus):
             raise Invalid("where", f"No run has the status {value!r}. Use completed or failed.")

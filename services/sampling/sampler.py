@@ -1,7 +1,7 @@
 """The sampler: a periodic task that adds settled runs to the rules' backlogs, and starts evaluations."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -14,14 +14,15 @@ from engine.sampling.backlog import OVER_BUDGET_EXPIRY, BacklogEntry
 from engine.sampling.rules import Rule
 from engine.sampling.selection import is_sampled
 from services.context import WorkerContext
+from services.sampling import selecting
 from services.sampling.dispatcher import Dispatcher
 from store.database import Connection, now
 from store.sampling import backlog, rules, run_queue
+from store.scores import outside
 from store.traces import runs
 
 log = structlog.get_logger(__name__)
 
-_SWEEP_PAGE = 500
 _SWEEP_SECONDS = 2
 """After a large import, the rest waits for later ticks so that this one still starts evaluations."""
 _LOOK_AHEAD = 100
@@ -31,7 +32,8 @@ _LOOK_AHEAD = 100
 async def sample(ctx: WorkerContext) -> None:
     async with ctx.db.write() as conn:
         await rules.mark_tick(conn, ctx.options.tick_seconds)
-    await _sweep(ctx)
+    await _sweep(ctx, run_queue.any_settled, selecting.select_settled)
+    await _sweep(ctx, outside.any_awaiting_sampling, selecting.select_by_outside_scores)
     async with ctx.db.read() as conn:
         busy = await rules.with_work(conn)
     for rule in busy:
@@ -43,46 +45,20 @@ async def sample(ctx: WorkerContext) -> None:
             log.warning("rule failed to tick", rule_id=rule.rule_id, exc_info=error)
 
 
-async def _sweep(ctx: WorkerContext) -> None:
-    """Moves settled runs from the queue to the backlog of each rule that selects them, a page at a time."""
+async def _sweep(
+    ctx: WorkerContext,
+    has_work: Callable[[Connection], Awaitable[bool]],
+    select: Callable[[Connection], Awaitable[int]],
+) -> None:
+    """Works through a queue of runs or scores, a page at a time."""
     deadline = time.monotonic() + _SWEEP_SECONDS
     while time.monotonic() < deadline:
         async with ctx.db.read() as conn:
-            if not await run_queue.any_settled(conn):
+            if not await has_work(conn):
                 return
         async with ctx.db.write() as conn:
-            if await _sweep_page(conn) < _SWEEP_PAGE:
+            if await select(conn) < selecting.PAGE:
                 return
-
-
-async def _sweep_page(conn: Connection) -> int:
-    await rules.lock(conn)
-    taken = await run_queue.take_settled(conn, _SWEEP_PAGE)
-    active = [rule for rule in await rules.of_projects(conn, {row.project_id for row in taken}) if rule.is_on]
-    for project_id in {rule.project_id for rule in active}:
-        settled = await run_queue.by_keys(conn, [row.id for row in taken if row.project_id == project_id])
-        for rule in active:
-            if rule.project_id == project_id:
-                await _select(conn, rule, settled)
-    return len(taken)
-
-
-async def _select(conn: Connection, rule: Rule, settled: Sequence[runs.StoredRun]) -> None:
-    seen = [stored for stored in settled if stored.settles_at >= rule.covers_from]
-    matched = [
-        (ref, max(stored.settles_at, stored.received_at + rule.idle))
-        for stored in seen
-        if rule.terms.admits(stored.run, stored.experiment_run) and (ref := rule.ref_of(stored.run))
-    ]
-    selected = [(ref, due_at) for ref, due_at in matched if is_sampled(ref, rule.terms.sampling_rate)]
-    await backlog.add(conn, rule.rule_id, selected)
-    await rules.update(
-        conn,
-        rule.rule_id,
-        runs_seen=rule.runs_seen + len(seen),
-        runs_matched=rule.runs_matched + len(matched),
-        runs_selected=rule.runs_selected + len(selected),
-    )
 
 
 async def _dispatch(ctx: WorkerContext, listed: Rule, max_running: int) -> None:
@@ -105,36 +81,43 @@ async def _dispatch(ctx: WorkerContext, listed: Rule, max_running: int) -> None:
 async def _claim(conn: Connection, dispatcher: Dispatcher, rule: Rule, room: int) -> None:
     """Claims due entries, then those that the budget refused. An earlier day's get only spare budget."""
     due, status = await backlog.due(conn, rule.rule_id, room + _LOOK_AHEAD), dispatcher.status
-    room = await dispatcher.claim(conn, await _ready(conn, rule, due), room)
+    room = await _claim_ready(conn, dispatcher, rule, due, room)
     if (room := min(room, status.affordable() - dispatcher.running)) > 0:
         refused = await backlog.refused(conn, rule.rule_id, room)
         today = sum(entry.due_at >= status.midnight for entry in refused)
-        refused = refused[: max(today, status.spare() - dispatcher.running)]
-        await dispatcher.claim(conn, await _ready(conn, rule, refused), room)
+        await _claim_ready(
+            conn, dispatcher, rule, refused[: max(today, status.spare() - dispatcher.running)], room
+        )
 
 
-async def _ready(conn: Connection, rule: Rule, entries: Sequence[BacklogEntry]) -> list[BacklogEntry]:
-    """Returns the entries that may start now. Since they were selected, rule and subject may have changed."""
+async def _claim_ready(
+    conn: Connection, dispatcher: Dispatcher, rule: Rule, entries: Sequence[BacklogEntry], room: int
+) -> int:
+    """Claims the entries that may start now. Since they were selected, rule and subject may have changed."""
     if not entries:
-        return []
+        return room
     refs = [entry.subject_ref for entry in entries]
     times = await _ready_times(conn, rule, [ref for ref in refs if is_sampled(ref, rule.terms.sampling_rate)])
     at, kept = now(), [entry for entry in entries if entry.subject_ref in times]
     later = [replace(e, due_at=times[e.subject_ref]) for e in kept if times[e.subject_ref] > at]
     await backlog.rewrite(conn, rule.rule_id, later, set(refs) - set(times))
-    return [entry for entry in kept if times[entry.subject_ref] <= at]
+    ready = [entry for entry in kept if times[entry.subject_ref] <= at]
+    return await dispatcher.claim(conn, ready, room, delayed_until=times if rule.terms.delay else {})
 
 
 async def _ready_times(conn: Connection, rule: Rule, refs: Sequence[str]) -> dict[str, datetime]:
     """Returns when each subject may be scored. One that the rule no longer takes is left out."""
     if rule.subject_kind is SubjectKind.SESSION:
         arrivals = await run_queue.last_arrivals(conn, rule.project_id, refs)
-        return {key: at + rule.idle for key, at in arrivals.items()}
-    soon = now() + timedelta(seconds=1)
+        return {key: rule.due_at(at, at) for key, at in arrivals.items()}
+    soon, wanted = now() + timedelta(seconds=1), set(refs)
+    found = await runs.among(conn, rule.project_id, {ref.partition("/")[0] for ref in refs})
     return {
-        run_id: max(stored.settles_at, soon) if stored.lagging else stored.settles_at
-        for run_id, stored in (await runs.among(conn, rule.project_id, refs)).items()
-        if rule.terms.admits(stored.run, stored.experiment_run)
+        ref: rule.due_at(
+            max(stored.settles_at, soon) if stored.lagging else stored.settles_at, stored.received_at
+        )
+        for stored in await selecting.admitted(conn, rule, list(found.values()))
+        for ref in wanted.intersection(rule.refs_of(stored.run))
     }
 
 

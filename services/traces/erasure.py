@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from engine.access import Caller
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.outcomes import Cancelled, Scored
+from engine.evaluations.outcomes import Cancelled, Scored, State
 from engine.traces.reader import RunReader
 from services.context import Context
 from services.evaluations.cancel import request_cancel
@@ -19,6 +19,7 @@ from store.database import Connection, Database
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
 from store.experiments import answers
+from store.scores import outside
 from store.traces import derivation, erasure, spans
 
 log = structlog.get_logger(__name__)
@@ -33,6 +34,7 @@ class Erasure(BaseModel):
     evaluations_stopped: int
     notes: int
     examples: int
+    comments: int = 0
 
 
 async def erase(ctx: Context, caller: Caller, run_id: str) -> Erasure:
@@ -52,8 +54,10 @@ async def erase_run(
     example_ids: set[str] = set()
     await derivation.recover_former_sessions(db, reader, project_id, run_id)
     async with db.write() as conn:
-        if await answers.any_of_run(conn, project_id, run_id):
-            # The answer's run may be yet to come. An empty row then keeps the erasure for its spans.
+        if await answers.any_of_run(conn, project_id, run_id) or await outside.any_of_run(
+            conn, project_id, run_id
+        ):
+            # Its trace may be yet to come. An empty row then keeps the erasure for its spans.
             await spans.lock_runs(conn, project_id, [run_id], spans.Settling().from_now())
         if (session_keys := await erasure.lock_run(conn, project_id, run_id)) is None:
             return None
@@ -79,6 +83,7 @@ async def _erase_derived(
         erased.explanations += await _erase_explanation(conn, evaluation)
     erased.approvals += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in about_run])
     erased.notes += await labels.erase_notes(conn, project_id, erased.run_id, session_keys)
+    erased.comments += await outside.erase_comments(conn, project_id, erased.run_id, session_keys)
     example_ids |= await memory.erase(conn, project_id, erased.run_id, session_keys)
     for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
@@ -86,7 +91,7 @@ async def _erase_derived(
 
 
 async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:
-    """Erases a judge's explanation. A free evaluator's shows only arithmetic, and stays."""
+    """Erases a judge's or a function's explanation. Any other shows only arithmetic, and stays."""
     scored, saw_content = locked.outcome, locked.provenance and locked.provenance.policy
     if not (saw_content and isinstance(scored, Scored) and scored.explanation is not None):
         return False
@@ -95,17 +100,18 @@ async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:
 
 
 async def _stop_judge(conn: Connection, locked: Evaluation) -> bool:
-    """Cancels an unfinished judge, and deletes its conversation now, since no worker may run for days.
+    """Cancels an unfinished judge or function, and deletes any conversation now, in case no worker runs.
 
-    The provenance that this leaves on the row makes `finish` record it as unmeasured, even if the model's
+    The provenance that this leaves on the row makes `finish` record it as unmeasured, even if the
     verdict is already on its way.
     """
-    if not locked.unfinished or locked.provenance:
+    if not locked.unfinished or locked.provenance or locked.state is State.SCHEDULED:
         return False
     version = await evaluators.find_version(conn, locked.project_id, locked.evaluator_id, locked.version)
-    if version is None or not version.config.uses_model:
+    if version is None or not version.config.calls_out:
         return False
-    stored = await conversations.get(conn, locked.workflow_id, version.judge)
+    uses_model = version.config.uses_model
+    stored = await conversations.get(conn, locked.workflow_id, version.judge) if uses_model else None
     result = await close_conversation(conn, locked, version, stored, Cancelled())
     await evaluations.update(conn, locked, provenance=result.provenance)
     await request_cancel(conn, evaluations.with_id(locked.evaluation_id))

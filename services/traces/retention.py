@@ -8,12 +8,14 @@ import structlog
 from services.context import WorkerContext
 from services.traces import erasure
 from store.database import StoreUnavailable, now
+from store.scores import outside
 from store.traces import derivation, former_sessions
 from store.traces.erasure import received_before, with_content_before
 
 log = structlog.get_logger(__name__)
 
 _PAGE = 20
+_COMMENTS_A_TICK = 5000
 
 
 async def enforce_retention(ctx: WorkerContext) -> None:
@@ -21,8 +23,22 @@ async def enforce_retention(ctx: WorkerContext) -> None:
     errors = await _expire(ctx, ctx.options.span_retention_days, with_spans=True)
     errors += await _expire(ctx, ctx.options.content_retention_days, with_spans=False)
     errors += await _recheck_old_runs(ctx)
+    await _expire_comments(ctx)
     if errors:
         raise errors[0]
+
+
+async def _expire_comments(ctx: WorkerContext) -> None:
+    """Erases outside scores' comments by their own age too, since their run may never have arrived."""
+    if days := min(
+        filter(None, (ctx.options.content_retention_days, ctx.options.span_retention_days)), default=0
+    ):
+        cutoff = now() - timedelta(days=days)
+        async with ctx.db.read() as conn:
+            if not await outside.has_comments_before(conn, cutoff):
+                return
+        async with ctx.db.write() as conn:
+            await outside.erase_comments_before(conn, cutoff, _COMMENTS_A_TICK)
 
 
 async def _recheck_old_runs(ctx: WorkerContext) -> list[Exception]:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from engine.access import Caller
 from engine.policy import Boundary, ContentKind
+from engine.scores import conditions
 from engine.traces import gaps, sessions
 from engine.traces.content import Passage, RunContent
 from engine.traces.gaps import Gap
@@ -16,6 +17,9 @@ from engine.validation import Invalid
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import Problem, not_found
+from services.scores import outside
+from services.scores.conditions import check, check_where
+from services.scores.outside import ScoreView
 from services.tenancy import policy
 from store.database import now
 from store.traces import runs
@@ -56,6 +60,8 @@ class RunSummary(BaseModel):
 class RunDetail(RunSummary):
     steps: tuple[Step, ...]
     gaps: list[Gap]
+    scores: list[ScoreView]
+    """The newest outside scores of the run, its steps and its session."""
 
 
 class ReadableContent(BaseModel):
@@ -71,25 +77,41 @@ class ReadableContent(BaseModel):
 @dataclass(frozen=True)
 class SessionDetail(sessions.Session):
     runs: list[RunSummary]
+    scores: list[ScoreView]
 
 
-def parse_where(ctx: Context, pairs: Iterable[str]) -> dict[str, str]:
-    """Parses `name=value` texts, as `--where` takes them."""
+async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dict[str, str]:
+    """Parses `name=value` texts, as `--where` takes them, and comparisons such as `score:stars<3`."""
     where: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
+        if conditions.is_score(pair.strip()):
+            name, value = conditions.split_condition(pair)
+            equals = value
         if not equals:
             raise Invalid("where", f"{pair!r} has no value. Write name=value.")
         if where.setdefault(check_slice(ctx, "where", name.strip()), value) != value:
             raise Invalid("where", f"{name} is given two values, and a run has only one.")
+    if conditions.among(where):
+        async with ctx.db.read() as conn:
+            await check_where(conn, caller.project_id, where)
     return where
+
+
+async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:
+    if conditions.is_score(name):
+        async with ctx.db.read() as conn:
+            await check(conn, caller.project_id, conditions.source_of(name, "group_by"), None, "group_by")
+    return check_slice(ctx, "group_by", name)
 
 
 def check_slice(ctx: Context, field: str, name: str) -> str:
     known = [*runs.SLICES, *ctx.reader.metadata_attributes]
-    if name not in known:
-        reason = f"Runs have no {name!r}. Use one of {', '.join(known)}, or add it to `metadata_attributes`."
-        raise Invalid(field, reason)
+    if conditions.is_score(name):
+        conditions.source_of(name, field)
+    elif name not in known:
+        choices = f"one of {', '.join(known)}, score:NAME or result:EVALUATOR"
+        raise Invalid(field, f"Runs have no {name!r}. Use {choices}, or add it to `metadata_attributes`.")
     return name
 
 
@@ -101,7 +123,7 @@ async def page(ctx: Context, caller: Caller, filters: RunFilter, paging: Paging)
 
 
 async def groups(ctx: Context, caller: Caller, filters: RunFilter, group_by: str) -> Page[Group]:
-    name = check_slice(ctx, "group_by", group_by)
+    name = await check_group_by(ctx, caller, group_by)
     filters = replace(filters, experiment_run=bool(filters.experiment_run))
     async with ctx.db.read() as conn:
         return Page(items=await runs.groups(conn, caller.project_id, filters, name, _MAX_GROUPS))
@@ -110,7 +132,8 @@ async def groups(ctx: Context, caller: Caller, filters: RunFilter, group_by: str
 async def detail(ctx: Context, caller: Caller, run_id: str) -> RunDetail:
     stored, content = await _load(ctx, caller, run_id)
     lacking = gaps.find(stored.run, None if stored.content_erased else content)
-    return RunDetail(**vars(summarise(stored)), steps=stored.run.steps, gaps=lacking)
+    scores = await outside.of_run(ctx, caller, stored.run.run_id, stored.run.session_key)
+    return RunDetail(**vars(summarise(stored)), steps=stored.run.steps, gaps=lacking, scores=scores)
 
 
 async def content(ctx: Context, caller: Caller, run_id: str) -> ReadableContent:
@@ -142,7 +165,8 @@ async def session(ctx: Context, caller: Caller, key: str) -> SessionDetail:
     if not members:
         raise not_found("session", key, "`jurat runs list --group-by session_key` shows the keys.")
     rollup = sessions.roll_up(key, [stored.run for stored in runs.counted_in_session(members)])
-    return SessionDetail(**asdict(rollup), runs=[summarise(stored) for stored in members])
+    scores = await outside.of_run(ctx, caller, None, key)
+    return SessionDetail(**asdict(rollup), runs=[summarise(stored) for stored in members], scores=scores)
 
 
 def summarise(stored: StoredRun) -> RunSummary:

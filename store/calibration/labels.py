@@ -101,8 +101,10 @@ async def resolve_subjects(
     return found
 
 
-async def erased_among(conn: Connection, project_id: str, names: Collection[SubjectName]) -> set[SubjectName]:
-    """Returns the subjects that have, or had, a run that is erased or deleted.
+async def erased_among(
+    conn: Connection, project_id: str, names: Collection[SubjectName], absent_too: bool = True
+) -> set[SubjectName]:
+    """Returns the subjects that have, or had, a run that is erased. With `absent_too`, also deleted ones.
 
     Inside a write it locks the runs, so that an erasure waits for the transaction.
     """
@@ -121,7 +123,7 @@ async def erased_among(conn: Connection, project_id: str, names: Collection[Subj
             for value, is_erased in await conn.execute(locking):
                 key = (values is run_ids, value)
                 erased[key] = erased.get(key, False) or is_erased
-    return {name for name in names if erased.get((bool(name.run_id), name.run_id or name.ref), True)}
+    return {name for name in names if erased.get((bool(name.run_id), name.run_id or name.ref), absent_too)}
 
 
 async def erase_notes(conn: Connection, project_id: str, run_id: str, session_keys: Sequence[str]) -> int:

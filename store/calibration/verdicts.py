@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from engine.calibration.choices import ChoicePair
 from engine.calibration.labels import Chosen
 from engine.calibration.memory import Example
 from engine.evaluations.outcomes import Label, State
@@ -71,6 +72,13 @@ class Pair(NamedTuple):
     is_example: bool
 
 
+class LabelledChoices(NamedTuple):
+    label_id: str
+    evaluation_id: str
+    picked: ChoicePair
+    chosen: Chosen
+
+
 class DrawOutcome(NamedTuple):
     judge_passed: bool
     reviewer_passed: bool | None
@@ -95,9 +103,33 @@ async def pairs(conn: Connection, population: Population, chosen: Chosen | None 
     query = (
         sa.select(c.label_id, _eval.evaluation_id, c.passed, _PASSED, c.chosen, population.is_example)
         .select_from(labels.join(evaluations, same_subject(labels)))
-        .where(c.metric_name == population.version.metric_name, is_current(chosen), *population.scored)
+        .where(*_labelled(population, chosen), c.choices.is_(None))
     )
     return [Pair(*row) for row in await conn.execute(query.order_by(c.serial.desc()))]
+
+
+async def choice_pairs(
+    conn: Connection, population: Population, chosen: Chosen | None
+) -> list[LabelledChoices]:
+    """The same for labels that have choices."""
+    c = labels.c
+    query = (
+        sa.select(c.label_id, _eval.evaluation_id, c.choices, _eval.outcome, c.chosen)
+        .select_from(labels.join(evaluations, same_subject(labels)))
+        .where(*_labelled(population, chosen), c.choices.is_not(None))
+    )
+    return [
+        LabelledChoices(
+            label_id, evaluation_id, ChoicePair(frozenset(choices), frozenset(result.choices)), how
+        )
+        for label_id, evaluation_id, choices, result, how in await conn.execute(
+            query.order_by(c.serial.desc())
+        )
+    ]
+
+
+def _labelled(population: Population, chosen: Chosen | None) -> list[sa.ColumnElement[bool]]:
+    return [labels.c.metric_name == population.version.metric_name, is_current(chosen), *population.scored]
 
 
 async def current_labels(conn: Connection, version: Version, chosen: Chosen | None) -> int:

@@ -14,7 +14,7 @@ from engine.evaluators.versions import Version
 from store.bulk import upsert_many
 from store.database import Connection, now, prepared
 from store.monitoring import ledger
-from store.tables.evaluations import IS_UNFINISHED, evaluations
+from store.tables.evaluations import IS_UNFINISHED, evaluations, result_parts
 
 Condition = sa.ColumnElement[bool]
 
@@ -79,14 +79,14 @@ async def generations_of(
 async def add(conn: Connection, request: Request, generation: int) -> Evaluation | None:
     """Inserts a running evaluation. Returns None if this generation already exists."""
     values = _new_row(request, generation)
-    values |= _running(str(values["evaluation_id"]), 1)
+    values |= _running(request, str(values["evaluation_id"]), 1)
     row = (await conn.execute(_INSERT(conn), {**values, "created_at": values["started_at"]})).first()
     return Evaluation(*row) if row else None
 
 
 async def add_execution(conn: Connection, request: Request, ended: Evaluation) -> Evaluation | None:
     """Sets an evaluation that has no score running again. Returns None if its row has changed since."""
-    values = _requester(request) | _running(ended.evaluation_id, ended.executions + 1) | _NO_RESULT
+    values = _requester(request) | _running(request, ended.evaluation_id, ended.executions + 1) | _NO_RESULT
     unchanged = _UPDATE.where(_col.executions == ended.executions, ~IS_UNFINISHED, _col.state != State.SCORED)
     row = (await conn.execute(unchanged.returning(*COLUMNS), {"id": ended.evaluation_id, **values})).first()
     return Evaluation(*row) if row else None
@@ -100,6 +100,7 @@ async def finish(conn: Connection, evaluation: Evaluation, result: ExecutionResu
     """Stores a locked, unfinished row's outcome in it and in the ledger. A result supersedes older ones."""
     values = _result_columns(result) | _finished(now())
     await update(conn, evaluation, **values)
+    await _add_parts(conn, [(evaluation.serial, result)])
     if evaluation.generation > 1 and isinstance(result.outcome, Scored) and not values["narrowed"]:
         earlier = evaluations.update().where(*_OF_SUBJECT, _col.generation < evaluation.generation)
         key = _subject_key({name: getattr(evaluation, name) for name in _SUBJECT_KEY})
@@ -121,14 +122,18 @@ async def put_results(
     replaced = {name: insert.excluded[name] for name in (*rows[0], *same)}
     # A repeat of the same page changes nothing.
     again = _col.state.not_in([sa.literal_column(f"'{state}'") for state in (State.SCORED, *UNFINISHED)])
-    await conn.execute(
-        insert.on_conflict_do_update(
-            index_elements=[_col.evaluation_id],
-            set_={**replaced, "executions": _col.executions + 1},
-            where=again & (_col.workflow_id != insert.excluded.workflow_id),
-        )
+    put = insert.on_conflict_do_update(
+        index_elements=[_col.evaluation_id],
+        set_={**replaced, "executions": _col.executions + 1, "due_at": None},
+        where=again & (_col.workflow_id != insert.excluded.workflow_id),
     )
-    await ledger.add_entries(conn, [str(row["evaluation_id"]) for row in rows])
+    by_id = {str(row["evaluation_id"]): result for row, (_, result) in zip(rows, results, strict=True)}
+    if any(_parts(result) for result in by_id.values()):
+        stored = await conn.execute(put.returning(_col.serial, _col.evaluation_id))
+        await _add_parts(conn, [(serial, by_id[evaluation_id]) for serial, evaluation_id in stored])
+    else:
+        await conn.execute(put)
+    await ledger.add_entries(conn, list(by_id))
 
 
 async def request_wake(conn: Connection, *conditions: Condition) -> None:
@@ -176,6 +181,20 @@ async def postpone_checks(conn: Connection, seen: Sequence[tuple[Evaluation, dat
     await conn.execute(unchanged.values(wake_wanted=False), rows)
 
 
+def _parts(result: ExecutionResult) -> dict[str, float]:
+    return result.outcome.parts if isinstance(result.outcome, Scored) else {}
+
+
+async def _add_parts(conn: Connection, results: Sequence[tuple[int, ExecutionResult]]) -> None:
+    rows = [
+        {"evaluation": serial, "name": name, "score": score}
+        for serial, result in results
+        for name, score in _parts(result).items()
+    ]
+    if rows:
+        await conn.execute(upsert_many(conn, result_parts, rows, {}))
+
+
 def _new_row(request: Request, generation: int) -> dict[str, object]:
     return {
         "evaluation_id": request.evaluation_id(generation),
@@ -203,11 +222,12 @@ def _subject_key(values: dict[str, object]) -> dict[str, object]:
     return {f"its_{name}": values[name] for name in _SUBJECT_KEY}
 
 
-def _running(evaluation_id: str, number: int) -> dict[str, object]:
+def _running(request: Request, evaluation_id: str, number: int) -> dict[str, object]:
     at = now()
     execution = {"executions": number, "workflow_id": workflow_id_of(evaluation_id, number)}
     times = {"started_at": at, "check_at": at + STARTER_GRACE}
-    return {"state": State.RUNNING, "cancel_requested": False, **execution, **times}
+    state = State.SCHEDULED if request.due_at else State.RUNNING
+    return {"state": state, "due_at": request.due_at, "cancel_requested": False, **execution, **times}
 
 
 def _finished(at: datetime) -> dict[str, object]:

@@ -126,7 +126,7 @@ async def _session(
     turns = []
     for member in members if with_content else ():
         if found := await runs.load_with_content(db, reader, project_id, member.run.run_id):
-            turns.append(SessionTurn(member.run.run_id, found[1]))
+            turns.append(SessionTurn(member.run.run_id, found[1], bool(member.run.steps)))
     session = roll_up(key, [member.run for member in members])
     return LoadedSubject(
         Subject(SubjectKind.SESSION, session=session, turns=tuple(turns)),

@@ -2,18 +2,27 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from engine.evaluations.outcomes import State
+from engine.evaluations.outcomes import Label, State, label_for
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.answers import AnswerStage
-from engine.experiments.experiment import Experiment, ExperimentState
-from engine.experiments.scorecard import EvaluatorScores, MissingScore, Score, Scorecard, Trial
+from engine.experiments.experiment import Experiment, ExperimentState, PinnedEvaluator
+from engine.experiments.scorecard import (
+    EvaluatorScores,
+    MissingScore,
+    Picked,
+    Score,
+    Scorecard,
+    Trial,
+    Trials,
+)
+from engine.monitoring.summaries import Part
 from store.database import Database, Row
 from store.experiments import experiments
-from store.tables.evaluations import evaluations
+from store.tables.evaluations import evaluations, result_parts
 from store.tables.experiments import answers
 
 _answer, _evaluation = answers.c, evaluations.c
@@ -43,30 +52,36 @@ async def read(db: Database, experiment: Experiment) -> Scorecard:
 
 def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -> Scorecard:
     stages: dict[tuple[str, int], AnswerStage] = {}
-    found: dict[tuple[str, int, str], Trial] = {}
-    cut = Counter[str]()
-    for _, item_id, repetition, stage, evaluator_id, state, score, label, was_cut in rows:
-        stages[item_id, repetition] = stage
-        cut[evaluator_id] += bool(was_cut)
-        if evaluator_id:
-            trial = Score(score, label) if state is State.SCORED else MissingScore(state)
-            found[item_id, repetition, evaluator_id] = trial
-    evaluators = []
-    for each in experiment.evaluators:
+    found: dict[tuple[str, int, str], Row] = {}
+    parts: defaultdict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
+    for row in rows:
+        stages[row.item_id, row.repetition] = row.stage
+        found[key := (row.item_id, row.repetition, row.evaluator_id)] = row
+        if row.part is not None:
+            parts[key][row.part] = row.part_score
+
+    def trials_of(evaluator: PinnedEvaluator, criterion: Part | None = None) -> Trials:
         trials: defaultdict[str, list[Trial]] = defaultdict(list)
-        for (item_id, repetition), stage in sorted(stages.items()):
-            trials[item_id].append(found.get((item_id, repetition, each.evaluator_id)) or _UNSCORED[stage])
-        evaluators.append(
-            EvaluatorScores(
-                name=each.evaluator_id,
-                digest=each.digest,
-                version=each.version,
-                unit=each.unit,
-                untraced=experiment.untraced if each.reads_run else 0,
-                evidence_cut=cut[each.evaluator_id],
-                trials=trials,
-            )
+        for answer, stage in sorted(stages.items()):
+            row = found.get(key := (*answer, evaluator.evaluator_id))
+            trials[answer[0]].append(_trial(row, parts.get(key, {}), criterion) if row else _UNSCORED[stage])
+        return {item_id: tuple(each) for item_id, each in trials.items()}
+
+    cut = Counter(row.evaluator_id for row in found.values() if row.evidence_cut)
+    evaluators = [
+        EvaluatorScores(
+            name=each.evaluator_id,
+            digest=each.digest,
+            version=each.version,
+            unit=each.unit,
+            untraced=experiment.untraced if each.reads_run else 0,
+            evidence_cut=cut[each.evaluator_id],
+            choices=each.choices,
+            trials=trials_of(each),
+            criteria={criterion.name: trials_of(each, criterion) for criterion in each.criteria},
         )
+        for each in experiment.evaluators
+    ]
     return Scorecard(
         name=experiment.experiment_id,
         dataset_digest=experiment.dataset.digest,
@@ -75,6 +90,17 @@ def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -
         unfinished=experiment.state is not ExperimentState.FINISHED,
         forced=forced,
         evaluators=tuple(evaluators),
+    )
+
+
+def _trial(row: Row, parts: Mapping[str, float], criterion: Part | None) -> Trial:
+    if row.state is not State.SCORED:
+        return MissingScore(row.state)
+    if criterion:
+        score = parts[criterion.name]
+        return Score(score, "pass" if label_for(score, criterion.pass_threshold) is Label.PASS else "fail")
+    return (
+        Picked(choices=tuple(sorted(parts))) if row.label == Label.CLASSIFIED else Score(row.score, row.label)
     )
 
 
@@ -92,5 +118,9 @@ def _page(experiment: Experiment, after: int) -> sa.Executable:
     query = sa.select(
         *page.c["serial", "item_id", "repetition", "stage"],
         *_evaluation["evaluator_id", "state", "score", "label", "evidence_cut"],
+        result_parts.c.name.label("part"),
+        result_parts.c.score.label("part_score"),
+    ).outerjoin_from(page, evaluations, of_answer)
+    return query.outerjoin(result_parts, result_parts.c.evaluation == _evaluation.serial).order_by(
+        page.c.serial
     )
-    return query.outerjoin_from(page, evaluations, of_answer).order_by(page.c.serial)

@@ -57,7 +57,7 @@ async def between(
     of_evaluation = evaluations.c["evaluation_id", "subject_ref", "generation", "run_id"]
     # A result is final, so the evaluation's outcome is still this entry's.
     result = sa.type_coerce(
-        sa.case((_col.score.is_not(None), evaluations.c.outcome)), evaluations.c.outcome.type
+        sa.case((_col.label.is_not(None), evaluations.c.outcome)), evaluations.c.outcome.type
     )
     query = (
         sa.select(

@@ -41,7 +41,7 @@ def _is_counted() -> sa.ColumnElement[bool]:
     earlier = evaluations.alias("earlier").c
     same = ("project_id", "subject_ref", "subject_kind", "evaluator_id", "version")
     has_result = sa.exists().where(
-        *(earlier[name] == _eval[name] for name in same), earlier.score.is_not(None), ~earlier.narrowed
+        *(earlier[name] == _eval[name] for name in same), earlier.label.is_not(None), ~earlier.narrowed
     )
     # A CASE, since SQLite works out every side of an OR that is a value.
     first_or_scored = (_eval.state == State.SCORED) | (_eval.generation == 1)

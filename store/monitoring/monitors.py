@@ -1,13 +1,9 @@
 """Queries for monitors and their last known state."""
 
-from datetime import datetime
-
 import sqlalchemy as sa
 
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
-from engine.monitoring.summaries import Tally, minute_of
 from store.database import Connection, now, upsert
-from store.monitoring import tallies
 from store.tables.alerts import monitors
 
 _col = monitors.c
@@ -55,19 +51,6 @@ async def list_for_project(
 
 async def list_all(conn: Connection) -> list[Monitor]:
     return [Monitor(*row) for row in await conn.execute(_ALL)]
-
-
-async def window(conn: Connection, monitor: Monitor, at: datetime) -> Tally:
-    """Returns the totals of the monitor's window that ends at `at`."""
-    config = monitor.config
-    filters = tallies.TallyFilter(
-        config.evaluator.evaluator_id,
-        int(config.evaluator.version),
-        config.subject_kind,
-        since=minute_of(at - config.span),
-        where=config.where,
-    )
-    return next(iter((await tallies.totals(conn, monitor.project_id, filters)).values()), Tally())
 
 
 async def update_state(conn: Connection, seen: Monitor, to: Monitor) -> bool:

@@ -29,10 +29,21 @@ class BackfillPage:
     """The runs that a backfill selects from one page of a project's past runs."""
 
     unscored: list[Row]
-    """Each has `run_id`, and `revision` and `facts` if they were asked for."""
-    already_scored: int
+    """Each has `id` and `run_id`, and `revision` and `facts` if they were asked for."""
+    scored_keys: list[int]
     before_key: int
     """Where the next page begins. 0 after the last."""
+
+    @property
+    def already_scored(self) -> int:
+        return len(self.scored_keys)
+
+    def first(self, count: int) -> "BackfillPage":
+        """The page as far as so many of its unscored runs."""
+        if count == len(self.unscored):
+            return self
+        last = self.unscored[count - 1].id
+        return BackfillPage(self.unscored[:count], [key for key in self.scored_keys if key > last], last)
 
 
 async def next_page(
@@ -50,7 +61,7 @@ async def next_page(
     )
     # Only a result is ever followed by another generation, so the first tells whether there is one.
     state = full.order_by(own.generation).limit(1).scalar_subquery().label("state")
-    filters = RunFilter(**dict(terms.filters), since=terms.since, until=terms.until, where=terms.where)
+    filters = RunFilter(since=terms.since, until=terms.until, where={**terms.filters.of_run, **terms.where})
     query = sa.select(run.id, run.run_id, state).where(
         run.project_id == version.project_id,
         run.id < before_key,
@@ -60,12 +71,15 @@ async def next_page(
         sa.true() if terms.include_provider_span_only else ~run.provider_span_only,
         *run_queries.conditions(filters),
     )
-    if with_facts:
+    of_step = terms.filters.of_step
+    if with_facts or of_step:
         query = query.add_columns(run.revision, run.facts)
     rows = (await conn.execute(query.order_by(run.id.desc()).limit(limit))).all()
     sampled = [row for row in rows if is_sampled(row.run_id, terms.sampling_rate)]
+    sampled = [row for row in sampled if not of_step or terms.filters.steps_of(row.facts)]
     unscored = [row for row in sampled if row.state is not State.SCORED]
-    return BackfillPage(unscored, len(sampled) - len(unscored), rows[-1].id if len(rows) == limit else 0)
+    scored = [row.id for row in sampled if row.state is State.SCORED]
+    return BackfillPage(unscored, scored, rows[-1].id if len(rows) == limit else 0)
 
 
 async def create(conn: Connection, backfill: Backfill) -> None:

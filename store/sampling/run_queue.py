@@ -32,6 +32,12 @@ async def by_keys(conn: Connection, keys: Collection[int]) -> list[StoredRun]:
     return [from_row(row) for row in await conn.execute(runs.select().where(_col.id.in_(keys)))]
 
 
+async def swept_among(conn: Connection, keys: Collection[int]) -> list[StoredRun]:
+    """Returns the runs that are not in the queue. The sampler will come to the others anyway."""
+    swept = runs.select().where(_col.id.in_(keys), ~_col.awaiting_sampling)
+    return [from_row(row) for row in await conn.execute(swept)]
+
+
 async def contains(conn: Connection, key: int) -> bool:
     return bool(await conn.scalar(sa.select(_col.awaiting_sampling).where(_col.id == key)))
 

@@ -21,6 +21,8 @@ labels = sa.Table(
     sa.Column("run_id", sa.Text),
     sa.Column("passed", sa.Boolean, nullable=False),
     sa.Column("note", sa.Text),
+    # Set for a metric with categories. `passed` then means nothing.
+    sa.Column("choices", JsonDocument(tuple[str, ...])),
     sa.Column("note_erased", sa.Boolean, nullable=False),
     sa.Column("reviewer", sa.Text, nullable=False),
     sa.Column("key_id", sa.Text, nullable=False),

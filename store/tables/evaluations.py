@@ -79,6 +79,7 @@ evaluations = sa.Table(
     sa.Column("started_at", UtcDateTime, nullable=False),
     sa.Column("finished_at", UtcDateTime),
     sa.Column("check_at", UtcDateTime),
+    sa.Column("due_at", UtcDateTime),
     # These repeat the parts of `outcome` and `provenance` that queries filter or sum by.
     sa.Column("error_type", sa.Text),
     sa.Column("score", sa.Double),
@@ -98,6 +99,18 @@ evaluations = sa.Table(
 IS_UNFINISHED = evaluations.c.check_at.is_not(None)
 """Exactly the unfinished rows have a `check_at`. Spelt this way, the condition uses their small index."""
 partial_index("ix_evaluations_unfinished", IS_UNFINISHED, evaluations.c.check_at)
+
+# Repeats each criterion's score, and each choice with a score of 1, from a result's `outcome`.
+result_parts = sa.Table(
+    "result_parts",
+    metadata,
+    sa.Column(
+        "evaluation", Serial, sa.ForeignKey(evaluations.c.serial, ondelete="CASCADE"), primary_key=True
+    ),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("score", sa.Double, nullable=False),
+    sqlite_with_rowid=False,
+)
 
 approvals = sa.Table(
     "approvals",

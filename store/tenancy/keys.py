@@ -54,6 +54,12 @@ async def caller_of(conn: Connection, key_id: str) -> Caller | None:
     return await _caller(conn, _BY_ID, key_id)
 
 
+async def signing_secret(conn: Connection, key_id: str) -> str | None:
+    """A secret that only the server and the key's holder know, to sign what the key hands out."""
+    secret: str | None = await conn.scalar(sa.select(api_keys.c.secret_digest).filter_by(key_id=key_id))
+    return secret
+
+
 async def any_exist(conn: Connection) -> bool:
     return await conn.scalar(sa.select(api_keys.c.key_id).limit(1)) is not None
 

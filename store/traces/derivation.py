@@ -84,7 +84,7 @@ async def recover_former_sessions(db: Database, reader: RunReader, project_id: s
     async with db.read() as conn:
         if (run := (await conn.execute(query.join(runs_to_recheck))).first()) is None:
             return
-        records = (await spans.get_records(conn, {run.id: run_id}, run.revision - 1))[run.id]
+        records = (await spans.get_records(conn, {run.id: run_id}, {run.id: run.revision - 1}))[run.id]
     named = await asyncio.to_thread(lambda: {read(reader, run_id, [each]).session_key for each in records})
     if former := [(run.id, key) for key in named if key and key != run.session_key]:
         async with db.write() as conn:

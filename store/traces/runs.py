@@ -4,14 +4,17 @@ import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 
+from engine.scores.conditions import is_score, source_of
 from engine.short_names import long_name
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.runs import Run, RunStatus
 from store.database import Connection, Database, Row, upsert
+from store.scores import conditions as score_conditions
 from store.tables.traces import LAGGING, expected_runs, former_sessions, run_metadata, runs
 from store.traces import derivation, spans
 
@@ -50,7 +53,7 @@ class RunFilter:
     until: datetime | None = None
     """With `since`, bounds on when the run's last span arrived. Span clocks cannot be trusted."""
     where: Mapping[str, str] = field(default_factory=dict)
-    """Values by name: of the operator's metadata, or of `SLICES`."""
+    """Values by name: of the operator's metadata, of `SLICES` or of scores."""
     experiment_run: bool | None = None
     """True for only experiments' runs, False for only production's, and None for both."""
     former_session_key: str | None = None
@@ -84,14 +87,16 @@ def conditions(filters: RunFilter) -> list[sa.ColumnElement[bool]]:
     return found
 
 
-def slice_value(name: str) -> sa.ColumnElement[str]:
-    """Returns the column to group runs by, for one of `SLICES` or a metadata name."""
+def with_slice(query: sa.Select[Any], name: str) -> sa.Select[Any]:
+    """Adds to a query over `runs` the column `value` to group by: one of `SLICES`, metadata or a score."""
+    if is_score(name):
+        return score_conditions.with_value(query, source_of(name))
     if name in SLICES:
-        return runs.c[name]
+        return query.add_columns(runs.c[name].label("value"))
     lookup = sa.select(run_metadata.c.value).where(
         run_metadata.c.run == runs.c.id, run_metadata.c.name == name
     )
-    return lookup.correlate(runs).scalar_subquery()
+    return query.add_columns(lookup.correlate(runs).scalar_subquery().label("value"))
 
 
 def from_row(row: Row) -> StoredRun:
@@ -118,6 +123,14 @@ async def among(conn: Connection, project_id: str, run_ids: Collection[str]) -> 
     return {row.run_id: from_row(row) for row in await conn.execute(query)}
 
 
+async def record_sizes(conn: Connection, project_id: str, run_ids: Collection[str]) -> dict[str, Row]:
+    """Returns, by run id, each run's `id`, `record_bytes` and `content_erased`."""
+    query = sa.select(*runs.c["run_id", "id", "record_bytes", "content_erased"]).where(
+        runs.c.project_id == project_id, runs.c.run_id.in_(run_ids)
+    )
+    return {row.run_id: row for row in await conn.execute(query)}
+
+
 async def load(db: Database, reader: RunReader, project_id: str, run_id: str) -> StoredRun | None:
     """Like `get`, but facts that lag are derived first."""
     async with db.read() as conn:
@@ -137,9 +150,9 @@ async def load_with_content(
     if stored is None:
         return None
     if stored.content_erased:
-        return stored, RunContent()
+        return stored, RunContent(erased=True)
     async with db.read() as conn:
-        records = await spans.get_records(conn, {stored.key: run_id}, stored.revision)
+        records = await spans.get_records(conn, {stored.key: run_id}, {stored.key: stored.revision})
     return stored, await asyncio.to_thread(reader.read_content, records[stored.key])
 
 
@@ -164,8 +177,9 @@ async def newest(
 
 async def groups(conn: Connection, project_id: str, filters: RunFilter, name: str, limit: int) -> list[Group]:
     """Groups the matching runs by a slice or metadata name, largest group first."""
-    value = slice_value(name).label("value")
-    matching = sa.select(value, runs.c.status, runs.c.duration_ms, runs.c.cost_nanos)
+    matching = with_slice(
+        sa.select(runs.c.status, runs.c.duration_ms, runs.c.cost_nanos).select_from(runs), name
+    )
     each = matching.where(*_listed(project_id, filters)).subquery().c
     query = sa.select(
         each.value,
@@ -224,6 +238,8 @@ def _listed(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]
 
 
 def _has(name: str, value: str) -> sa.ColumnElement[bool]:
+    if is_score(name):
+        return score_conditions.holds(name, value)
     if name == "status":
         value = long_name(value, RunStatus)
     if name in SLICES:

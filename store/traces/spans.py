@@ -22,7 +22,6 @@ _IDS_PER_QUERY = 100
 """It is small because the database tries each id with each run."""
 _STATE = (runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_count, runs.c.record_bytes)
 _OF_RUNS = run_records.select().where(run_records.c.run.in_(sa.bindparam("keys", expanding=True)))
-_AS_OF = _OF_RUNS.where(run_records.c.revision <= sa.bindparam("as_of"))
 
 
 @dataclass(frozen=True)
@@ -119,14 +118,17 @@ async def insert(conn: Connection, additions: Iterable[tuple[int, int, list[Reco
 
 
 async def get_records(
-    conn: Connection, run_ids: dict[int, str], as_of_revision: int | None = None
+    conn: Connection, run_ids: dict[int, str], revisions: Mapping[int, int] | None = None
 ) -> dict[int, list[Record]]:
-    """Returns each run's records in order of arrival. `run_ids` maps `runs.id` to the run id."""
+    """Returns each run's records in order of arrival. `run_ids` maps `runs.id` to the run id.
+
+    With `revisions`, also by `runs.id`, records that arrived after a run's are left out.
+    """
     found: dict[int, list[Record]] = {key: [] for key in run_ids}
-    query = _OF_RUNS if as_of_revision is None else _AS_OF
-    rows = await binary_results.fetch_all(conn, query, {"keys": list(run_ids), "as_of": as_of_revision})
-    for key, record_id, _, _, signal, *parts in sorted(rows, key=lambda row: row[2:4]):
-        found[key].append(Record(run_ids[key], record_id, Signal(signal), *parts))
+    rows = await binary_results.fetch_all(conn, _OF_RUNS, {"keys": list(run_ids)})
+    for key, record_id, revision, _, signal, *parts in sorted(rows, key=lambda row: row[2:4]):
+        if revisions is None or revision <= revisions[key]:
+            found[key].append(Record(run_ids[key], record_id, Signal(signal), *parts))
     return found
 
 

@@ -4,7 +4,8 @@ from datetime import timedelta
 from engine.monitoring.events import EventType
 from engine.monitoring.monitors import MonitorConfig
 from store.database import now
-from store.monitoring import deliveries, monitors
+from store.monitoring import deliveries, monitors, tallies
+from store.monitoring.values import TallyFilter
 from tests.support.scores import FAIL, scorer
 
 
@@ -15,7 +16,8 @@ async def test_of_two_workers_that_find_one_change_one_makes_it(db):
     async with db.write() as conn:
         await monitors.put(conn, scores.project_id, config.fitted_to(scores.version.definition))
         [seen] = await monitors.list_all(conn)
-        found = seen.after(await monitors.window(conn, seen, now()), now())
+        [window] = (await tallies.totals(conn, scores.project_id, TallyFilter())).values()
+        found = seen.after(window, now())
 
     async def move():
         async with db.write() as conn:

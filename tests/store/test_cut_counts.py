@@ -1,6 +1,7 @@
 from engine.evaluations.evaluation import ExecutionResult
 from engine.evaluations.provenance import Provenance
 from store.monitoring import tallies
+from store.monitoring.values import TallyFilter
 from store.tenancy import projects
 from tests.support.databases import run_migration
 from tests.support.scores import PASS, scorer
@@ -23,8 +24,8 @@ async def test_the_upgrade_counts_the_cuts_of_results_that_are_already_summed(db
     await run_migration(db, "0018_count_cut_evidence")
 
     async with db.read() as conn:
-        [total] = (await tallies.totals(conn, project.project_id, tallies.TallyFilter())).values()
-        [minutes] = (await tallies.by_period(conn, project.project_id, tallies.TallyFilter(), 1)).values()
+        [total] = (await tallies.totals(conn, project.project_id, TallyFilter())).values()
+        [minutes] = (await tallies.by_period(conn, project.project_id, TallyFilter(), 1)).values()
     assert (total.scored, total.evidence_cut, sum(each.evidence_cut for each in minutes.values())) == (
         6,
         4,

@@ -7,6 +7,7 @@ from alembic.command import upgrade
 from services.traces import erasure
 from store.database import Database
 from store.monitoring import tallies
+from store.monitoring.values import TallyFilter
 from store.schema import migrate
 from store.tables.traces import run_records, runs
 from store.tenancy import projects
@@ -19,7 +20,7 @@ from tests.support.spans import support_run
 
 async def scored_by_release(scores):
     async with scores.db.read() as conn:
-        found = await tallies.by_slice(conn, scores.project_id, tallies.TallyFilter(), "release", 10)
+        found = await tallies.by_slice(conn, scores.project_id, TallyFilter(), "release", 10)
     return {release: tally.scored for groups in found.values() for release, tally in groups.items()}
 
 

@@ -10,7 +10,7 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, Label, Scored, Unmeasured
 from engine.monitoring.summaries import Tally, minute_of, start_of
 from store.monitoring import tallies
-from store.monitoring.tallies import TallyFilter
+from store.monitoring.values import TallyFilter
 from tests.support.databases import POSTGRES, noted_statements
 from tests.support.scores import FAIL, PASS, scorer
 

@@ -46,6 +46,7 @@ async def show_evaluator(
         request,
         "evaluator",
         warnings=[summary.warning for summary in summed if summary.warning],
+        summaries=summed,
         evaluator=evaluator,
         version=shown,
         older=older,
@@ -54,6 +55,8 @@ async def show_evaluator(
             each for each in await rules.every(ctx, caller) if each.evaluator.evaluator_id == evaluator_id
         ],
         monitors=await with_units(
-            ctx, caller, (each for each in all_monitors if each.evaluator.evaluator_id == evaluator_id)
+            ctx,
+            caller,
+            (each for each in all_monitors if each.evaluator and each.evaluator.evaluator_id == evaluator_id),
         ),
     )

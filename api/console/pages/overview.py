@@ -42,13 +42,15 @@ async def overview(
     if Scope.READ not in caller.scopes:
         return redirect(navigation.open_to(caller)[0].path)
     query = summaries.SummaryQuery(since=datetime.now(UTC) - parse_duration(window), every=_PERIODS[window])
+    summed = await summaries.summarise(ctx, caller, query)
     firing = [each for each in (await monitors.page(ctx, caller, _ALL)).items if each.state == "firing"]
     return await render(
         request,
         "overview",
         window=window,
         windows=_PERIODS,
-        summaries=(await summaries.summarise(ctx, caller, query)).items,
+        summaries=summed.items,
+        outside=summed.outside,
         evaluators={each.evaluator_id: each for each in (await evaluators.page(ctx, caller, _ALL)).items},
         has_runs=bool((await runs.page(ctx, caller, RunFilter(), Paging(1))).items),
         budget=await budget.get(ctx, caller),
@@ -70,10 +72,11 @@ async def list_monitors(
 async def with_units(
     ctx: Context, caller: Caller, monitors: Iterable[MonitorView]
 ) -> list[tuple[MonitorView, str | None]]:
-    """Pairs each monitor with its unit: "%" for a pass rate, and None for a mean of scores."""
+    """Pairs each monitor with its unit: "%" for a pass rate or a share, and None for a mean of scores."""
     found = []
     for monitor in monitors:
         ref = monitor.evaluator
-        version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
-        found.append((monitor, "%" if monitor.statistic == "pass_rate" else version.config.unit))
+        version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version) if ref else None
+        unit = version.config.measures_in if version else None
+        found.append((monitor, "%" if monitor.statistic == "pass_rate" or monitor.choice else unit))
     return found

@@ -1,4 +1,4 @@
-"""The review queue, which shows a verdict only once its subject has a label, and the agreement report."""
+"""The review queue, which shows a verdict only once its subject has a label, and agreement reports."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from fastapi import Request, Response
 
 from api.auth import Evaluating, Reader, ReaderOrEvaluating
 from api.console import waterfall
-from api.console.forms import Field, catch_problem, validate, version_ref
+from api.console.forms import Field, Fields, catch_problem, validate, version_ref
 from api.console.navigation import holds
 from api.console.rendering import redirect, render
 from api.console.routing import Paged, pages
@@ -25,7 +25,9 @@ from services.evaluators import evaluators
 from services.evaluators.evaluators import EvaluatorView
 from services.monitoring import summaries
 from services.problems import Problem
+from services.scores import outcomes
 from services.traces import runs
+from store.evaluations.lists import EvaluationFilter
 
 router = pages("/review")
 
@@ -66,11 +68,18 @@ async def show_draw(
 
 @router.post("/draws/{draw_id}/label")
 async def label_draw(
-    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, label: Field, note: Field = ""
+    request: Request,
+    ctx: AppContext,
+    caller: Evaluating,
+    draw_id: str,
+    choice: Fields,
+    label: Field = "",
+    note: Field = "",
 ) -> Response:
     drawn = await draws.get_draw(ctx, caller, draw_id)
     with catch_problem() as caught:
-        await draws.answer(ctx, caller, draw_id, validate(ReviewAnswer, label=label, note=note))
+        given = {"choices": choice} if drawn.queue.choices else {"label": label}
+        await draws.answer(ctx, caller, draw_id, validate(ReviewAnswer, **given, note=note))
         return await _redirect_to_next(ctx, caller, drawn.evaluator, after=draw_id)
     return await _render(request, ctx, caller, draw_id, problem=caught.problem, note=note)
 
@@ -93,10 +102,31 @@ async def show_agreement(
 ) -> Response:
     evaluator = await evaluators.get(ctx, caller, evaluator_id)
     ref = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count)
+    if (await evaluators.find_version(ctx, caller, evaluator_id, ref.version)).config.categories:
+        picks = await agreement.choice_report(ctx, caller, ref, random_only)
+        return await render(request, "choice_agreement", evaluator=evaluator, ref=ref, report=picks)
     other = VersionRef(evaluator_id=evaluator_id, version=against) if against else None
     report = await agreement.report(ctx, caller, ref, other, random_only)
     rate = await agreement.corrected(ctx, caller, ref)
     return await render(request, "agreement", evaluator=evaluator, ref=ref, report=report, rate=rate)
+
+
+@router.get("/outcomes/{evaluator_id}")
+async def show_outcomes(
+    request: Request,
+    ctx: AppContext,
+    caller: Reader,
+    evaluator_id: str,
+    version: Exact | None = None,
+    outcome: str = "",
+) -> Response:
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    ref, report = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count), None
+    with catch_problem() as caught:
+        report = (
+            await outcomes.report(ctx, caller, ref, outcome.strip(), EvaluationFilter()) if outcome else None
+        )
+    return await render(request, "outcomes", caught.problem, evaluator=evaluator, ref=ref, report=report)
 
 
 async def _reviewable_versions(
@@ -106,7 +136,7 @@ async def _reviewable_versions(
     for summary in (await summaries.summarise(ctx, caller, summaries.SummaryQuery())).items:
         if summary.subject_kind is not SubjectKind.DATASET_ITEM:
             scored[summary.evaluator.evaluator_id, summary.evaluator.version] += (
-                summary.passed + summary.not_passed
+                0 if summary.unit else summary.scored
             )
     versions = []
     for evaluator in listed:

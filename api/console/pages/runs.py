@@ -13,6 +13,7 @@ from api.console.routing import Paged, pages
 from api.dependencies import AppContext
 from api.filters import FilteredRuns
 from engine.evaluations.subjects import SubjectKind
+from engine.evaluators.kinds import EvaluatorKind
 from services.evaluations import results, start
 from services.evaluations.start import Evaluate
 from services.evaluators import evaluators
@@ -53,7 +54,7 @@ async def show_run(
         chosen=step,
         step_names={each.span_id: each.tool_name or each.name for each in reading.steps},
         explained=await explain.explain(ctx, caller, run_id),
-        evaluators=[each for each in known if each.kind.config_class.reads_run],
+        evaluators=[each for each in known if each.kind is not EvaluatorKind.OUTPUT_CHECK],
     )
 
 

@@ -79,7 +79,7 @@ addEventListener("keydown", (event) => {
   const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
   if (!control) return;
   event.preventDefault();
-  control.matches("button") ? control.click() : control.focus();
+  control.matches("button, input") ? control.click() : control.focus();
 });
 
 addEventListener("hashchange", openLinkedStep);

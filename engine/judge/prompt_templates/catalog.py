@@ -12,7 +12,7 @@ from engine.judge.entries import EvidenceEntry
 from engine.judge.evidence import Evidence
 from engine.judge.messages import JsonSchema
 from engine.judge.parts import Parts
-from engine.judge.prompt_templates import v1, v2
+from engine.judge.prompt_templates import classifier_v2, v1, v2
 from engine.judge.verdict import Verdict
 
 
@@ -41,3 +41,12 @@ class PartsTemplate(PromptTemplate, Protocol):
 PARTS_TEMPLATES: dict[int, PartsTemplate] = {2: v2}
 """Register a new template here."""
 TEMPLATES: dict[int, PromptTemplate] = {1: v1, **PARTS_TEMPLATES}
+_CLASSIFIER_TEMPLATES: dict[int, PartsTemplate] = {2: classifier_v2}
+
+
+def template_of(judge: ResolvedJudge) -> PromptTemplate:
+    return (_CLASSIFIER_TEMPLATES if judge.categories else TEMPLATES)[judge.template_version]
+
+
+def parts_template_of(judge: ResolvedJudge) -> PartsTemplate:
+    return (_CLASSIFIER_TEMPLATES if judge.categories else PARTS_TEMPLATES)[judge.template_version]

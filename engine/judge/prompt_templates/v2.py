@@ -73,7 +73,7 @@ _VERDICT_FROM_NOTES = (
     "show none."
 )
 
-_SPAN_IDS: JsonSchema = {"type": "array", "items": {"type": "string", "description": "A span_id."}}
+SPAN_IDS: JsonSchema = {"type": "array", "items": {"type": "string", "description": "A span_id."}}
 _NOT_IN_AN_ENUM = re.compile(r'["\\\x00-\x1f]')
 """What OpenAI refuses in the text of an enum."""
 
@@ -94,17 +94,17 @@ def user_message(evidence: Evidence) -> str:
     return f"{_introduction(evidence, evidence.entries)}\n{_sealed('candidate', evidence.entries)}"
 
 
-def part_messages(evidence: Evidence, split: Parts) -> list[str]:
+def part_messages(evidence: Evidence, split: Parts, task: str = _PART) -> list[str]:
     introduction = _introduction(evidence, [e for e in evidence.entries if e.section != EXAMPLES])
     context, count = _sealed("context", split.context), len(split.parts)
     return [
-        f"{introduction} {_PART.format(count=count, number=number)}\n{context}\n{_sealed('candidate', part)}"
+        f"{introduction} {task.format(count=count, number=number)}\n{context}\n{_sealed('candidate', part)}"
         for number, part in enumerate(split.parts, 1)
     ]
 
 
-def verdict_message(evidence: Evidence, split: Parts) -> str:
-    shown, task = [*split.context, *split.examples], _VERDICT_FROM_NOTES.format(count=len(split.parts))
+def verdict_message(evidence: Evidence, split: Parts, task: str = _VERDICT_FROM_NOTES) -> str:
+    shown, task = [*split.context, *split.examples], task.format(count=len(split.parts))
     return f"{_introduction(evidence, shown)} {task}\n{_sealed('candidate', shown)}"
 
 
@@ -112,14 +112,19 @@ def with_notes(message: str, notes: Sequence[EvidenceEntry]) -> str:
     return f"{message}\n{_sealed('notes', notes)}" if notes else message
 
 
+def one_of(names: Sequence[str]) -> JsonSchema:
+    return (
+        {"type": "string"} if _NOT_IN_AN_ENUM.search("".join(names)) else {"type": "string", "enum": [*names]}
+    )
+
+
 def reply_schema(judge: ResolvedJudge) -> JsonSchema:
     """A model writes the fields in this order, so each reason comes before its score."""
     names = [criterion.name for criterion in judge.criteria]
-    enum: JsonSchema = {} if _NOT_IN_AN_ENUM.search("".join(names)) else {"enum": [*names]}
     criterion = object_schema(
-        name={"type": "string", **enum},
+        name=one_of(names),
         reason={"type": "string", "description": "One or two sentences."},
-        evidence=_SPAN_IDS,
+        evidence=SPAN_IDS,
         score={"type": "number", "description": "From 0 to 1."},
     )
     return object_schema(

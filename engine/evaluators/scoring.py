@@ -1,0 +1,40 @@
+"""Scoring subjects with a free evaluator, from their stored records. It may run in a child process."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from engine.evaluations.outcomes import Outcome, Unmeasured, Withheld
+from engine.evaluations.subjects import Subject
+from engine.evaluators.base import EvaluatorConfig
+from engine.policy import Boundary, Policy
+from engine.traces.reader import RunReader
+from engine.traces.records import Record
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    subject: Subject
+    records: Sequence[Record] | None = None
+    """Its run's records, if its content is yet to be read from them. That takes longer than most checks."""
+
+
+def score_each(
+    config: EvaluatorConfig, policy: Policy, readings: Sequence[Reading]
+) -> list[tuple[Outcome, str]]:
+    """Returns each subject's outcome and digest."""
+    scored: list[tuple[Outcome, str]] = []
+    for reading in readings:
+        subject = reading.subject
+        if reading.records is not None:
+            subject = replace(subject, content=RunReader.read_content(reading.records))
+        scored.append((obstacle(config, policy, subject) or config.score(subject), subject.digest))
+    return scored
+
+
+def obstacle(config: EvaluatorConfig, policy: Policy, subject: Subject) -> Withheld | Unmeasured | None:
+    """Returns why a check may not be given this subject, or could not be trusted on it."""
+    if config.reads_content and (
+        refusal := policy.refusal(config.content_kinds_in(subject), Boundary.JUDGE_TRANSFER)
+    ):
+        return Withheld(refusal)
+    return Unmeasured(lost) if (lost := config.losses(subject)) else None

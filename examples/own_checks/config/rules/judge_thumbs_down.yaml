@@ -1,0 +1,3 @@
+evaluator: helpful
+sampling_rate: 1
+where: {"score:thumbs": false}

@@ -1,0 +1,1 @@
+../../../examples/own_checks/config/refund_within_total.yaml
