@@ -21,6 +21,7 @@ ROWS = {
     "judged": evaluations.judged,
     "slow-model": evaluations.slow_model,
     "history": history.measure,
+    "expression": history.expression,
     "waiting": approvals.measure,
     "startup": startup.measure,
 }

@@ -61,7 +61,7 @@ class CheckFile:
         down = "".join(f" The server {name} did not answer." for name in offered["unavailable"])
         command = json.dumps(["jurat", "checks", "serve", str(self.path.absolute())])
         raise CommandError(
-            f"No server of this project offers {function}.{down} Jurat runs only code that an operator lists, "
+            f"No server of this project offers {function}.{down} Jurat runs only code that is listed, "
             f"so add this to its config file and restart it:\n\n[tool_servers.{self.server_name}]\n"
             f"command = {command}\n\n"
             "An experiment can use --embedded instead."

@@ -2,9 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from typing import Annotated
-
-from pydantic import AfterValidator, Field
 
 _DURATION = re.compile(r"(\d{1,5}(?:\.\d+)?)([smhdw])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -15,15 +12,6 @@ def parse_duration(text: str) -> timedelta:
     if match is None:
         raise ValueError(f"{text!r} is not a time span. Write a number and s, m, h, d or w, such as 24h.")
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
-
-
-def _checked_delay(text: str) -> str:
-    if not timedelta(0) < parse_duration(text) <= timedelta(days=365):
-        raise ValueError(f"A delay is above zero and at most 365d, and {text} is not.")
-    return text.strip()
-
-
-Delay = Annotated[str, AfterValidator(_checked_delay), Field(examples=["3d"])]
 
 
 def parse_time(text: str, now: datetime) -> datetime:

@@ -245,7 +245,34 @@ async def closed(run, status=None):
     return run
 
 
+async def delayed_then_scored(client, model):
+    run_id = await client.ingest(support_run())
+    return await client.ended(await client.start(COMPLETED, run_id, delay="2s"))
+
+
+async def delayed_then_cancelled(client, model):
+    evaluation_id = await client.start(GROUNDED, await client.ingest(support_run()), delay="3d")
+    run = await run_of(client, f"evaluation-{evaluation_id}")
+
+    async def sleeps():
+        return any(
+            event.HasField("timer_started_event_attributes") for event in (await run.fetch_history()).events
+        )
+
+    await until(sleeps)
+    return await client.post(f"/evaluation/evaluations/{evaluation_id}/cancel")
+
+
+async def function_not_offered(client, model):
+    config = {"check": "test__gone", "code_digest": f"sha256:{'0' * 64}"}
+    evaluator = await client.evaluator(config, kind="code")
+    return await client.ended(await client.start(evaluator, await client.ingest(support_run())))
+
+
 SCENES = (
+    delayed_then_scored,
+    delayed_then_cancelled,
+    function_not_offered,
     free,
     retried_with_tools,
     withheld,

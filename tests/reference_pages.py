@@ -30,6 +30,7 @@ TOPICS = {
     "evaluations": ("Evaluations and results", "evaluators.md"),
     "approvals": ("Approvals", "approvals.md"),
     "workbench": ("Trials", "workbench.md"),
+    "outside scores": ("Outside scores", "outside-scores.md"),
     "sampling": ("Sampling", "sampling.md"),
     "summaries": ("Summaries", "monitors.md"),
     "monitors": ("Monitors and webhooks", "monitors.md"),

@@ -37,6 +37,9 @@ _READS = {
     "Explain": "/runs/{run}/explain",
 }
 _RUNS_A_TICK = 20
+_ON_TOOL_ARGUMENTS = {
+    "expression": "tool_calls.exists(c, c.name == 'lookup_order' && c.arguments.order_id.startsWith('A-'))"
+}
 _PEER_SCRIPT = Path(next(iter(references.__path__))) / "pydantic_evals_rate.py"
 
 
@@ -67,6 +70,17 @@ async def measure(rig):
         detail = f"median {1000 * median(both[0]):.1f}"
         yield Figure(f"{work}: p95 at {many:,} runs, ms", of_many, detail, ("under", 100))
         yield ratio(f"  to that at {few:,}", of_many, of_few, "ms", ("under", 2))
+
+
+async def expression(rig):
+    """Both backfills cover the same runs. The expression must read each run's spans again."""
+    history = await _history(rig, rig.plan.of(20_000))
+    await history.jurat.set_policy()
+    on_arguments = await history.jurat.evaluator(_ON_TOOL_ARGUMENTS)
+    assertion = await _backfill_rate(history.jurat, history.evaluator)
+    await _caught_up(rig.server.db)
+    rate = await _backfill_rate(history.jurat, on_arguments)
+    yield ratio("Backfill by an expression, to an assertion", rate, assertion, "a second", ("at least", 0.2))
 
 
 async def _history(rig, size):

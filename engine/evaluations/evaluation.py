@@ -120,8 +120,3 @@ def current_result(generations: Sequence[Evaluation], narrowed: bool = False) ->
     """Picks, from a subject's evaluations in newest-first order, the result that answers a request."""
     scored = [evaluation for evaluation in generations if evaluation.state is State.SCORED]
     return next((e for e in scored if not e.superseded and (narrowed or not e.narrowed)), None)
-
-
-def not_ended_before(generations: Sequence[Evaluation], due_at: datetime | None) -> list[Evaluation]:
-    """Leaves out what ended before a delay was over. It could not know what the delay waits for."""
-    return [each for each in generations if not (due_at and each.finished_at and each.finished_at < due_at)]

@@ -42,7 +42,7 @@ class MissingScore(StrEnum):
 class Picked(Strict):
     """The result of an evaluator that gives choices, and so no score."""
 
-    choices: tuple[Text, ...]
+    choices: tuple[Text, ...] = ()
 
 
 Trial = Score | Picked | MissingScore

@@ -9,6 +9,7 @@ from typing import Annotated
 
 from pydantic import Field, StrictBool, StrictFloat, StrictInt
 
+from engine.evaluations.delays import Delay
 from engine.evaluations.outcomes import Unscored
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
@@ -16,7 +17,7 @@ from engine.sampling.selection import Selection
 from engine.scores import conditions
 from engine.scores.conditions import ScoreSource
 from engine.text import canonical_json, digest
-from engine.times import Delay, parse_duration
+from engine.times import parse_duration
 from engine.traces.runs import Run
 from engine.validation import Invalid
 

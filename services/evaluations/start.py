@@ -16,7 +16,8 @@ from pydantic import Field, StrictBool
 
 from clients.temporal import TemporalUnavailable
 from engine.access import Caller, Project, Scope
-from engine.evaluations.evaluation import Evaluation, Request, current_result, not_ended_before
+from engine.evaluations.delays import Delay, not_ended_before
+from engine.evaluations.evaluation import Evaluation, Request, current_result
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, State
 from engine.evaluations.reasons import reason_for
@@ -24,7 +25,7 @@ from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
 from engine.evaluators.judge import RUN_CONTENT, Selector
 from engine.evaluators.versions import Version, VersionRef
 from engine.text import Text
-from engine.times import Delay, parse_duration
+from engine.times import parse_duration
 from engine.validation import Invalid, Strict
 from services.context import Context
 from services.evaluators import evaluators

@@ -28,6 +28,8 @@ log = structlog.get_logger(__name__)
 
 
 class MonitorView(MonitorConfig):
+    evaluator: VersionRef | None
+    """Null for a monitor of an outside score."""
     state: MonitorState
     """The state at the last periodic check."""
     changed_at: datetime

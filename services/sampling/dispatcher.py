@@ -11,7 +11,8 @@ from datetime import datetime, timedelta
 
 from clients.temporal import TemporalUnavailable
 from engine.batches import MAX_PREPARING
-from engine.evaluations.evaluation import Evaluation, Request, not_ended_before
+from engine.evaluations.delays import not_ended_before
+from engine.evaluations.evaluation import Evaluation, Request
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import SubjectKind, SubjectName

@@ -6,7 +6,8 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from engine.access import Caller
-from engine.evaluations.evaluation import current_result, not_ended_before
+from engine.evaluations.delays import not_ended_before
+from engine.evaluations.evaluation import current_result
 from engine.evaluations.subjects import SubjectKind
 from engine.sampling.explanation import SampledRun, SamplingStage, why_evaluated, why_not_evaluated
 from engine.sampling.rules import Rule

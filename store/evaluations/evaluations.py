@@ -124,7 +124,7 @@ async def put_results(
     again = _col.state.not_in([sa.literal_column(f"'{state}'") for state in (State.SCORED, *UNFINISHED)])
     put = insert.on_conflict_do_update(
         index_elements=[_col.evaluation_id],
-        set_={**replaced, "executions": _col.executions + 1, "due_at": None},
+        set_={**replaced, "executions": _col.executions + 1},
         where=again & (_col.workflow_id != insert.excluded.workflow_id),
     )
     by_id = {str(row["evaluation_id"]): result for row, (_, result) in zip(rows, results, strict=True)}

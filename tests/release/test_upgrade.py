@@ -16,7 +16,11 @@ UNCOMPARED = {"day", "detail", "explanation_withheld", "note", "reason", "remedy
 # In these answers a note or a reason is what a person wrote.
 WRITTEN_BY_PEOPLE = re.compile(r"/evaluation/(approvals|labels|evaluators/[^/]+/memory)")
 # Answers that a release got wrong. Each key is a pattern for the difference, and its value is the reason.
-CORRECTED = {}
+CORRECTED = {
+    r"\.scopes was \[(?:'[a-z:]+'(?:, )?){7}\] and is \[(?=.*'feedback')(?:'[a-z:]+'(?:, )?){8}\]$": (
+        "A key with every scope gains the new `feedback`, or no key could ever grant it."
+    ),
+}
 
 
 def is_compared(name, place):

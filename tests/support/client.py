@@ -13,6 +13,8 @@ RUN, STEP, SESSION = (f"SUBJECT_KIND_AGENT_{noun}" for noun in ("RUN", "STEP", "
 ALLOWED = {"read": "allow", "judge_transfer": "allow"}
 KINDS = {
     "check": "EVALUATOR_KIND_OUTPUT_CHECK",
+    "expression": "EVALUATOR_KIND_EXPRESSION",
+    "choices": "EVALUATOR_KIND_CLASSIFIER",
     "criteria": "EVALUATOR_KIND_LLM_JUDGE",
     "reference": "EVALUATOR_KIND_REFERENCE_TRAJECTORY",
     "reference_from": "EVALUATOR_KIND_REFERENCE_TRAJECTORY",
@@ -24,6 +26,15 @@ GROUNDED = {
     "evidence": ["run_summary", "model_transcript"],
 }
 WHOLE_RUN = {**GROUNDED, "template_version": 2}
+INTENT = {
+    "instructions": "What does the customer want?",
+    "choices": [{"name": "refund", "description": "Money back."}, "delivery", "other"],
+    "evidence": ["model_transcript"],
+}
+REFUND_WITHIN_TOTAL = {
+    "expression": "tool_calls.filter(c, c.name == 'refund').all(r, "
+    "tool_calls.exists(o, o.name == 'lookup_order' && r.arguments.amount <= o.result.total))"
+}
 GATED = {**GROUNDED, "allowed_tools": ["test__gated", "test__lookup"]}
 
 
@@ -102,7 +113,9 @@ class Jurat:
     async def evaluator(self, config, name=None, kind=None, **changes):
         """Creates one, and gives the reference to its version 1. The kind is told from the config."""
         self._made += 1
-        kind = kind or next((KINDS[key] for key in config if key in KINDS), "EVALUATOR_KIND_DETERMINISTIC")
+        kind = kind or next(
+            (kind for key, kind in KINDS.items() if key in config), "EVALUATOR_KIND_DETERMINISTIC"
+        )
         body = {"evaluator_id": name or f"evaluator-{self._made}", "kind": kind, "config": config | changes}
         await self.post("/evaluation/evaluators", body)
         return {"evaluator_id": body["evaluator_id"], "version": 1}
@@ -120,6 +133,12 @@ class Jurat:
         response = await self.evaluate(*arguments, headers={"Prefer": "respond-async"}, **more)
         assert response.status_code == 202, response.text
         return response.json()["evaluation_id"]
+
+    async def score(self, run_id, name, value, **more):
+        return await self.post("/scores", {"run_id": run_id, "name": name, "value": value, **more})
+
+    async def run_ids(self, *where):
+        return {run["run_id"] for run in await self.items("/runs", where=where)}
 
     async def evaluation(self, evaluation_id):
         return await self.get(f"/evaluation/evaluations/{evaluation_id}")

@@ -51,6 +51,7 @@ async def furnish(jurat, model):
     given = await label(jurat, taught, "fail", JUDGED["evaluator_id"])
     await label(jurat, run_id, "fail", JUDGED["evaluator_id"])
     [example] = (await jurat.post(f"{judge}/memory", {"version": 1, "subject_refs": [taught]}))["examples"]
+    await jurat.evaluator({"expression": "'a'", "choices": ["a", "b"]}, f"{NAMED}-choices")
     trial = await tried(jurat, drafted([run_id]))
     cases, exact = await dataset(jurat, 2, f"{NAMED}-cases"), await jurat.evaluator(EXACT, f"{NAMED}-exact")
     finished = await Experiment.begin(jurat, cases, exact, experiment_id=f"{NAMED}-finished")
@@ -71,6 +72,7 @@ async def furnish(jurat, model):
         "monitor_id": (await jurat.put(f"{E}/monitors", MONITOR))["monitor_id"],
         "rule_id": (await set_rule(jurat, FREE))["rule_id"],
         "run_id": run_id,
+        "score_id": (await jurat.post("/scores", {"run_id": run_id, "name": NAMED, "value": True}))["id"],
         "trial_id": trial["trial_id"],
         "version": 1,
     }
@@ -91,6 +93,8 @@ def calls(document, ids):
             named = {name: ids[name] for name in own}
             if template.endswith(("/scorecard", "/promote")):
                 named["experiment_id"] = f"{NAMED}-finished"
+            if template.endswith("/choice-agreement"):
+                named["evaluator_id"] = f"{NAMED}-choices"
             found.append(Call(method.upper(), template, named, options.get(route, {})))
     return sorted(found, key=lambda call: call.method == "DELETE" or call.template.endswith("/cancel"))
 
@@ -140,11 +144,17 @@ def _options(ids):
         "POST /experiments": experiment,
         "POST /experiments/{experiment_id}/answers": {"answers": [right(0)]},
         "POST /keys": {"name": "new", "scopes": ["admin"]},
+        "POST /scores": {"run_id": run_id, "name": "thumbs", "value": True, "comment": "Good.", "id": "new"},
+        "POST /score-links": {"run_id": run_id, "name": "stars", "values": [1, 2], "expires_in": "5m"},
     }
     return {route: {"json": body} for route, body in bodies.items()} | {
         f"POST {E}/labels/import": {"content": f"subject,metric,label\n{run_id},{name},pass\n"},
         "POST /datasets/{dataset_id}/versions": {"content": json_lines([item(2)])},
         "POST /traces/import": {"content": support_run().body()},
+        f"GET {E}/variables": {"params": {"subject_ref": run_id}},
+        f"GET {E}/evaluators/{{evaluator_id}}/versions/{{version}}/outcomes": {
+            "params": {"outcome": "score:a"}
+        },
         "GET /moved-runs": {"params": {"from_session": "earlier"}},
         "GET /run-groups": {"params": {"group_by": "service"}},
     }

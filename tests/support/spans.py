@@ -114,6 +114,14 @@ def support_run(question=QUESTION, answer=ANSWER, result="Order A-1042: shipped,
     return trace(agent(chat(question=question), lookup, chat(question=question, answer=answer), **more))
 
 
+def refund_run(amount, total=42.5, question=QUESTION, **more):
+    lookup = tool("lookup_order", arguments={"order_id": "A-1042"}, result=json.dumps({"total": total}))
+    refund = tool("refund", arguments={"amount": amount}, result="done")
+    return trace(
+        agent(chat(question=question), lookup, refund, chat(question=question, answer=ANSWER), **more)
+    )
+
+
 POLICY = "Never refund an order without the customer's consent."
 NEEDLE = "The agent refunded 900 dollars that nobody asked for."
 

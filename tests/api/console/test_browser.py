@@ -7,6 +7,7 @@ from playwright.async_api import expect
 from tests.support.client import GROUNDED
 from tests.support.console import two_experiments, waiting_call
 from tests.support.scripted_model import replies
+from tests.support.server import ROOT
 from tests.support.spans import agent, chat, support_run, tool, trace
 
 pytestmark = pytest.mark.slow
@@ -168,3 +169,11 @@ async def test_a_refused_filter_can_be_mended_and_every_section_fits_a_phone(pag
             await link.click()
         cut_off = "boxes => boxes.filter(box => box.scrollWidth > box.clientWidth).length"
         assert await page.locator("html, .card").evaluate_all(cut_off) == 0, page.url
+
+
+async def test_the_example_page_posts_a_thumb_from_another_origin(jurat, page):
+    url = (await jurat.cli("scores", "link", "ab" * 16, "thumbs")).out.strip()
+    await page.goto(f"{(ROOT / 'examples/own_checks/thumbs.html').as_uri()}#{url}")
+    await page.get_by_role("button", name="No").click()
+    await expect(page.get_by_role("status")).to_have_text("Thank you.")
+    assert [each["value"] for each in await jurat.items("/scores")] == [False]

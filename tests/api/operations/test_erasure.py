@@ -1,10 +1,10 @@
 import secrets
 import threading
 
-from store.schema import all_tables
 from tests.support.client import COMPLETED, GATED, GROUNDED, SESSION, STEP, succeeded
 from tests.support.scripted_model import replies
 from tests.support.spans import agent, chat, support_run, trace
+from tests.support.tables import tables_holding
 from tests.support.waiting import until
 
 OF_SESSIONS = GROUNDED | {"evidence": ["session_transcript"]}
@@ -18,16 +18,6 @@ def private_run(**more):
 
 def quoting(word):
     return replies.verdict({"grounded": 0.9}, f"It says {word}.")
-
-
-async def tables_holding(jurat, word):
-    """As stored, and not as parsed: another test leaves a policy that does not parse."""
-    async with jurat.server.db.read() as conn:
-        return {
-            name
-            for name in all_tables().tables
-            if word in repr([tuple(row) for row in await conn.exec_driver_sql(f'SELECT * FROM "{name}"')])
-        }
 
 
 async def erase(jurat, run_id):
@@ -51,7 +41,7 @@ async def test_erasing_leaves_the_content_in_no_table_and_keeps_the_scores(judgi
     erased = await erase(judging, run_id.upper())
 
     counts = {"explanations": 3, "approvals": 1, "evaluations_stopped": 0, "notes": 0, "examples": 0}
-    assert erased == {"run_id": run_id, **counts}
+    assert erased == {"run_id": run_id, "comments": 0, **counts}
     assert await tables_holding(judging, word) == set()
     after = await judging.items("/evaluation/results")
     assert [(r["score"], r["stale"]) for r in after] == [(r["score"], r["stale"]) for r in before]
@@ -112,7 +102,7 @@ async def test_erasing_reaches_the_session_that_a_late_root_took_the_run_out_of(
     erased = await erase(judging, sent.run_id)
 
     counts = {"explanations": 1, "approvals": 1, "evaluations_stopped": 1, "notes": 1, "examples": 1}
-    assert erased == {"run_id": sent.run_id, **counts}
+    assert erased == {"run_id": sent.run_id, "comments": 0, **counts}
     assert (await judging.ended(waiting))["missing"] == ["content_erased"]
     assert (await judging.request("POST", "/evaluation/labels", json=label)).status_code == 409
     assert await tables_holding(judging, word) == set()

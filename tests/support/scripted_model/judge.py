@@ -4,9 +4,10 @@ import json
 import re
 
 from tests.support.scripted_model.call import Call, Json
-from tests.support.scripted_model.replies import Reply, reasoned_verdict, verdict
+from tests.support.scripted_model.replies import Reply, classification, reasoned_verdict, verdict
 
 _CRITERIA = re.compile(r"^Criteria: (\[.*\])$", re.MULTILINE)
+_CHOICES = re.compile(r"^Choices: (\[.*\])$", re.MULTILINE)
 _SPAN_ID = re.compile(r'"span_id":"([0-9a-f]{16})"')
 
 
@@ -20,7 +21,12 @@ def criterion_names(call: Call) -> list[str]:
 
 
 def plausible_judge(call: Call) -> Reply:
-    """Scores 0.9, or 1 for a criterion that has levels. On template 2 it gives reasons too."""
+    """Scores 0.9, or 1 for a criterion that has levels. On template 2 it gives reasons too.
+
+    A classifier picks its first choice.
+    """
+    if choices := _CHOICES.search(call.system):
+        return classification(json.loads(choices[1])[0]["name"])
     scores = {each["name"]: 1 if "levels" in each else 0.9 for each in _criteria(call)}
     return (reasoned_verdict if "(template 2)" in call.system else verdict)(
         scores,

@@ -100,6 +100,12 @@ def reasoned_verdict(
     return text(json.dumps({"criteria": criteria, "explanation": explanation, "status": status}), usage=usage)
 
 
+def classification(*choices: str, explanation: str = "It fits.", status: str = "scored") -> Reply:
+    return text(
+        json.dumps({"status": status, "explanation": explanation, "evidence": [], "choices": choices})
+    )
+
+
 def tool_use(*calls: tuple[str, object], usage: Usage | None = None, model: str | None = None) -> Reply:
     """Asks for tool calls, each a name and arguments. They get fresh ids every time the reply is sent."""
     content = tuple({"type": "tool_use", "name": name, "input": arguments} for name, arguments in calls)

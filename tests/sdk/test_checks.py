@@ -1,0 +1,82 @@
+import pytest
+
+import jurat
+from engine.evaluators import variables
+from jurat.checks.digests import SourceFile
+from jurat.checks.run import run_from
+from tests.support.judges import subject_of
+from tests.support.spans import refund_run
+
+FILE = """import json, re
+import jurat
+from rules.limits import MOST
+
+WORDS = ["sorry"]
+WORDS.append("regret")
+
+def helper(text):
+    return any(word in text for word in WORDS)
+
+@jurat.check(pass_threshold=0.5)
+def polite(run):
+    return helper(run.answer) and len(run.answer) < MOST
+
+@jurat.check
+def other(run):
+    return bool(re.search("a", run.answer))
+
+if __name__ == "__main__":
+    print(polite(None))
+"""
+
+
+def digest(folder, text=FILE, limits="from .base import MOST\n", base="MOST = 1\n"):
+    (folder / "rules").mkdir(exist_ok=True)
+    for name, written in {"checks.py": text, "rules/limits.py": limits, "rules/base.py": base}.items():
+        (folder / name).write_bytes(written.encode())
+    return SourceFile(folder / "checks.py").digest_of("polite")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("< MOST", "> MOST"), ("any(", "all("), ('"sorry"', '"oops"'), ("regret", "rue"), ("0.5", "0.6")],
+)
+def test_the_digest_follows_the_function_and_all_that_it_uses(tmp_path, old, new):
+    assert digest(tmp_path) != digest(tmp_path, FILE.replace(old, new))
+
+
+def test_the_digest_follows_modules_in_the_files_folder(tmp_path):
+    assert digest(tmp_path) != digest(tmp_path, base="MOST = 2\n")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"a"', '"b"'),
+        ("json, re", "os, re"),
+        ("\n", "\r\n"),
+        ("import json", "\ufeffimport json"),
+        ("print(", "exit("),
+    ],
+)
+def test_the_digest_ignores_other_checks_and_how_the_file_was_saved(tmp_path, old, new):
+    assert digest(tmp_path) == digest(tmp_path, FILE.replace(old, new))
+
+
+def test_the_typed_run_has_the_servers_variables_and_raises_for_what_was_not_recorded():
+    run = run_from(variables.variables_of(subject_of(refund_run(425)), variables.NAMES))
+    assert (run.tool_calls[1].arguments, run.steps[3].tool_name, run.step_count) == (
+        {"amount": 425},
+        "refund",
+        5,
+    )
+    with pytest.raises(jurat.NotRecorded):
+        _ = run.environment
+    with pytest.raises(AttributeError, match="no field 'anser'") as typo:
+        _ = run.anser
+    assert not isinstance(typo.value, jurat.NotRecorded)
+    assert set(variables.NAMES) - {"run"} <= set(jurat.Run.__annotations__)
+    assert (tuple(jurat.Step.__annotations__), tuple(jurat.Session.__annotations__)) == (
+        variables.STEP_FIELDS,
+        variables.SESSION_FIELDS,
+    )
