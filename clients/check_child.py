@@ -4,6 +4,7 @@ The kernel ends it when a call has used up its processor time, even inside a lib
 when its pipes close, so it outlives a killed parent by one call at most.
 """
 
+import gc
 import os
 import pickle
 import resource
@@ -20,6 +21,7 @@ LENGTH = struct.Struct("!Q")
 """The length prefix of each pickled message."""
 OUT_OF_MEMORY = 3
 """The exit code after a call has run out of memory."""
+_ALLOCATIONS_A_COLLECTION = 20_000
 
 
 def encode_message(message: object) -> bytes:
@@ -29,6 +31,7 @@ def encode_message(message: object) -> bytes:
 
 def _serve() -> None:
     import_module("jsonschema")  # Here, so that the import uses none of the first call's time.
+    gc.set_threshold(_ALLOCATIONS_A_COLLECTION)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core dump would hold content.
     with suppress(ValueError, OSError):  # macOS has no such limit.
         resource.setrlimit(resource.RLIMIT_AS, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))

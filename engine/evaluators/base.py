@@ -47,6 +47,11 @@ class EvaluatorConfig(Strict):
         return False
 
     @property
+    def reads_only_tool_calls(self) -> bool:
+        """Whether `subject.content.calls` is all the content that it needs. That is quicker to read."""
+        return False
+
+    @property
     def content_kinds(self) -> frozenset[ContentKind]:
         """The kinds of content that the policy must allow before a check is given any."""
         return frozenset(ContentKind if self.reads_content else ())

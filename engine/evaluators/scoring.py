@@ -1,7 +1,8 @@
 """Scoring subjects with a free evaluator, from their stored records. It may run in a child process."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from engine.evaluations.outcomes import Outcome, Unmeasured, Withheld
 from engine.evaluations.subjects import Subject
@@ -11,8 +12,7 @@ from engine.traces.reader import RunReader
 from engine.traces.records import Record
 
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+class Reading(NamedTuple):
     subject: Subject
     records: Sequence[Record] | None = None
     """Its run's records, if its content is yet to be read from them. That takes longer than most checks."""
@@ -23,10 +23,11 @@ def score_each(
 ) -> list[tuple[Outcome, str]]:
     """Returns each subject's outcome and digest."""
     scored: list[tuple[Outcome, str]] = []
+    read = RunReader.read_tool_calls if config.reads_only_tool_calls else RunReader.read_content
     for reading in readings:
         subject = reading.subject
         if reading.records is not None:
-            subject = replace(subject, content=RunReader.read_content(reading.records))
+            subject = replace(subject, content=read(reading.records))
         scored.append((obstacle(config, policy, subject) or config.score(subject), subject.digest))
     return scored
 

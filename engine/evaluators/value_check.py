@@ -59,6 +59,10 @@ class ValueCheckConfig(EvaluatorConfig):
         return bool(self.content_kinds)
 
     @property
+    def reads_only_tool_calls(self) -> bool:
+        return self.variable_names & variables.CONTENT_KINDS.keys() <= {"tool_calls", "call"}
+
+    @property
     def content_kinds(self) -> frozenset[ContentKind]:
         return variables.kinds_of(self.variable_names)
 

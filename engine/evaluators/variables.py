@@ -36,7 +36,7 @@ FROM_THE_ITEM = frozenset({"item", "output", "question", "answer"})
 """The variables that an experiment has without a trace."""
 
 _SPOKEN = (Role.SYSTEM, Role.USER, Role.ASSISTANT)
-_LARGEST_INTEGER = 2**63 - 1
+_DECODER = json.JSONDecoder(parse_int=lambda digits: int(digits) if abs(int(digits)) < 2**63 else digits)
 
 
 def variables_of(subject: Subject, names: Collection[str]) -> Fields:
@@ -67,9 +67,7 @@ def losses(subject: Subject, names: Collection[str]) -> tuple[str, ...]:
 def json_or_text(text: str) -> JsonValue:
     """Parses JSON. An integer too large for 64 bits stays text, since CEL has no such number."""
     try:
-        value: JsonValue = json.loads(
-            text, parse_int=lambda n: n if abs(int(n)) > _LARGEST_INTEGER else int(n)
-        )
+        value: JsonValue = _DECODER.decode(text)
         require_storable(value, "")
     except (ValueError, RecursionError):
         return text

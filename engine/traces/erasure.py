@@ -1,7 +1,6 @@
 """Strips the content from a span. It keeps only known metadata attributes, and yields the same facts."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.resource.v1.resource_pb2 import Resource
@@ -55,8 +54,7 @@ def _stripped_span(record: Record, declared: Collection[str]) -> Record:
             message=outcomes.tripwire_only(span.status_message),
         ),
     )
-    return replace(
-        record,
+    return record._replace(
         resource=Resource(attributes=_metadata(span.resource, declared)).SerializeToString(),
         scope=InstrumentationScope(name=span.scope).SerializeToString(),
         payload=erased.SerializeToString(),

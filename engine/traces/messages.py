@@ -143,7 +143,7 @@ def blocks(content: Value, role: Role) -> list[MessagePart]:
     pending_text: list[str] = []
     for block in items(content):
         for part in _block(block, role) if isinstance(block, dict) else _text(role, as_text(block)):
-            if part == MessagePart(role, part.text):
+            if part.role is role and not (part.tool_name or part.call_id or part.opaque):
                 pending_text.append(part.text)
             else:
                 parts += [*_text(role, "\n".join(pending_text)), part]
@@ -202,4 +202,4 @@ def _result(fields: Attributes) -> MessagePart:
 
 
 def _text(role: Role, text: str, *, opaque: bool = False) -> list[MessagePart]:
-    return [MessagePart(role, text, opaque=opaque)] if as_text(text) else []
+    return [MessagePart(role, text, opaque=opaque)] if text and as_text(text) else []

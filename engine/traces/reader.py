@@ -14,6 +14,7 @@ from engine.traces.records import Record
 from engine.traces.runs import Operation, Run, RunStatus, Step
 from engine.traces.spans import Span, read_spans
 from engine.traces.step_draft import CALLS, StepDraft
+from engine.traces.tool_spans import calls_from_spans
 from engine.traces.transcript import transcribe
 from engine.traces.tree import Node
 from engine.traces.values import Attributes, first, label
@@ -72,6 +73,12 @@ class RunReader:
     def read_content(records: Iterable[Record]) -> RunContent:
         trace = _analyse(records, None)
         return transcribe(trace.nodes, trace.steps)
+
+    @staticmethod
+    def read_tool_calls(records: Iterable[Record]) -> RunContent:
+        """Like `read_content`, but it may leave out all except the tool calls."""
+        trace = _analyse(records, None)
+        return calls_from_spans(trace.steps) or transcribe(trace.nodes, trace.steps)
 
     def without_content(self, records: Iterable[Record]) -> list[Record]:
         declared = {*self._session_attributes, *self.metadata_attributes.values()}

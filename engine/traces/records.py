@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Signal(StrEnum):
@@ -10,8 +11,9 @@ class Signal(StrEnum):
     LOGS = "logs"
 
 
-@dataclass(frozen=True, slots=True)
-class Record:
+class Record(NamedTuple):
+    """A tuple, since a backfill builds and pickles millions, and a frozen dataclass is slow at both."""
+
     run_id: str
     record_id: str
     """A span's id, or a digest of a log record, which has no id. `losses` has a third form."""

@@ -4,9 +4,10 @@ A *run* is one trace. A *step* is one call or agent invocation in it, however ma
 """
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter
 
 from engine.short_names import LongNameEnum
 
@@ -96,3 +97,16 @@ class Run:
     @property
     def step_count(self) -> int:
         return len(self.steps)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """Pickles it as JSON, which is several times quicker than field by field."""
+        return _from_json, (_adapter().dump_json(self),)
+
+
+@cache
+def _adapter() -> TypeAdapter[Run]:
+    return TypeAdapter(Run)
+
+
+def _from_json(text: bytes) -> Run:
+    return _adapter().validate_json(text)

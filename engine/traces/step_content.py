@@ -7,6 +7,7 @@ from engine.traces.content import Role
 from engine.traces.conventions import catalog
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.messages import MessagePart
+from engine.traces.runs import StepOutcome
 from engine.traces.step_draft import StepDraft
 from engine.traces.tree import Node
 from engine.traces.values import Value, as_text, first, parsed
@@ -20,10 +21,13 @@ def tool_arguments(tool: StepDraft) -> str:
     return next(filter(None, (as_text(payloads.arguments(value)) for value in values)), "")
 
 
-def tool_result(tool: StepDraft) -> str:
-    return next(
-        filter(None, map(payloads.result_text, _values(tool.nodes, NAMES.tool_result + NAMES.output))), ""
-    )
+def tool_answer(tool: StepDraft) -> str:
+    """The tool's result, or the text of its failure."""
+    results = map(payloads.result_text, _values(tool.nodes, NAMES.tool_result + NAMES.output))
+    result = next(filter(None, results), "")
+    if tool.outcome is StepOutcome.ERROR:
+        return exception_text(tool.nodes) or result or error_text(tool.nodes)
+    return result
 
 
 def documents(retrieval: StepDraft) -> list[tuple[str | None, str]]:
@@ -63,7 +67,7 @@ def error_text(nodes: Sequence[Node]) -> str:
 
 def task(node: Node) -> MessagePart | None:
     """What an agent or workflow was asked."""
-    prompt = catalog.exchange_of([node.span]).prompt
+    prompt = catalog.prompt_of([node.span])
     value = payloads.arguments(first(node.facts, NAMES.input))
     return _last(prompt, Role.USER) or _from_value(value, Role.USER, _QUESTION_FIELDS)
 
@@ -72,7 +76,7 @@ def answer(node: Node) -> MessagePart | None:
     """What an agent or workflow returned."""
     if text := as_text(first(node.facts, NAMES.answer)):
         return MessagePart(Role.ASSISTANT, text)
-    reply = catalog.exchange_of([node.span]).reply
+    reply = catalog.reply_of([node.span])
     value = parsed(first(node.facts, NAMES.output))
     return _last(reply, Role.ASSISTANT) or _from_value(value, Role.ASSISTANT, _ANSWER_FIELDS)
 

@@ -3,7 +3,8 @@
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
-from engine.traces.content import Role
+from engine.text import storable
+from engine.traces.content import Role, ToolUse
 from engine.traces.messages import MessagePart
 from engine.traces.values import mapping, parsed
 
@@ -23,6 +24,10 @@ class RecordedToolCall:
     executed: bool = False
     earlier_turn: bool = False
     aside: bool = False
+
+    def as_use(self) -> ToolUse:
+        name, span_id = self.name and storable(self.name), self.span_id if self.executed else None
+        return ToolUse(name, span_id, storable(self.arguments), storable(self.result), self.failed)
 
 
 class ToolCallLog:

@@ -106,11 +106,11 @@ class _TranscriptBuilder:
             self.lacks_documents = True
 
     def _model_call(self, step: StepDraft) -> None:
-        exchange = catalog.exchange_of(node.span for node in step.nodes + step.wrappers)
+        spans = [node.span for node in step.nodes + step.wrappers]
         self._agents_with_calls.add(step.parent)
-        self._prompt(step, exchange.prompt)
+        self._prompt(step, catalog.prompt_of(spans))
         requested: list[RecordedToolCall] = []
-        for part in exchange.reply:
+        for part in catalog.reply_of(spans):
             if part.role is Role.TOOL_CALL:
                 requested.append(self._begin_call(step, part))
             elif is_tool_result(part):
@@ -183,12 +183,8 @@ class _TranscriptBuilder:
         call.span_id, call.name, call.executed = step.head.span.span_id, step.name, True
         call.arguments = better_arguments(arguments, call.arguments)
         call.failed = step.outcome is StepOutcome.ERROR
-        call.result = step_content.tool_result(step)
-        if call.failed:
-            self._tool_failed = True
-            call.result = (
-                step_content.exception_text(step.nodes) or call.result or step_content.error_text(step.nodes)
-            )
+        call.result = step_content.tool_answer(step)
+        self._tool_failed |= call.failed
         self._running.append((step.head, call))
 
     def _end_tools_outside(self, node: Node | None) -> None:
@@ -255,17 +251,8 @@ class _TranscriptBuilder:
         return tuple(replace(passage, text=storable(passage.text)) for passage in found if passage.text)
 
     def calls(self) -> tuple[ToolUse, ...]:
-        return tuple(
-            ToolUse(
-                call.name and storable(call.name),
-                call.span_id if call.executed else None,
-                storable(call.arguments),
-                storable(call.result),
-                call.failed,
-            )
-            for call in self._slots
-            if isinstance(call, RecordedToolCall) and not call.earlier_turn
-        )
+        own = (slot for slot in self._slots if isinstance(slot, RecordedToolCall) and not slot.earlier_turn)
+        return tuple(call.as_use() for call in own)
 
 
 def _passage(slot: Passage | RecordedToolCall | _ResultSlot) -> Passage:

@@ -117,9 +117,10 @@ def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
     """A list that was flattened to `<prefix>.<index>.<field>`, as one map of fields for each index."""
     prefix += "."
     found: dict[int, Attributes] = {}
-    for name, value in attributes.items():
-        if name.startswith(prefix):
-            index, _, field = name[len(prefix) :].partition(".")
-            if index.isdecimal() and len(index) < 10:
-                found.setdefault(int(index), {})[field] = value
+    if prefix not in "".join(attributes):  # Most conventions find nothing in most spans, and this is quicker.
+        return []
+    for name in [name for name in attributes if name.startswith(prefix)]:
+        index, _, field = name[len(prefix) :].partition(".")
+        if index.isdecimal() and len(index) < 10:
+            found.setdefault(int(index), {})[field] = attributes[name]
     return [found[index] for index in sorted(found)]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from operator import itemgetter
 
 import sqlalchemy as sa
 
@@ -126,7 +127,7 @@ async def get_records(
     """
     found: dict[int, list[Record]] = {key: [] for key in run_ids}
     rows = await binary_results.fetch_all(conn, _OF_RUNS, {"keys": list(run_ids)})
-    for key, record_id, revision, _, signal, *parts in sorted(rows, key=lambda row: row[2:4]):
+    for key, record_id, revision, _, signal, *parts in sorted(map(tuple, rows), key=itemgetter(2, 3)):
         if revisions is None or revision <= revisions[key]:
             found[key].append(Record(run_ids[key], record_id, Signal(signal), *parts))
     return found

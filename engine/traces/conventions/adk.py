@@ -2,7 +2,8 @@
 
 from engine.traces import messages
 from engine.traces.content import Role
-from engine.traces.conventions.convention import Convention, Exchange, SpanKind, Vocabulary
+from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary
+from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
 from engine.traces.values import Attributes, mapping, parsed
 
@@ -38,11 +39,12 @@ def _unpack(span: Span) -> Attributes | None:
     return {f"{_SCOPE}.cached_tokens": usage.get("cached_content_token_count")}
 
 
-def _exchange(span: Span) -> Exchange:
-    return Exchange(
-        messages.known_parts(parsed(span.attributes.get(_REQUEST), salvage=True), Role.USER) or [],
-        messages.known_parts(parsed(span.attributes.get(_RESPONSE), salvage=True), Role.ASSISTANT) or [],
-    )
+def _prompt(span: Span) -> list[MessagePart]:
+    return messages.known_parts(parsed(span.attributes.get(_REQUEST), salvage=True), Role.USER) or []
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    return messages.known_parts(parsed(span.attributes.get(_RESPONSE), salvage=True), Role.ASSISTANT) or []
 
 
 def _unpack_content(span: Span) -> Attributes:
@@ -69,6 +71,7 @@ ADK = Convention(
     kind=_kind,
     implied_kind=_implied_kind,
     unpack=_unpack,
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
     unpack_content=_unpack_content,
 )

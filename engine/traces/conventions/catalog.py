@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import fields
 
 from engine.traces.conventions.adk import ADK
-from engine.traces.conventions.convention import Exchange, SpanKind, Vocabulary
+from engine.traces.conventions.convention import SpanKind, Vocabulary
 from engine.traces.conventions.genai import GENAI
 from engine.traces.conventions.jurat import JURAT
 from engine.traces.conventions.langfuse import LANGFUSE
@@ -63,13 +63,17 @@ def content_of(span: Span) -> Attributes:
     return attributes
 
 
-def exchange_of(spans: Iterable[Span]) -> Exchange:
-    """The fullest prompt and the fullest reply, among spans that show one call."""
-    found = [c.exchange(span) for span in spans for c in CONVENTIONS if c.exchange]
-    return Exchange(
-        max((exchange.prompt for exchange in found), key=_fullness),
-        max((exchange.reply for exchange in found), key=_fullness),
-    )
+def prompt_of(spans: Iterable[Span]) -> list[MessagePart]:
+    """The fullest prompt among spans that show one call."""
+    return _fullest(c.prompt(span) for span in spans for c in CONVENTIONS if c.prompt)
+
+
+def reply_of(spans: Iterable[Span]) -> list[MessagePart]:
+    return _fullest(c.reply(span) for span in spans for c in CONVENTIONS if c.reply)
+
+
+def _fullest(found: Iterable[list[MessagePart]]) -> list[MessagePart]:
+    return max(filter(None, found), key=_fullness, default=[])
 
 
 def _fullness(parts: list[MessagePart]) -> tuple[int, int]:

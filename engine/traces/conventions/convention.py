@@ -5,7 +5,7 @@ span. Counting, de-duplication and outcomes are the same for all, and live elsew
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum, auto
 
 from engine.traces.messages import MessagePart
@@ -24,14 +24,6 @@ class SpanKind(Enum):
     """A stage of an agent's own logic. It is no step, but its failure can be the run's."""
     OTHER = auto()
     """Known to be none of these, whatever else its attributes suggest."""
-
-
-@dataclass(frozen=True, slots=True)
-class Exchange:
-    """A span's prompt and its reply."""
-
-    prompt: list[MessagePart] = field(default_factory=list)
-    reply: list[MessagePart] = field(default_factory=list)
 
 
 Names = tuple[str, ...]
@@ -102,7 +94,8 @@ class Convention:
     """Facts that the span packs inside other values, as further attributes for `names` to list."""
     failed: Callable[[Span], bool] | None = None
     """Whether the span reports a failure other than by its status."""
-    exchange: Callable[[Span], Exchange] | None = None
+    prompt: Callable[[Span], list[MessagePart]] | None = None
+    reply: Callable[[Span], list[MessagePart]] | None = None
     unpack_content: Callable[[Span], Attributes] | None = None
     """Like `unpack`, but asked only when content is wanted."""
 

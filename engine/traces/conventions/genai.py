@@ -5,7 +5,7 @@ Those are pydantic-ai, Strands, the Anthropic SDK, OpenTelemetry's own instrumen
 
 from engine.traces import messages
 from engine.traces.content import Role
-from engine.traces.conventions.convention import Convention, Exchange, SpanKind, Vocabulary
+from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary
 from engine.traces.messages import MessagePart
 from engine.traces.spans import Span, SpanEvent
 from engine.traces.values import Attributes, first, items, mapping, parsed
@@ -61,29 +61,36 @@ def _failed(span: Span) -> bool:
     )
 
 
-def _exchange(span: Span) -> Exchange:
-    """Reads messages from the span's attributes, from events that hold those, or from one event each."""
+def _prompt(span: Span) -> list[MessagePart]:
     events = _events(span)
-    system: list[MessagePart] = []
-    prompt: list[MessagePart] = []
-    reply: list[MessagePart] = []
-    for attribute_sets in ([span.attributes], [mapping(event.body) | event.attributes for event in events]):
-        system = system or _read(attribute_sets, ("gen_ai.system_instructions",), Role.SYSTEM)
-        prompt = prompt or _read(attribute_sets, _INPUT, Role.USER)
-        reply = reply or _read(attribute_sets, _OUTPUT, Role.ASSISTANT)
-    prompt = prompt or [
+    system = _listed(span, events, ("gen_ai.system_instructions",), Role.SYSTEM)
+    prompt = _listed(span, events, _INPUT, Role.USER) or [
         part
         for event in events
         if event.name in _EVENT_ROLES
         for part in _event_parts(event, _EVENT_ROLES[event.name])
     ]
-    reply = reply or [
+    return [part for part in system if part not in prompt] + prompt
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    events = _events(span)
+    return _listed(span, events, _OUTPUT, Role.ASSISTANT) or [
         part
         for event in events
         if event.name == "gen_ai.choice"
         for part in _event_parts(event, Role.ASSISTANT)
     ]
-    return Exchange([part for part in system if part not in prompt] + prompt, reply)
+
+
+def _listed(span: Span, events: list[SpanEvent], names: tuple[str, ...], role: Role) -> list[MessagePart]:
+    """Reads a list of messages from the span's attributes, or from events that hold those.
+
+    Older libraries have no such list, and write an event for each message.
+    """
+    return _read([span.attributes], names, role) or _read(
+        [mapping(event.body) | event.attributes for event in events], names, role
+    )
 
 
 def _read(attribute_sets: list[Attributes], names: tuple[str, ...], role: Role) -> list[MessagePart]:
@@ -188,6 +195,7 @@ GENAI = Convention(
     kind=_kind,
     implied_kind=_implied_kind,
     failed=_failed,
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
     unpack_content=_unpack_content,
 )

@@ -2,7 +2,8 @@
 
 from engine.traces import messages
 from engine.traces.content import Role
-from engine.traces.conventions.convention import Convention, Exchange, SpanKind, Vocabulary, caller_keys
+from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary, caller_keys
+from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
 from engine.traces.values import Attributes, Value, amount, count, first, mapping
 
@@ -54,13 +55,17 @@ def _tokens(usage: Attributes, side: str, totals: tuple[str, ...]) -> Value:
     return sum(known) if known else None
 
 
-def _exchange(span: Span) -> Exchange:
-    if (_kind(span) or _implied_kind(span)) is not SpanKind.MODEL:
-        return Exchange()
-    return Exchange(
-        messages.read(span.attributes.get("langfuse.observation.input"), Role.USER),
-        messages.read(span.attributes.get("langfuse.observation.output"), Role.ASSISTANT),
-    )
+def _prompt(span: Span) -> list[MessagePart]:
+    return _side(span, "langfuse.observation.input", Role.USER)
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    return _side(span, "langfuse.observation.output", Role.ASSISTANT)
+
+
+def _side(span: Span, name: str, role: Role) -> list[MessagePart]:
+    is_model = (_kind(span) or _implied_kind(span)) is SpanKind.MODEL
+    return messages.read(span.attributes.get(name), role) if is_model else []
 
 
 LANGFUSE = Convention(
@@ -83,5 +88,6 @@ LANGFUSE = Convention(
     implied_kind=_implied_kind,
     unpack=_unpack,
     failed=lambda span: span.attributes.get("langfuse.observation.level") == "ERROR",
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
 )

@@ -5,7 +5,6 @@ from engine.traces.content import Role
 from engine.traces.conventions.convention import (
     SESSION_WORDS,
     Convention,
-    Exchange,
     SpanKind,
     Vocabulary,
     caller_keys,
@@ -59,11 +58,12 @@ def _unpack(span: Span) -> Attributes | None:
     return found
 
 
-def _exchange(span: Span) -> Exchange:
-    return Exchange(
-        _side(span, "llm.input_messages", "input.value", Role.USER),
-        _side(span, "llm.output_messages", "output.value", Role.ASSISTANT),
-    )
+def _prompt(span: Span) -> list[MessagePart]:
+    return _side(span, "llm.input_messages", "input.value", Role.USER)
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    return _side(span, "llm.output_messages", "output.value", Role.ASSISTANT)
 
 
 def _side(span: Span, prefix: str, raw_name: str, role: Role) -> list[MessagePart]:
@@ -146,6 +146,7 @@ OPENINFERENCE = Convention(
     kind=_kind,
     implied_kind=_implied_kind,
     unpack=_unpack,
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
     unpack_content=_unpack_content,
 )

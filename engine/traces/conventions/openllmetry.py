@@ -5,7 +5,6 @@ from engine.traces.content import Role
 from engine.traces.conventions.convention import (
     SESSION_WORDS,
     Convention,
-    Exchange,
     SpanKind,
     Vocabulary,
     caller_keys,
@@ -36,11 +35,12 @@ def _implied_kind(span: Span) -> SpanKind | None:
     return SpanKind.MODEL if "gen_ai.completion.0.role" in span.attributes else None
 
 
-def _exchange(span: Span) -> Exchange:
-    return Exchange(
-        _side(span.attributes, ("gen_ai.prompt", "llm.prompts"), Role.USER),
-        _side(span.attributes, ("gen_ai.completion", "llm.completions"), Role.ASSISTANT),
-    )
+def _prompt(span: Span) -> list[MessagePart]:
+    return _side(span.attributes, ("gen_ai.prompt", "llm.prompts"), Role.USER)
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    return _side(span.attributes, ("gen_ai.completion", "llm.completions"), Role.ASSISTANT)
 
 
 def _side(attributes: Attributes, prefixes: tuple[str, ...], role: Role) -> list[MessagePart]:
@@ -83,6 +83,7 @@ OPENLLMETRY = Convention(
     ),
     kind=_kind,
     implied_kind=_implied_kind,
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
     unpack_content=_unpack_content,
 )

@@ -5,12 +5,12 @@ from engine.traces.content import Role
 from engine.traces.conventions.convention import (
     SESSION_WORDS,
     Convention,
-    Exchange,
     Names,
     SpanKind,
     Vocabulary,
     caller_keys,
 )
+from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
 from engine.traces.values import first, items, mapping, parsed
 
@@ -28,14 +28,14 @@ def _kind(span: Span) -> SpanKind | None:
     return _KINDS.get(operation.rpartition(".")[2], SpanKind.OTHER) if isinstance(operation, str) else None
 
 
-def _exchange(span: Span) -> Exchange:
-    attributes = span.attributes
-    calls = parsed(first(attributes, ("ai.response.toolCalls", "ai.result.toolCalls")))
-    return Exchange(
-        messages.read(first(attributes, ("ai.prompt.messages", "ai.prompt")), Role.USER),
-        messages.blocks(first(attributes, _ANSWER), Role.ASSISTANT)
-        + [messages.tool_call(mapping(call)) for call in items(calls)],
-    )
+def _prompt(span: Span) -> list[MessagePart]:
+    return messages.read(first(span.attributes, ("ai.prompt.messages", "ai.prompt")), Role.USER)
+
+
+def _reply(span: Span) -> list[MessagePart]:
+    calls = parsed(first(span.attributes, ("ai.response.toolCalls", "ai.result.toolCalls")))
+    said = messages.blocks(first(span.attributes, _ANSWER), Role.ASSISTANT)
+    return said + [messages.tool_call(mapping(call)) for call in items(calls)]
 
 
 def _caller_keys(*words: str) -> Names:
@@ -62,5 +62,6 @@ VERCEL = Convention(
         answer=_ANSWER,
     ),
     kind=_kind,
-    exchange=_exchange,
+    prompt=_prompt,
+    reply=_reply,
 )
