@@ -96,21 +96,26 @@ def export(
     explanations: Annotated[
         bool, typer.Option("--explanations", help="Add those that the key and the policy allow.")
     ] = False,
+    choices: Annotated[bool, typer.Option("--choices", help="Add a column of choices to CSV.")] = False,
 ) -> None:
     """Write every outcome, scored or not, to standard output. Each row carries its cursor."""
-    api, out, count = connect(), sys.stdout.buffer, 0
+    api, out, count, lacks_choices = connect(), sys.stdout.buffer, 0, False
     wanted = {"since": since, "explanations": explanations, **evaluator_filter(evaluator)}
     while True:
         page = api.get("/evaluation/results/export", cursor=after, limit=1000, **wanted)
         if form == "jsonl":
             out.write("".join(f"{json.dumps(row)}\n" for row in page["items"]).encode())
         else:
-            out.write(csv_header(page["columns"]) if header else b"")
-            out.write(csv_rows([_cell(row[name]) for name in page["columns"]] for row in page["items"]))
+            columns = [*page["columns"], *(["choices"] if choices else [])]
+            out.write(csv_header(columns) if header else b"")
+            out.write(csv_rows([_cell(row[name]) for name in columns] for row in page["items"]))
+            lacks_choices |= not choices and any(row.get("choices") for row in page["items"])
         out.flush()
         after, count, header = page["cursor"], count + len(page["items"]), False
         if page["next_cursor"] is None:
             break
+    if lacks_choices:
+        say("Some results have choices. To have them in CSV, export again with --choices.", stderr=True)
     say(f"Rows exported: {count:,}. Go on from here with --after {after}", stderr=True)
 
 

@@ -57,7 +57,8 @@ class Exported(BaseModel):
 class ExportPage(Page[Exported]):
     cursor: str
     """The cursor that resumes after this page, even if it is the last for now."""
-    columns: tuple[str, ...] = tuple(Exported.model_fields)
+    columns: tuple[str, ...] = tuple(name for name in Exported.model_fields if name != "choices")
+    """The columns of a CSV export. They never change, since users append to their files."""
 
 
 async def page(

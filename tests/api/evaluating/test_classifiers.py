@@ -28,6 +28,9 @@ async def test_a_result_has_choices_and_no_score_and_is_charged_once(judging, mo
     assert "Money back." in call.system and (await judging.budget())["consumed_today"] == 1
     [row] = await judging.items(f"{E}/results/export", explanations=True)
     assert (row["choices"], row["explanation"]) == (["delivery"], "It asks where.")
+    as_csv = ("results", "export", "--format", "csv")
+    assert "--choices" in (await judging.cli(*as_csv)).err
+    assert (await judging.cli(*as_csv, "--choices")).out.rstrip().endswith('"[""delivery""]"')
     await judging.request("DELETE", f"/runs/{run_id}/content")
     assert [(r["choices"], r["explanation"]) for r in await judging.items(f"{E}/results")] == [
         (["delivery"], None)
