@@ -4,13 +4,16 @@ from types import SimpleNamespace
 import pytest
 import sqlalchemy as sa
 
+from engine.evaluations.subjects import SubjectKind
 from engine.options import Options
 from engine.pricing import Prices
+from engine.scores.outside import OutsideScore
 from engine.traces.reader import RunReader
 from services.traces import erasure
 from services.traces.retention import enforce_retention
 from store.database import now
 from store.sampling import backlog
+from store.scores import outside
 from store.tables import traces
 from store.tenancy import projects
 from store.traces import runs
@@ -161,3 +164,18 @@ async def test_runs_that_expire_in_a_backlog_cost_nothing_and_block_nothing(judg
     await (drained(judging, rule, seen=3) if rule else backfill_when(judging, backfill, state="completed"))
     assert await scored_refs(judging) == [kept]
     assert (len(model.requests), (await judging.budget())["consumed_today"]) == (1, 1)
+
+
+async def test_a_comment_expires_by_its_own_age_when_its_run_never_arrives(db):
+    async with db.write() as conn:
+        project_id = (await projects.create_organisation(conn, "one", "one")).project_id
+        for days in (1, 10):
+            subject = (SubjectKind.RUN, f"{days:032}")
+            posted = now() - timedelta(days=days)
+            await outside.put(
+                conn, OutsideScore(project_id, str(days), "stars", *subject, 2.0, "Slow.", "key", posted)
+            )
+    await enforce(db, content_retention_days=7)
+    async with db.read() as conn:
+        left = await outside.newest(conn, project_id, outside.ScoreFilter(), limit=2)
+    assert [(each.score.value, each.score.comment) for each in left] == [(2, None), (2, "Slow.")]
