@@ -144,6 +144,8 @@ def _print_steps(steps: list[Json]) -> None:
 
 
 def _print_content(content: Json) -> None:
+    if user_id := content.get("user_id"):
+        say(f"\nUser {user_id}")
     for passage in content["transcript"]:
         earlier = "(earlier turn)" if passage["earlier_turn"] else None
         say("\n" + " ".join(filter(None, (passage["role"], passage["tool_name"], earlier))), "bold")
@@ -173,6 +175,7 @@ def _status(run: Json) -> str:
     notes = {
         "settling": not run["settled"],
         "spans lost": run.get("lost_spans"),
+        "spans not understood": run.get("unread_spans"),
         "values dropped": run.get("trimmed_spans"),
         "experiment": run["experiment_run"],
     }

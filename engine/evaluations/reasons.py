@@ -18,13 +18,14 @@ from engine.evaluations.outcomes import (
     Unscored,
     Withheld,
 )
-from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS
+from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS
 
 _UNMEASURED = {
     CANNOT_JUDGE: "The subject carries nothing this evaluator can measure: the judge answered cannot_judge.",
     CONTENT_ERASED: "The content of the subject or of an example was erased before the evaluation finished.",
     CANNOT_TELL: "The check could not tell: it gave no value, or read something that was not recorded.",
     LOST_SPANS: "Some of the subject's spans were lost. `jurat runs show` says how to complete a run.",
+    UNREAD_SPANS: "Some spans look like calls, and were not understood. `jurat runs show` says what to do.",
     TRIMMED_SPANS: "Some of the subject's content was too large to keep. `jurat runs show` says what to do.",
     TRACE: "The item has no trace for the judge to read. Have the target send one, or set needs_trace: false "
     "if the rubric needs only the item and its output.",

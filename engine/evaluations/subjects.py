@@ -10,7 +10,7 @@ from engine.datasets.items import Item
 from engine.short_names import LongNameEnum
 from engine.text import digest
 from engine.traces.content import RunContent
-from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, Run, Step
+from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS, Run, Step
 from engine.traces.sessions import Session
 from engine.validation import NOT_IN_JSON, Invalid
 
@@ -99,14 +99,13 @@ class Subject:
     @property
     def has_lost_spans(self) -> bool:
         """Whether its steps may be incomplete. One step's own facts do not depend on other spans."""
-        whole = self.session or self.whole_run
-        return bool(whole and (whole.lost_spans or whole.lost_root))
+        return bool(missing_steps(self.session or self.whole_run))
 
     def losses(self, reads_content: bool) -> tuple[str, ...]:
         """Names what was lost of the evidence that a judge would be shown."""
         whole = self.session or self.run
-        if whole and (whole.lost_spans or whole.lost_root) and (reads_content or not self.step):
-            return (LOST_SPANS,)
+        if (missing := missing_steps(whole)) and (reads_content or not self.step):
+            return missing
         return (TRIMMED_SPANS,) if whole and whole.trimmed_spans and reads_content else ()
 
     @property
@@ -120,3 +119,10 @@ class Subject:
 
 
 _SUBJECT = TypeAdapter(Subject)
+
+
+def missing_steps(whole: Run | Session | None) -> tuple[str, ...]:
+    """Names the reason why the agent may have taken more steps than are known, if there is one."""
+    if whole and (whole.lost_spans or whole.lost_root):
+        return (LOST_SPANS,)
+    return (UNREAD_SPANS,) if whole and whole.unread_spans else ()

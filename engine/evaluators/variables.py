@@ -11,11 +11,11 @@ from datetime import UTC, datetime
 from pydantic import JsonValue
 
 from engine.evaluations.outcomes import CONTENT_ERASED
-from engine.evaluations.subjects import Subject
+from engine.evaluations.subjects import Subject, missing_steps
 from engine.policy import ContentKind
 from engine.text import canonical_json, require_storable
 from engine.traces.content import Passage, Role, RunContent, ToolUse
-from engine.traces.runs import LOST_SPANS, Run, Step
+from engine.traces.runs import Run, Step
 
 Fields = dict[str, JsonValue]
 
@@ -61,7 +61,7 @@ def losses(subject: Subject, names: Collection[str]) -> tuple[str, ...]:
         erased = any(content.erased for content in _contents(subject))
         return (CONTENT_ERASED,) if erased else subject.losses(reads_content=True)
     whole = (subject.session or subject.run) if "run" in names or "session" in names else None
-    return (LOST_SPANS,) if whole and (whole.lost_spans or whole.lost_root) else ()
+    return missing_steps(whole)
 
 
 def json_or_text(text: str) -> JsonValue:

@@ -10,6 +10,7 @@ from engine.scores import conditions
 from engine.scores.conditions import WhereValue
 from engine.short_names import long_name
 from engine.text import Text, digest
+from engine.traces import users
 from engine.traces.runs import Operation, Run, RunStatus, Step
 from engine.validation import OMIT_IF_EMPTY, Strict, Threshold
 
@@ -101,5 +102,6 @@ class Selection(Strict):
         return [
             name
             for name, value in self.wanted
-            if values.get(name) != (long_name(value, RunStatus) if name == "status" else value)
+            if values.get(name)
+            not in users.stored_forms(name, long_name(value, RunStatus) if name == "status" else value)
         ]

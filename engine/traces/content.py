@@ -61,6 +61,8 @@ class RunContent:
     """This run's own tool calls, in order, including those with no recorded text."""
     lacks_documents: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)
     """A retrieval step did not record what it found."""
+    user_id: Annotated[str | None, NOT_IN_JSON] = field(default=None, compare=False)
+    """Shown to people who may read `model_transcript`, and to no evaluator."""
     erased: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)
 
     @property

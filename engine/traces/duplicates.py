@@ -26,7 +26,9 @@ def nested(outer: StepDraft, inner: StepDraft) -> bool:
     if outer.kind in CALLS:
         # A gateway may give a response a new id and a model an alias, but it keeps the count.
         other_call = _differ(outer.call_id, inner.call_id) or not _same_model(outer, inner)
-        return not (other_call and _differ(outer.output_tokens, inner.output_tokens))
+        return not (other_call and _differ(outer.output_tokens, inner.output_tokens)) or _same_usage(
+            outer, inner
+        )
     if outer.kind is SpanKind.AGENT:
         unnamed = outer.name is None or inner.name is None
         return _same_name(outer, inner) or (unnamed and other_source and only_delegates(outer))
@@ -71,7 +73,11 @@ def _same_result(one: StepDraft, other: StepDraft) -> bool:
         return one.head.failed and other.head.failed
     if one.input_tokens is None or other.input_tokens is None:
         return one.parent is other.parent or is_provider_span(other.head)
-    return (one.input_tokens, one.output_tokens) == (other.input_tokens, other.output_tokens)
+    return _same_usage(one, other)
+
+
+def _same_usage(one: StepDraft, other: StepDraft) -> bool:
+    return not one.usage_forms.isdisjoint(other.usage_forms)
 
 
 def _same_model(one: StepDraft, other: StepDraft) -> bool:

@@ -8,13 +8,15 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from engine.marker import MARKER
 from engine.text import storable
-from engine.traces import losses, outcomes
+from engine.traces import losses, outcomes, unread
+from engine.traces.control_flow import Ending, ending_of
 from engine.traces.conventions import catalog, jurat
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.records import Record, Signal
 from engine.traces.spans import read_spans
 from engine.traces.values import Attributes
 
+_STATUS = trace_pb2.Status
 _KEPT = frozenset((*catalog.NAMES.metadata(), MARKER, "service.name"))
 
 
@@ -37,6 +39,12 @@ def _stripped_span(record: Record, declared: Collection[str]) -> Record:
     derived: Attributes = {jurat.OPERATION: jurat.operation_of(kind)}
     if kind is SpanKind.SAFETY_CHECK and (passed := outcomes.passed(facts)) is not None:
         derived[jurat.SAFETY_OUTCOME] = "pass" if passed else "fail"
+    if kind is SpanKind.OTHER and (resembled := unread.resembles(span)):
+        derived[jurat.RESEMBLES] = resembled.name
+    if catalog.is_root(span):
+        derived[jurat.ROOT] = True
+    if (ending := ending_of(span)) is Ending.PAUSED:
+        derived[jurat.CONTROL_FLOW] = ending.value
     original = trace_pb2.Span.FromString(record.payload)
     erased = trace_pb2.Span(
         trace_id=original.trace_id,
@@ -49,8 +57,12 @@ def _stripped_span(record: Record, declared: Collection[str]) -> Record:
         end_time_unix_nano=original.end_time_unix_nano,
         attributes=_metadata(facts | derived, (*declared, *derived)),
         dropped_attributes_count=original.dropped_attributes_count,
-        status=trace_pb2.Status(
-            code=trace_pb2.Status.STATUS_CODE_ERROR if catalog.failed(span) else original.status.code,
+        status=_STATUS(
+            code=_STATUS.STATUS_CODE_ERROR
+            if ending is Ending.FAILED
+            else _STATUS.STATUS_CODE_OK
+            if span.status_ok
+            else _STATUS.STATUS_CODE_UNSET,
             message=outcomes.tripwire_only(span.status_message),
         ),
     )

@@ -62,6 +62,13 @@ def _loss_gaps(run: Run) -> Iterator[Gap]:
             "totals and sequence of steps are unmeasured.",
             "Send them again. The exporter's log says why any was refused; docs/runs.md has the limits.",
         )
+    if run.unread_spans:
+        yield Gap(
+            "unread_spans",
+            f"Jurat does not understand {run.unread_spans:,} of the run's spans that look like model or tool "
+            f"calls ({', '.join(run.unread_names)}), so its totals and sequence of steps are unmeasured.",
+            "Set `jurat.operation` on them to `chat` or `execute_tool`, or to `none` if they are neither.",
+        )
     if run.trimmed_spans:
         yield Gap(
             "trimmed_spans",

@@ -56,7 +56,10 @@ def _start_drafts(nodes: Sequence[Node]) -> list[StepDraft]:
     drafts = []
     for node in nodes:
         parent = enclosing[node] = enclosing[node.parent]
-        if node.kind not in (SpanKind.CHAIN, SpanKind.OTHER):
+        if node.kind is SpanKind.PHASE:
+            if parent and parent.head is node.parent:
+                parent.nodes.append(node)
+        elif node.kind not in (SpanKind.CHAIN, SpanKind.OTHER):
             draft = enclosing[node] = draft_from_node(node)
             draft.parent = parent
             drafts.append(draft)

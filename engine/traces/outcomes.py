@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from engine.traces.control_flow import Ending
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.runs import RunStatus, StepOutcome
@@ -46,7 +47,8 @@ def _own_outcome(step: StepDraft) -> StepOutcome:
         return StepOutcome.ERROR
     if step.kind is SpanKind.SAFETY_CHECK:
         return next(filter(None, map(_verdict, step.nodes)), StepOutcome.UNKNOWN)
-    return StepOutcome.SUCCESS if step.head.span.end_ns else StepOutcome.UNKNOWN
+    is_waiting = step.kind is SpanKind.TOOL and any(node.ending is Ending.PAUSED for node in step.nodes)
+    return StepOutcome.SUCCESS if step.head.span.end_ns and not is_waiting else StepOutcome.UNKNOWN
 
 
 def passed(check: Attributes) -> bool | None:

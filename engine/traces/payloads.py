@@ -60,8 +60,10 @@ def documents(value: Value) -> list[tuple[str | None, str]]:
 def _document(document: Value) -> tuple[str | None, str]:
     if not isinstance(document, dict):
         return None, as_text(document)
+    if document.get("lc") == 1:
+        document = mapping(document.get("kwargs"))
     metadata = mapping(first(document, ("metadata", "document.metadata")))
     document_id = first(document, _DOCUMENT_ID)
     if document_id is None:
-        document_id = first(metadata, (*_DOCUMENT_ID, "source"))
+        document_id = first(metadata, (*_DOCUMENT_ID, "source", "doc_uri"))
     return label(document_id), as_text(first(document, _DOCUMENT_TEXT) or document or None)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from engine.marker import MARKER, is_own_trace_id
 from engine.pricing import Prices
-from engine.traces import duplicates, erasure, grouping, losses, outcomes, totals, tree
+from engine.traces import duplicates, erasure, grouping, losses, outcomes, totals, tree, unread, users
 from engine.traces.content import RunContent
 from engine.traces.conventions import jurat
 from engine.traces.conventions.catalog import NAMES
@@ -19,6 +19,8 @@ from engine.traces.transcript import transcribe
 from engine.traces.tree import Node
 from engine.traces.values import Attributes, first, label
 
+_RELEASE = "release"
+_MAX_UNREAD_NAMES = 5
 _OPERATIONS = {
     SpanKind.AGENT: Operation.INVOKE_AGENT,
     SpanKind.MODEL: Operation.CHAT,
@@ -48,6 +50,7 @@ class RunReader:
         self._session_attributes = (jurat.SESSION_KEY, *session_attributes)
         self.metadata_attributes = dict(metadata_attributes or {})
         """Each metadata name that the operator declared, with the attribute that holds its value."""
+        self.metadata_names = tuple(dict.fromkeys((*self.metadata_attributes, _RELEASE, users.USER_ID)))
 
     def read(self, run_id: str, records: Iterable[Record], announced_parent: str | None = None) -> Run:
         """Returns the run's facts. A span whose parent is `announced_parent` counts as a root."""
@@ -64,15 +67,19 @@ class RunReader:
             lost_root=int(lacks_root and not _is_one_whole_agent(trace)),
             trimmed_spans=len(trimmed),
         )
-        if not lost_spans:
-            return run
-        status = RunStatus.FAILED if any(root.failed for root in trace.roots) else None
-        return replace(run, status=status, input_tokens=None, output_tokens=None, cost_nanos=None)
+        if lost_spans:
+            run = replace(run, status=RunStatus.FAILED if any(root.failed for root in trace.roots) else None)
+        if not_read := unread.find(trace.nodes, trace.steps):
+            names = dict.fromkeys(label(node.span.name) or node.span.span_id for node, _ in not_read)
+            run = replace(run, unread_spans=len(not_read), unread_names=tuple(names)[:_MAX_UNREAD_NAMES])
+        if lost_spans or any(kind is SpanKind.MODEL for _, kind in not_read):
+            return replace(run, input_tokens=None, output_tokens=None, cost_nanos=None)
+        return run
 
     @staticmethod
     def read_content(records: Iterable[Record]) -> RunContent:
         trace = _analyse(records, None)
-        return transcribe(trace.nodes, trace.steps)
+        return replace(transcribe(trace.nodes, trace.steps), user_id=_user_id(trace.nodes))
 
     @staticmethod
     def read_tool_calls(records: Iterable[Record]) -> RunContent:
@@ -115,15 +122,21 @@ class RunReader:
             service=_find(resources, ("service.name",)),
             environment=_find(resources + attribute_sets, NAMES.environment),
             agent_name=label(agent.title.removeprefix("invoke_agent ")) if agent else None,
-            metadata={
-                name: value
-                for name, attribute in self.metadata_attributes.items()
-                if (value := _find(attribute_sets, (attribute,))) is not None
-            },
+            metadata=self._metadata(nodes, attribute_sets),
             evaluation_call=is_own_trace_id(run_id) or any(map(_is_marked, attribute_sets)),
             provider_span_only=_is_provider_span_only(trace),
             dropped_attributes=sum(node.span.dropped_attributes for step in drafts for node in step.nodes),
         )
+
+    def _metadata(self, nodes: Sequence[Node], attribute_sets: Sequence[Attributes]) -> dict[str, str]:
+        """The operator's own `release` or `user_id` replaces the default."""
+        user_id = _user_id(nodes)
+        found = {
+            _RELEASE: _find(attribute_sets, NAMES.release),
+            users.USER_ID: user_id and users.pseudonym(user_id),
+        }
+        found |= {name: _find(attribute_sets, (each,)) for name, each in self.metadata_attributes.items()}
+        return {name: value for name, value in found.items() if value is not None}
 
     def _step(self, draft: StepDraft) -> Step:
         span = draft.head.span
@@ -160,6 +173,10 @@ def _find(attribute_sets: Iterable[Attributes], names: Sequence[str]) -> str | N
     return None
 
 
+def _user_id(nodes: Sequence[Node]) -> str | None:
+    return _find((each for node in nodes for each in (node.facts, node.span.resource)), NAMES.user_id)
+
+
 def _duration_ms(spans: Sequence[Span]) -> float | None:
     if not spans or not all(0 < span.start_ns <= span.end_ns for span in spans):
         return None
@@ -169,7 +186,7 @@ def _duration_ms(spans: Sequence[Span]) -> float | None:
 def _made_no_model_calls(trace: _Trace) -> bool:
     """Whether the run surely called no model. Usage on any span shows an unrecorded call."""
     return bool(trace.roots and trace.steps) and not any(
-        first(node.facts, NAMES.input_tokens + NAMES.total_input_tokens)
+        first(node.facts, NAMES.input_tokens + NAMES.total_input_tokens + NAMES.total_tokens)
         for node in trace.nodes
         if node.kind is not SpanKind.EMBEDDINGS
     )

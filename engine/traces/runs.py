@@ -10,9 +10,11 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from engine.short_names import LongNameEnum
+from engine.validation import OMIT_IF_EMPTY
 
 LOST_SPANS = "lost_spans"
 TRIMMED_SPANS = "trimmed_spans"
+UNREAD_SPANS = "unread_spans"
 """How an unmeasured evaluation names each loss, among what its subject lacks."""
 
 LossCount = Annotated[int, Field(exclude_if=lambda count: count == 0)]
@@ -80,7 +82,7 @@ class Run:
     environment: str | None = None
     agent_name: str | None = None
     metadata: dict[str, str] = field(default_factory=dict)
-    """The values of the attributes that the operator declared to be metadata."""
+    """Its release, its user's pseudonym, and the attributes that the operator declared to be metadata."""
     evaluation_call: bool = False
     """The trace records one of Jurat's own judge calls."""
     provider_span_only: bool = False
@@ -93,6 +95,10 @@ class Run:
     """1 if the span that held the run's steps has not arrived, so the agent may have taken more of them."""
     trimmed_spans: LossCount = 0
     """How many spans lack an oversized value or a log record. Their facts are kept."""
+    unread_spans: LossCount = 0
+    """How many spans look like a model or tool call, and were not understood. They are in no count."""
+    unread_names: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
+    """The names of the first few of those."""
 
     @property
     def step_count(self) -> int:

@@ -25,6 +25,7 @@ class SpanEvent:
 
 @dataclass(slots=True)
 class Span:
+    run_id: str
     span_id: str
     parent_id: str | None
     parent_is_remote: bool
@@ -75,6 +76,7 @@ def _span(record: Record, resource: Attributes) -> Span:
     span = trace_pb2.Span.FromString(record.payload)
     parent_id, status = span.parent_span_id.hex(), span.status
     return Span(
+        run_id=record.run_id,
         span_id=losses.span_id_of(record),
         parent_id=None if parent_id in _NO_PARENT else parent_id,
         parent_is_remote=bool(span.flags & trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK),
@@ -107,6 +109,8 @@ def _value(value: AnyValue) -> Value:
             return value.bool_value
         case "string_value":
             return value.string_value
+        case "bytes_value":
+            return value.bytes_value.decode(errors="replace")
         case "array_value":
             return [_value(item) for item in value.array_value.values]
         case "kvlist_value":

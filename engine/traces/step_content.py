@@ -37,7 +37,9 @@ def documents(retrieval: StepDraft) -> list[tuple[str | None, str]]:
 
 def found_nothing(retrieval: StepDraft) -> bool:
     """Whether the step recorded an empty list of documents, which differs from recording none."""
-    recorded = (node.span.attributes for node in retrieval.nodes + retrieval.wrappers)
+    recorded = (
+        catalog.content_of(node.span) | node.span.attributes for node in retrieval.nodes + retrieval.wrappers
+    )
     values = (parsed(each.get(name)) for each in recorded for name in NAMES.documents + NAMES.output)
     return any(value in ([], {"documents": []}) for value in values)
 
@@ -69,7 +71,7 @@ def task(node: Node) -> MessagePart | None:
     """What an agent or workflow was asked."""
     prompt = catalog.prompt_of([node.span])
     value = payloads.arguments(first(node.facts, NAMES.input))
-    return _last(prompt, Role.USER) or _from_value(value, Role.USER, _QUESTION_FIELDS)
+    return _clearest(_last(prompt, Role.USER), _from_value(value, Role.USER, _QUESTION_FIELDS))
 
 
 def answer(node: Node) -> MessagePart | None:
@@ -78,16 +80,24 @@ def answer(node: Node) -> MessagePart | None:
         return MessagePart(Role.ASSISTANT, text)
     reply = catalog.reply_of([node.span])
     value = parsed(first(node.facts, NAMES.output))
-    return _last(reply, Role.ASSISTANT) or _from_value(value, Role.ASSISTANT, _ANSWER_FIELDS)
+    return _clearest(_of_last_turn(reply, Role.ASSISTANT), _from_value(value, Role.ASSISTANT, _ANSWER_FIELDS))
+
+
+def _clearest(*parts: MessagePart | None) -> MessagePart | None:
+    return min(filter(None, parts), key=lambda part: part.opaque, default=None)
+
+
+def _of_last_turn(parts: list[MessagePart], role: Role) -> MessagePart | None:
+    """A graph returns its whole history, where an answer before the last question is an old one."""
+    questions = [index for index, part in enumerate(parts) if part.role is Role.USER]
+    return _last(parts[questions[-1] :] if questions else parts, role)
 
 
 def _from_value(value: Value, role: Role, fields: tuple[str, ...]) -> MessagePart | None:
     if isinstance(value, dict) and isinstance(value.get("inputs", value.get("outputs")), dict | str):
         value = value.get("inputs", value.get("outputs"))
     if (parts := messages.known_parts(value, role)) is not None:
-        # A graph returns its whole history, where an answer before the last question is an old one.
-        questions = [index for index, part in enumerate(parts) if part.role is Role.USER]
-        return _last(parts[questions[-1] :] if questions else parts, role)
+        return _of_last_turn(parts, role)
     if isinstance(value, dict):
         value = next((value[name] for name in fields if isinstance(value.get(name), str)), value)
     if value in ("null", "None"):

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from engine.traces import token_counts
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.runs import StepOutcome
 from engine.traces.tree import Node
-from engine.traces.values import amount, count, first, label
+from engine.traces.values import amount, first, label
 
 T = TypeVar("T")
 CALLS = (SpanKind.MODEL, SpanKind.EMBEDDINGS)
@@ -35,6 +36,8 @@ class StepDraft:
     output_tokens: int | None = None
     cache_read_tokens: int | None = None
     cache_write_tokens: int | None = None
+    usage_forms: set[tuple[int | None, int | None]] = field(default_factory=set)
+    """Its input and output tokens, before and after correction. A duplicate may have either."""
     cost_usd: float | None = None
     outcome: StepOutcome = StepOutcome.UNKNOWN
     began_failure: bool = False
@@ -57,6 +60,7 @@ class StepDraft:
         self.output_tokens = _max_known(self.output_tokens, other.output_tokens)
         self.cache_read_tokens = _max_known(self.cache_read_tokens, other.cache_read_tokens)
         self.cache_write_tokens = _max_known(self.cache_write_tokens, other.cache_write_tokens)
+        self.usage_forms |= other.usage_forms
         self.cost_usd = self.cost_usd or other.cost_usd
 
 
@@ -80,17 +84,10 @@ def _read_call(call: StepDraft) -> None:
     call.model = label(first(facts, NAMES.response_model))
     call.request_model = label(first(facts, NAMES.request_model))
     call.cost_usd = amount(first(facts, NAMES.cost_usd))
-    tokens_in, tokens_out = count(first(facts, NAMES.input_tokens)), count(first(facts, NAMES.output_tokens))
-    read = count(first(facts, NAMES.cache_read_tokens))
-    written = count(first(facts, NAMES.cache_write_tokens))
-    cached = (read or 0) + (written or 0)
-    # No real call uses no tokens: all zeros are what a library writes when it does not know.
-    if not (tokens_in or tokens_out or cached):
-        return
-    # Input that is less than its own cached share was counted without it, as Anthropic's API does.
-    call.input_tokens = tokens_in + cached if tokens_in is not None and tokens_in < cached else tokens_in
-    call.output_tokens = tokens_out
-    call.cache_read_tokens, call.cache_write_tokens = read, written
+    reported = token_counts.reported(facts)
+    counts = token_counts.corrected(reported, facts, call.model or call.request_model or "")
+    call.input_tokens, call.output_tokens, call.cache_read_tokens, call.cache_write_tokens = counts
+    call.usage_forms = {reported[:2], counts[:2]}
 
 
 def _max_known(one: int | None, other: int | None) -> int | None:

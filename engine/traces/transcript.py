@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from engine.policy import ContentKind
 from engine.text import storable
-from engine.traces import step_content
+from engine.traces import readable, step_content
 from engine.traces.content import Passage, Role, RunContent, ToolUse
 from engine.traces.conventions import catalog
 from engine.traces.conventions.convention import SpanKind
@@ -248,7 +248,7 @@ class _TranscriptBuilder:
 
     def passages(self) -> tuple[Passage, ...]:
         found = (_passage(slot) for slot in self._slots)
-        return tuple(replace(passage, text=storable(passage.text)) for passage in found if passage.text)
+        return tuple(replace(passage, text=storable(_readable(passage))) for passage in found if passage.text)
 
     def calls(self) -> tuple[ToolUse, ...]:
         own = (slot for slot in self._slots if isinstance(slot, RecordedToolCall) and not slot.earlier_turn)
@@ -264,6 +264,14 @@ def _passage(slot: Passage | RecordedToolCall | _ResultSlot) -> Passage:
         case _:
             return slot
     return Passage(call.span_id, role, _TOOL, text, call.name, call.earlier_turn, call.aside)
+
+
+def _readable(passage: Passage) -> str:
+    """Comes last, since pasted copies of a tool's result are found by the text as it was recorded."""
+    if passage.role is Role.ASSISTANT and passage.kinds == _TRANSCRIPT:
+        return passage.text
+    is_from_tool = ContentKind.TOOL_ARGUMENTS in passage.kinds
+    return readable.without_files(readable.without_escapes(passage.text) if is_from_tool else passage.text)
 
 
 def _key(part: MessagePart) -> tuple[Role, str]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from engine.traces.control_flow import Ending, ending_of
 from engine.traces.conventions import catalog
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.spans import Span
@@ -18,7 +19,7 @@ class Node:
     span: Span
     kind: SpanKind
     facts: Attributes
-    failed: bool
+    ending: Ending
     parent: "Node | None"
     start_ns: int
     """Never before the parent's, so that a skewed clock cannot put a child first."""
@@ -27,6 +28,10 @@ class Node:
     first: int
     last: int
     """The node and its descendants have the depth-first numbers from `first` to `last`."""
+
+    @property
+    def failed(self) -> bool:
+        return self.ending is Ending.FAILED
 
     def contains(self, other: "Node") -> bool:
         return self.first <= other.first <= self.last
@@ -54,7 +59,7 @@ def build(spans: Sequence[Span]) -> list[Node]:
             span=span,
             kind=catalog.kind_of(span),
             facts=catalog.facts_of(span),
-            failed=catalog.failed(span),
+            ending=ending_of(span),
             parent=parent,
             start_ns=start_ns,
             end_ns=max(start_ns, span.end_ns),
@@ -86,7 +91,9 @@ def _cycle_cuts(by_id: dict[str, Span]) -> set[str]:
 def roots(nodes: Sequence[Node], announced_parent: str | None) -> list[Node]:
     """The ended spans that stand for the whole run. With none, the rest of the run may yet arrive."""
     tops = [node for node in nodes if node.parent is None]
-    found = [top for top in tops if top.span.parent_id in (None, announced_parent)]
+    found = [
+        top for top in tops if top.span.parent_id in (None, announced_parent) or catalog.is_root(top.span)
+    ]
     # A caller that traces elsewhere never sends the true root.
     if not found and len(tops) == 1 and tops[0].span.parent_is_remote:
         found = tops if any(node.kind is SpanKind.AGENT for node in nodes) else []
@@ -94,7 +101,11 @@ def roots(nodes: Sequence[Node], announced_parent: str | None) -> list[Node]:
 
 
 def missing_parents(nodes: Sequence[Node], announced_parent: str | None) -> set[str]:
-    """The ids of the parents that never arrived. A remote parent may be traced elsewhere, and is not one."""
+    """The ids of the parents that never arrived.
+
+    A remote parent may be traced elsewhere, and that of a declared root was left out on purpose.
+    """
     present = {announced_parent, *(node.span.span_id for node in nodes)}
+    present |= {node.span.parent_id for node in nodes if node.parent is None and catalog.is_root(node.span)}
     orphans = (node.span for node in nodes if not (node.span.parent_is_remote or node.span.is_incoming))
     return {span.parent_id for span in orphans if span.parent_id and span.parent_id not in present}

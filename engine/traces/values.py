@@ -57,6 +57,10 @@ def count(value: Value) -> int | None:
     return None if number is None else int(number)
 
 
+def is_true(value: Value) -> bool:
+    return value is True or value in ("true", "True")
+
+
 def is_blank(text: str) -> bool:
     """Whether the text is empty, or the mark that a library leaves where content capture is off."""
     stripped = text.strip()

@@ -55,6 +55,7 @@ class RunSummary(BaseModel):
     content_erased: bool
     lost_spans: int
     trimmed_spans: int
+    unread_spans: int
 
 
 class RunDetail(RunSummary):
@@ -67,6 +68,7 @@ class RunDetail(RunSummary):
 class ReadableContent(BaseModel):
     run_id: str
     content_erased: bool
+    user_id: str | None
     question: str | None
     answer: str | None
     transcript: list[Passage]
@@ -106,7 +108,7 @@ async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:
 
 
 def check_slice(ctx: Context, field: str, name: str) -> str:
-    known = [*runs.SLICES, *ctx.reader.metadata_attributes]
+    known = [*runs.SLICES, *ctx.reader.metadata_names]
     if conditions.is_score(name):
         conditions.source_of(name, field)
     elif name not in known:
@@ -152,6 +154,7 @@ async def content(ctx: Context, caller: Caller, run_id: str) -> ReadableContent:
     return ReadableContent(
         run_id=stored.run.run_id,
         content_erased=stored.content_erased,
+        user_id=None if ContentKind.MODEL_TRANSCRIPT in withheld else recorded.user_id,
         question=question.text if question and readable(question) else None,
         answer=answer.text if answer and readable(answer) else None,
         transcript=list(filter(readable, recorded.transcript)),

@@ -7,12 +7,12 @@ They are written only if no further record arrived meanwhile; whoever stored tha
 import asyncio
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 import structlog
 
-from engine.traces import limits
+from engine.traces import limits, users
 from engine.traces.reader import RunReader
 from engine.traces.records import Record
 from engine.traces.runs import Run
@@ -143,12 +143,19 @@ def _read_all(reader: RunReader, rows: Sequence[Row], records: dict[int, list[Re
 
 
 async def _write(db: Database, derived: list[Derived]) -> None:
-    query = sa.select(*runs.c["id", "revision", "session_key"]).where(runs.c.id.in_([d.key for d in derived]))
+    query = sa.select(*runs.c["id", "revision", "session_key", "content_erased"]).where(
+        runs.c.id.in_([d.key for d in derived])
+    )
     async with db.write() as conn:
         # Locking in order of run id, as `spans.add` does, rules out a deadlock.
         locked = await conn.execute(query.order_by(runs.c.run_id).with_for_update(key_share=True))
         stored = {row.id: row for row in locked}
-        current = [d for d in derived if d.key in stored and stored[d.key].revision == d.revision]
+        current = [
+            # The run may have been erased since its records were read.
+            replace(d, run=users.without_user(d.run)) if stored[d.key].content_erased else d
+            for d in derived
+            if d.key in stored and stored[d.key].revision == d.revision
+        ]
         if not current:
             return
         changes = [

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from engine.scores.conditions import is_score, source_of
 from engine.short_names import long_name
+from engine.traces import users
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.runs import Run, RunStatus
@@ -244,5 +245,7 @@ def _has(name: str, value: str) -> sa.ColumnElement[bool]:
         value = long_name(value, RunStatus)
     if name in SLICES:
         return runs.c[name] == value
-    holders = sa.select(run_metadata.c.run).where(run_metadata.c.name == name, run_metadata.c.value == value)
+    holders = sa.select(run_metadata.c.run).where(
+        run_metadata.c.name == name, run_metadata.c.value.in_(users.stored_forms(name, value))
+    )
     return runs.c.id.in_(holders)

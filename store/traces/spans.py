@@ -7,12 +7,12 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from engine.traces import limits, losses
+from engine.traces import limits, losses, users
 from engine.traces.reader import RunReader
 from engine.traces.records import Record, Rejection, Signal
 from store import binary_results
 from store.database import Connection, Row, now, upsert
-from store.tables.traces import run_records, runs
+from store.tables.traces import run_metadata, run_records, runs
 
 _RUN_FULL_MESSAGE = (
     f"a run may hold {limits.RUN_RECORDS:,} spans and log records, "
@@ -136,9 +136,13 @@ async def get_records(
 async def erase_content(conn: Connection, reader: RunReader, project_id: str, run_id: str) -> bool:
     """Removes a run's content for good, and that of spans yet to come. False if there is no such run."""
     marked = runs.update().where(runs.c.project_id == project_id, runs.c.run_id == run_id)
-    key = await conn.scalar(marked.values(content_erased=True).returning(runs.c.id))
-    if key is None:
+    row = (await conn.execute(marked.values(content_erased=True).returning(runs.c.id, runs.c.facts))).first()
+    if row is None:
         return False
+    key, facts = row
+    if facts and (anonymous := users.without_user(facts)) is not facts:
+        await conn.execute(marked.values(facts=anonymous))
+        await conn.execute(run_metadata.delete().filter_by(run=key, name=users.USER_ID))
     erased = reader.without_content((await get_records(conn, {key: run_id}))[key])
     await conn.execute(run_records.delete().where(run_records.c.run == key))
     await insert(conn, [(key, 0, erased)])

@@ -31,12 +31,18 @@ def _implied_kind(span: Span) -> SpanKind | None:
 
 
 def _unpack(span: Span) -> Attributes | None:
-    """Extracts cached tokens, which the first schema reports only inside the recorded response."""
+    """Extracts cached and thinking tokens, which the first schema has only in the recorded response."""
     response = span.attributes.get(_RESPONSE)
-    if not isinstance(response, str) or "cached_content_token_count" not in response:
+    if not isinstance(response, str) or not (
+        "cached_content_token" in response or "thoughts_token" in response
+    ):
         return None
     usage = mapping(mapping(response).get("usage_metadata"))
-    return {f"{_SCOPE}.cached_tokens": usage.get("cached_content_token_count")}
+    return {
+        f"{_SCOPE}.cached_tokens": usage.get("cached_content_token_count"),
+        f"{_SCOPE}.thinking_tokens": usage.get("thoughts_token_count"),
+        f"{_SCOPE}.total_tokens": usage.get("total_token_count"),
+    }
 
 
 def _prompt(span: Span) -> list[MessagePart]:
@@ -62,6 +68,8 @@ def _unpack_content(span: Span) -> Attributes:
 ADK = Convention(
     Vocabulary(
         cache_read_tokens=(f"{_SCOPE}.cached_tokens",),
+        reasoning_tokens=(f"{_SCOPE}.thinking_tokens",),
+        total_tokens=(f"{_SCOPE}.total_tokens",),
         session_key=(f"{_SCOPE}.session_id",),
         turn_id=(f"{_SCOPE}.invocation_id",),
         tool_arguments=(f"{_SCOPE}.tool_call_args",),
@@ -69,6 +77,7 @@ ADK = Convention(
         tool_definitions=(f"{_SCOPE}.tools",),
     ),
     kind=_kind,
+    overrules=True,
     implied_kind=_implied_kind,
     unpack=_unpack,
     prompt=_prompt,

@@ -4,18 +4,34 @@ from collections.abc import Iterable
 from dataclasses import fields
 
 from engine.traces.conventions.adk import ADK
+from engine.traces.conventions.claude_code import CLAUDE_CODE
 from engine.traces.conventions.convention import SpanKind, Vocabulary
 from engine.traces.conventions.genai import GENAI
 from engine.traces.conventions.jurat import JURAT
 from engine.traces.conventions.langfuse import LANGFUSE
+from engine.traces.conventions.langsmith import LANGSMITH
+from engine.traces.conventions.mlflow import MLFLOW
 from engine.traces.conventions.openinference import OPENINFERENCE
 from engine.traces.conventions.openllmetry import OPENLLMETRY
+from engine.traces.conventions.spring_ai import SPRING_AI
 from engine.traces.conventions.vercel import VERCEL
 from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
 from engine.traces.values import Attributes
 
-CONVENTIONS = (JURAT, ADK, GENAI, OPENINFERENCE, VERCEL, LANGFUSE, OPENLLMETRY)
+CONVENTIONS = (
+    JURAT,
+    ADK,
+    CLAUDE_CODE,
+    LANGSMITH,
+    SPRING_AI,
+    GENAI,
+    OPENINFERENCE,
+    VERCEL,
+    LANGFUSE,
+    OPENLLMETRY,
+    MLFLOW,
+)
 """Register a new convention here. Where two disagree about a span, the earlier wins."""
 
 NAMES = Vocabulary(
@@ -34,7 +50,7 @@ def kind_of(span: Span) -> SpanKind:
     for convention in CONVENTIONS:
         if (kind := convention.kind(span)) is None:
             continue
-        if kind not in (SpanKind.OTHER, SpanKind.CHAIN) or convention is JURAT or convention is ADK:
+        if kind not in (SpanKind.OTHER, SpanKind.CHAIN) or convention.overrules:
             return kind
         fallback = fallback if fallback is SpanKind.CHAIN else kind
     return fallback or next(
@@ -42,16 +58,24 @@ def kind_of(span: Span) -> SpanKind:
     )
 
 
+def declares_kind(span: Span) -> bool:
+    return any(convention.kind(span) for convention in CONVENTIONS)
+
+
+def is_root(span: Span) -> bool:
+    return any(c.is_root(span) for c in CONVENTIONS if c.is_root)
+
+
 def facts_of(span: Span) -> Attributes:
     """The span's attributes, with those that were packed inside others."""
     attributes = span.attributes
     for convention in CONVENTIONS:
         if convention.unpack and (unpacked := convention.unpack(span)):
-            attributes = unpacked | attributes
+            attributes = attributes | unpacked
     return attributes
 
 
-def failed(span: Span) -> bool:
+def reports_error(span: Span) -> bool:
     return span.status_error or any(c.failed(span) for c in CONVENTIONS if c.failed)
 
 

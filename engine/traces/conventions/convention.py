@@ -22,6 +22,8 @@ class SpanKind(Enum):
     SAFETY_CHECK = auto()
     CHAIN = auto()
     """A stage of an agent's own logic. It is no step, but its failure can be the run's."""
+    PHASE = auto()
+    """A phase of the step around it, such as a tool's wait for permission. Its failure is that step's."""
     OTHER = auto()
     """Known to be none of these, whatever else its attributes suggest."""
 
@@ -43,6 +45,10 @@ class Vocabulary:
     response_id: Names = ()
     input_tokens: Names = ()
     output_tokens: Names = ()
+    uncached_input_tokens: Names = ()
+    """Where a library is known to count the input without its cached share."""
+    reasoning_tokens: Names = ()
+    total_tokens: Names = ()
     total_input_tokens: Names = ()
     """Where an agent reports its calls' sum under a name of its own."""
     cache_read_tokens: Names = ()
@@ -51,6 +57,8 @@ class Vocabulary:
     session_key: Names = ()
     turn_id: Names = ()
     environment: Names = ()
+    release: Names = ()
+    user_id: Names = ()
     safety_outcome: Names = ()
     tool_arguments: Names = ()
     tool_result: Names = ()
@@ -70,6 +78,7 @@ class Vocabulary:
 
 
 _CONTENT = (
+    "user_id",
     "tool_arguments",
     "tool_result",
     "documents",
@@ -88,12 +97,16 @@ class Convention:
     names: Vocabulary
     kind: Callable[[Span], SpanKind | None]
     """The kind that the span declares."""
+    overrules: bool = False
+    """Whether its CHAIN or OTHER stands against a later convention that sees a step."""
     implied_kind: Callable[[Span], SpanKind | None] | None = None
     """Asked only if no convention finds a declared kind, as when an attribute limit dropped it."""
     unpack: Callable[[Span], Attributes | None] | None = None
-    """Facts that the span packs inside other values, as further attributes for `names` to list."""
+    """Facts that the span packs inside other values, as attributes for `names` to list. These win."""
     failed: Callable[[Span], bool] | None = None
     """Whether the span reports a failure other than by its status."""
+    is_root: Callable[[Span], bool] | None = None
+    """Whether the span says that it stands for the whole run, although it has a parent."""
     prompt: Callable[[Span], list[MessagePart]] | None = None
     reply: Callable[[Span], list[MessagePart]] | None = None
     unpack_content: Callable[[Span], Attributes] | None = None

@@ -1,7 +1,9 @@
 """OpenTelemetry's GenAI conventions, current and older, with the departures of the libraries that use them.
 
-Those are pydantic-ai, Strands, the Anthropic SDK, OpenTelemetry's own instrumentors and Vercel AI SDK 7.
+Libraries also make up operation names, such as `acompletion`. Such a span is read by what it holds.
 """
+
+import re
 
 from engine.traces import messages
 from engine.traces.content import Role
@@ -23,7 +25,10 @@ _KINDS = {
         ("invoke_workflow", "agent_step", "execute_event_loop_cycle", "execute_task", "plan"), SpanKind.CHAIN
     ),
     **dict.fromkeys(("invoke_graph", "invoke_swarm"), SpanKind.CHAIN),
+    "chain": SpanKind.CHAIN,
 }
+_NO_STEP = re.compile("create_agent|rerank|moderat|image|speech|audio|transcri|memory|hand_?off")
+_GENERATES = re.compile("chat|complet|generat|respons|messages|converse|inference")
 _EVENT_ROLES = {
     "gen_ai.system.message": Role.SYSTEM,
     "gen_ai.user.message": Role.USER,
@@ -38,7 +43,9 @@ _SIGNS_OF_A_CALL = ("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "
 
 def _kind(span: Span) -> SpanKind | None:
     operation = span.attributes.get("gen_ai.operation.name")
-    return _KINDS.get(operation, SpanKind.OTHER) if isinstance(operation, str) else None
+    if not isinstance(operation, str):
+        return None
+    return _KINDS.get(operation.lower()) or (SpanKind.OTHER if _NO_STEP.search(operation.lower()) else None)
 
 
 def _implied_kind(span: Span) -> SpanKind | None:
@@ -47,8 +54,17 @@ def _implied_kind(span: Span) -> SpanKind | None:
         return SpanKind.TOOL
     if span.scope == "pydantic-ai" and "agent_name" in attributes:
         return SpanKind.AGENT
+    operation = str(attributes.get("gen_ai.operation.name", "")).lower()
+    if "embed" in operation:
+        return SpanKind.EMBEDDINGS
+    if "agent" in operation or "workflow" in operation:
+        return (
+            SpanKind.AGENT if "agent" in operation and "gen_ai.agent.name" in attributes else SpanKind.CHAIN
+        )
     model = first(attributes, ("gen_ai.response.model", "gen_ai.request.model"))
-    if model is not None and (span.status_error or first(attributes, _SIGNS_OF_A_CALL) is not None):
+    if model is not None and (
+        span.status_error or _GENERATES.search(operation) or first(attributes, _SIGNS_OF_A_CALL) is not None
+    ):
         return SpanKind.EMBEDDINGS if "embed" in str(model) else SpanKind.MODEL
     # The conventions name a span after its operation, and a name outlasts any attribute limit.
     return _KINDS.get(span.name.partition(" ")[0]) if span.dropped_attributes else None
@@ -157,8 +173,17 @@ GENAI = Convention(
         response_model=("gen_ai.response.model",),
         request_model=("gen_ai.request.model",),
         response_id=("gen_ai.response.id",),
-        input_tokens=_usage("input_tokens", "prompt_tokens"),
-        output_tokens=_usage("output_tokens", "completion_tokens"),
+        input_tokens=(*_usage("input_tokens", "prompt_tokens"), "gen_ai.response.prompt_tokens"),
+        output_tokens=(*_usage("output_tokens", "completion_tokens"), "gen_ai.response.completion_tokens"),
+        reasoning_tokens=_usage(
+            "reasoning.output_tokens",
+            "reasoning_tokens",
+            "output_tokens.reasoning",
+            "experimental.reasoning_tokens",
+            "details.reasoning_tokens",
+            "details.thoughts_tokens",
+        ),
+        total_tokens=_usage("total_tokens"),
         total_input_tokens=("gen_ai.aggregated_usage.input_tokens",),
         cache_read_tokens=_usage(
             "cache_read.input_tokens",
@@ -180,6 +205,8 @@ GENAI = Convention(
         session_key=("gen_ai.conversation.id", "session.id", "gen_ai.session.id"),
         turn_id=("gen_ai.turn.id", "gen_ai.conversation.turn.id", "turn.id"),
         environment=("deployment.environment.name", "deployment.environment"),
+        release=("service.version",),
+        user_id=("enduser.id", "user.id", "gen_ai.user.id", "enduser.pseudo.id"),
         safety_outcome=("gen_ai.guardrail.status", "gen_ai.security.decision.type"),
         tool_arguments=("gen_ai.tool.call.arguments", "tool_arguments", "event.arguments"),
         tool_result=(

@@ -2,11 +2,16 @@
 
 from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary
 from engine.traces.spans import Span
+from engine.traces.values import is_true
 
 OPERATION = "jurat.operation"
 SAFETY_OUTCOME = "jurat.safety_outcome"
 SESSION_KEY = "jurat.session_key"
 TURN_ID = "jurat.turn_id"
+ROOT = "jurat.root"
+CONTROL_FLOW = "jurat.control_flow"
+RESEMBLES = "jurat.resembles"
+"""Only erasure writes these two, to keep what it concluded from the attributes that it removes."""
 
 _KINDS = {
     "invoke_agent": SpanKind.AGENT,
@@ -16,6 +21,7 @@ _KINDS = {
     "embeddings": SpanKind.EMBEDDINGS,
     "safety_check": SpanKind.SAFETY_CHECK,
     "chain": SpanKind.CHAIN,
+    "phase": SpanKind.PHASE,
     "none": SpanKind.OTHER,
 }
 
@@ -41,7 +47,11 @@ JURAT = Convention(
         cost_usd=("jurat.cost_usd",),
         session_key=(SESSION_KEY,),
         turn_id=(TURN_ID,),
+        release=("jurat.release",),
+        user_id=("jurat.user_id",),
         safety_outcome=(SAFETY_OUTCOME,),
     ),
     kind=_kind,
+    overrules=True,
+    is_root=lambda span: is_true(span.attributes.get(ROOT)),
 )

@@ -5,7 +5,7 @@ from engine.traces.content import Role
 from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary, caller_keys
 from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
-from engine.traces.values import Attributes, Value, amount, count, first, mapping
+from engine.traces.values import Attributes, Value, amount, count, first, is_true, mapping
 
 _KINDS = {
     "agent": SpanKind.AGENT,
@@ -16,6 +16,7 @@ _KINDS = {
     "embedding": SpanKind.EMBEDDINGS,
     "guardrail": SpanKind.SAFETY_CHECK,
 }
+_ROOT_MARKS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
 _CACHE_READ = ("cache_read_input_tokens", "input_cache_read", "input_cached_tokens", "cached_tokens")
 _CACHE_WRITE = ("cache_creation_input_tokens", "input_cache_creation", "cache_write_tokens")
 
@@ -40,6 +41,7 @@ def _unpack(span: Span) -> Attributes | None:
     return {
         "langfuse.usage.input": _tokens(usage, "input", ("prompt_tokens", "promptTokens")),
         "langfuse.usage.output": _tokens(usage, "output", ("completion_tokens", "completionTokens")),
+        "langfuse.usage.total": first(usage, ("total", "total_tokens", "totalTokens")),
         "langfuse.usage.cache_read": first(details, _CACHE_READ),
         "langfuse.usage.cache_write": first(details, _CACHE_WRITE),
         "langfuse.cost": cost.get("total", sum(amount(part) or 0 for part in cost.values())),
@@ -74,12 +76,15 @@ LANGFUSE = Convention(
         response_model=("langfuse.observation.model.name",),
         input_tokens=("langfuse.usage.input",),
         output_tokens=("langfuse.usage.output",),
+        total_tokens=("langfuse.usage.total",),
         cache_read_tokens=("langfuse.usage.cache_read",),
         cache_write_tokens=("langfuse.usage.cache_write",),
         cost_usd=("langfuse.cost",),
         session_key=("langfuse.session.id",),
         turn_id=caller_keys("langfuse.trace.metadata.", "turn"),
         environment=("langfuse.environment",),
+        release=("langfuse.release",),
+        user_id=("langfuse.user.id",),
         input=("langfuse.observation.input", "langfuse.trace.input"),
         output=("langfuse.observation.output", "langfuse.trace.output"),
         error_text=("langfuse.observation.status_message",),
@@ -88,6 +93,7 @@ LANGFUSE = Convention(
     implied_kind=_implied_kind,
     unpack=_unpack,
     failed=lambda span: span.attributes.get("langfuse.observation.level") == "ERROR",
+    is_root=lambda span: any(is_true(span.attributes.get(name)) for name in _ROOT_MARKS),
     prompt=_prompt,
     reply=_reply,
 )

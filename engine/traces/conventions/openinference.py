@@ -27,7 +27,7 @@ _SIGNS_OF_A_CALL = ("llm.model_name", "llm.request.model_name", "llm.invocation_
 
 def _kind(span: Span) -> SpanKind | None:
     declared = span.attributes.get("openinference.span.kind")
-    if not isinstance(declared, str):
+    if not isinstance(declared, str) or declared.upper() == "UNKNOWN":
         return None
     kind = _KINDS.get(declared.upper(), SpanKind.OTHER)
     # The LangChain instrumentor calls any runnable an agent if the word is in its name.
@@ -133,11 +133,14 @@ OPENINFERENCE = Convention(
         request_model=("llm.request.model_name", "llm.invocation_parameters.model", "metadata.ls_model_name"),
         input_tokens=("llm.token_count.prompt",),
         output_tokens=("llm.token_count.completion",),
+        reasoning_tokens=("llm.token_count.completion_details.reasoning",),
+        total_tokens=("llm.token_count.total",),
         cache_read_tokens=("llm.token_count.prompt_details.cache_read",),
         cache_write_tokens=("llm.token_count.prompt_details.cache_write",),
         cost_usd=("llm.cost.total",),
         session_key=caller_keys("metadata.", *SESSION_WORDS),
         turn_id=caller_keys("metadata.", "turn"),
+        user_id=caller_keys("metadata.", "user"),
         documents=("retrieval.documents",),
         tool_definitions=("llm.tools",),
         input=("input.value",),

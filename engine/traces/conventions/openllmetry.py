@@ -20,14 +20,19 @@ _ENTITY_KINDS = {
     "task": SpanKind.CHAIN,
     "guardrail": SpanKind.SAFETY_CHECK,
 }
-_REQUEST_KINDS = {"chat": SpanKind.MODEL, "completion": SpanKind.MODEL, "embedding": SpanKind.EMBEDDINGS}
+_REQUEST_KINDS = {
+    "chat": SpanKind.MODEL,
+    "completion": SpanKind.MODEL,
+    "embedding": SpanKind.EMBEDDINGS,
+    "rerank": SpanKind.OTHER,
+}
 _ASSOCIATION = "traceloop.association.properties."
 
 
 def _kind(span: Span) -> SpanKind | None:
     attributes = span.attributes
     if request_type := attributes.get("llm.request.type"):
-        return _REQUEST_KINDS.get(str(request_type), SpanKind.OTHER)
+        return _REQUEST_KINDS.get(str(request_type))
     return _ENTITY_KINDS.get(str(attributes.get("traceloop.span.kind")))
 
 
@@ -75,6 +80,9 @@ OPENLLMETRY = Convention(
         request_model=("llm.request.model",),
         input_tokens=("llm.usage.prompt_tokens",),
         output_tokens=("llm.usage.completion_tokens",),
+        reasoning_tokens=("llm.usage.reasoning_tokens",),
+        total_tokens=("llm.usage.total_tokens",),
+        user_id=(*caller_keys(_ASSOCIATION, "user"), "llm.user"),
         session_key=caller_keys(_ASSOCIATION, *SESSION_WORDS),
         turn_id=caller_keys(_ASSOCIATION, "turn"),
         tool_definitions=("llm.request.functions",),
