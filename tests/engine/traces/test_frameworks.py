@@ -58,7 +58,7 @@ def test_a_call_that_is_not_understood_is_a_gap_and_earns_no_pass(strange, token
     config = DeterministicConfig(
         assertions=[{"field": "steps.tool_names", "op": "not_contains", "value": "refund"}]
     )
-    subject = Subject(SubjectKind.RUN, run.run_id, run=run)
+    subject = Subject(SubjectKind.RUN, run)
     assert isinstance(config.score(subject), Unmeasured)
     assert subject.losses(reads_content=True) == ("unread_spans",)
 
