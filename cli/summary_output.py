@@ -40,6 +40,8 @@ def print_outside(summaries: list[Json], group_by: str | None) -> None:
 
 
 def _print_breakdowns(name: str, summary: Json, group_by: str | None, figures: dict[str, Column]) -> None:
+    if any(row.get("choices") for row in summary["periods"] + summary["groups"]):
+        figures = {"SCORED": figures["SCORED"], "SHARES (95%)": _shares}
     criteria = summary.get("criteria", ())
     rates = {title: _FIGURES[title] for title in ("PASS RATE (95%)", "MEAN (95%)")}
     parts: list[tuple[list[Json], dict[str, Column]]] = [
@@ -55,6 +57,10 @@ def _print_breakdowns(name: str, summary: Json, group_by: str | None, figures: d
         if rows:
             say(f"\n{name} on {_noun(summary)}", "bold")
             print_table(rows, columns)
+
+
+def _shares(row: Json) -> list[str]:
+    return [f"{each['name']} {interval(each['share'], True)}" for each in row["choices"] if each["count"]]
 
 
 def _noun(summary: Json) -> str:

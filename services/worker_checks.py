@@ -143,6 +143,8 @@ async def _check_tool_server(tools: ToolServers, project: str, server: str) -> C
         remedy = f"Use the name in `jurat tools list`, less its {server}{SERVER_SEPARATOR}, and restart."
         return failed("tool servers", detail, remedy)
     detail = f"{server} lists {len(listed)} tool{'s' * (len(listed) != 1)}."
+    if checks := len(listed.checks):
+        detail += f" It offers {checks} check{'s' * (checks != 1)}."
     if reasons := [f"{name} is not offered: {reason}." for name, reason in listed.not_offered.items()]:
         remedy = (
             f"Correct a tool on its server if a judge needs it. `jurat tools list` shows all {len(reasons)}."

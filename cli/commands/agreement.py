@@ -48,6 +48,8 @@ def agreement(
         say(f"Give some with `jurat review start {report['evaluator']}`.")
     if count := report.get("examples_left_out"):
         say(f"Left out as this version's worked examples: {count:,}.")
+    if count := report.get("foreign_labels"):
+        say(f"Left out because this version does not have their choices: {count:,}.", "yellow")
     if count := report["unscored_labels"]:
         say(f"Left out because this version has not scored their subjects: {count:,}.", "yellow")
         say(f"Score them with `jurat labels score {report['evaluator']}`.")

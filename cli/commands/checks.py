@@ -1,7 +1,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,9 @@ from cli.output import AsJson, print_json, print_table, say, warn
 from cli.references import Kind, Python
 from jurat.client import TOOL_LISTING_SECONDS, Json
 from jurat.errors import CommandError
+
+if TYPE_CHECKING:
+    from engine.evaluators.code import CodeConfig
 
 app = typer.Typer(name="checks", help="Score with your own Python functions.", no_args_is_help=True)
 
@@ -97,16 +100,24 @@ def try_checks(
 
     from jurat.checks.pool import Pool
 
-    variables = _variables(subject, kind) if subject else None
+    found = _variables(subject, kind) if subject else None
 
     async def main() -> bool:
         async with aclosing(Pool(file, python)) as pool:
             worked = True
             for name, check in (await pool.describe()).items():
-                if variables is None:
-                    say(f"{name}: loaded, {check['config']['code_digest']}")
-                elif check["config"].get("subject_kind", "run") == _kind_of(subject or "", kind):
-                    worked &= _print_reply(name, await pool.call(name, variables, {}))
+                config = _config(name, check["config"])
+                if found is None:
+                    say(f"{name}: loaded, {config.code_digest}")
+                elif config.subject_kind.noun != _kind_of(subject or "", kind):
+                    say(f"{name}: left out, since it scores a {config.subject_kind.noun}.")
+                elif lost := config.variable_names & found["unmeasured"].keys():
+                    say(f"{name}: unmeasured. {found['unmeasured'][min(lost)]}")
+                else:
+                    given = {
+                        key: each for key, each in found["variables"].items() if key in config.variable_names
+                    }
+                    worked &= _print_reply(name, config, await pool.call(name, given, {}))
             return worked
 
     raise typer.Exit(0 if asyncio.run(main()) else 1)
@@ -115,7 +126,10 @@ def try_checks(
 @app.command()
 def variables(subject: str, kind: _Kind = None) -> None:
     """Print a subject as JSON, as an expression or a function is given it."""
-    print_json(_variables(subject, kind))
+    found = _variables(subject, kind)
+    for reason in dict.fromkeys(found["unmeasured"].values()):
+        warn(reason)
+    print_json(found["variables"])
 
 
 def _kind_of(subject: str, kind: Kind | None) -> str:
@@ -126,13 +140,31 @@ def _variables(subject: str, kind: Kind | None) -> Json:
     found = connect().get("/evaluation/variables", subject_ref=subject, subject_kind=_kind_of(subject, kind))
     for name, reason in found["withheld"].items():
         warn(f"{name} is left out. {reason}")
-    return found["variables"]
+    return found
 
 
-def _print_reply(name: str, reply: Json) -> bool:
+def _config(name: str, declared: Json) -> "CodeConfig":
+    from engine.evaluators.code import CodeConfig
+    from engine.evaluators.kinds import EvaluatorKind, parse_config
+    from engine.validation import AllInvalid, Invalid
+
+    try:
+        config = parse_config(EvaluatorKind.CODE, {**declared, "check": "file__function"})
+    except (AllInvalid, Invalid) as error:
+        raise CommandError(f"{name}: {error}") from None
+    assert isinstance(config, CodeConfig)
+    return config
+
+
+def _print_reply(name: str, config: "CodeConfig", reply: Json) -> bool:
+    from engine.evaluations.outcomes import Failed
+    from engine.evaluations.reasons import reason_for
     from jurat.checks.server import fault_in
 
-    if fault := fault_in(reply):
+    fault = fault_in(reply)
+    if not fault and isinstance(outcome := config.outcome_of(reply["value"], ""), Failed):
+        fault = f"It returned {reply['value']!r}. {reason_for(outcome)}"
+    if fault:
         say(f"{name}: {fault}\n{reply.get('traceback', '')}".strip(), "red")
     else:
         value = "cannot tell" if reply["value"] is None else repr(reply["value"])

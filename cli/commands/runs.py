@@ -210,6 +210,9 @@ def erase(
         try:
             wanted += [run["run_id"] for run in api.get(f"/sessions/{segment(session)}")["runs"]]
         except Refused as error:
+            if error.status == 404 and not moved and any(api.items("/scores", session_key=session)):
+                remedy = "`jurat scores list --session` shows them, and `jurat scores delete` removes one."
+                raise CommandError(f"The session has outside scores, and no run. {remedy}") from None
             if error.status != 404 or not moved:
                 raise
     if not (wanted := list(dict.fromkeys(wanted))):

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.outcomes import State
 from engine.times import parse_duration
 
 
@@ -19,6 +20,26 @@ def _checked(text: str) -> str:
 Delay = Annotated[str, AfterValidator(_checked), Field(examples=["3d"])]
 
 
-def not_ended_before(generations: Sequence[Evaluation], due_at: datetime | None) -> list[Evaluation]:
-    """Leaves out what ended before a delay was over. It could not know what the delay waits for."""
-    return [each for each in generations if not (due_at and each.finished_at and each.finished_at < due_at)]
+def not_ended_early(
+    generations: Sequence[Evaluation], job_id: str, due_at: datetime | None
+) -> list[Evaluation]:
+    """The evaluations that answer for a job whose delay ends at `due_at`.
+
+    Another's from before then could not know what the delay waits for. Nor does a request count that was
+    cancelled during its own delay.
+    """
+
+    def is_early(each: Evaluation) -> bool:
+        times = (
+            each.due_at if each.state is State.CANCELLED else None,
+            due_at if each.job_id != job_id else None,
+        )
+        return any(each.finished_at and time and each.finished_at < time for time in times)
+
+    return [each for each in generations if not is_early(each)]
+
+
+def has_delay(scheduled: Evaluation, delay: timedelta) -> bool:
+    """Whether a waiting request was made with this delay, give or take the time that storing it took."""
+    assert scheduled.due_at is not None
+    return abs(scheduled.due_at - scheduled.started_at - delay) <= max(delay / 100, timedelta(seconds=2))

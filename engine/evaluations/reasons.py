@@ -22,7 +22,7 @@ from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS
 
 _UNMEASURED = {
     CANNOT_JUDGE: "The subject carries nothing this evaluator can measure: the judge answered cannot_judge.",
-    CONTENT_ERASED: "The content of the subject or of an example was erased before the evaluation finished.",
+    CONTENT_ERASED: "The content of the subject or of an example has been erased.",
     CANNOT_TELL: "The check could not tell: it gave no value, or read something that was not recorded.",
     LOST_SPANS: "Some of the subject's spans were lost. `jurat runs show` says how to complete a run.",
     UNREAD_SPANS: "Some spans look like calls, and were not understood. `jurat runs show` says what to do.",

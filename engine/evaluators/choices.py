@@ -15,6 +15,8 @@ MAX_CHOICES = 100
 def _one_short_line(name: str) -> str:
     if not name.isprintable() or name != name.strip():
         raise ValueError("Write one line, with no space at either end.")
+    if name.startswith(("<", ">")):
+        raise ValueError("A filter would read this as a comparison. Begin it with a word, such as `under`.")
     return name
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, JsonValue, StrictBool, ValidationError, model_validator
 
-from engine.evaluations.outcomes import ErrorType, Failed, Outcome, Scored
+from engine.evaluations.outcomes import ErrorType, Failed, Outcome, Scored, Unmeasured
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators import variables
 from engine.evaluators.value_check import INVALID_VALUE, ValueCheckConfig
@@ -19,6 +19,9 @@ from engine.policy import ContentKind
 from engine.validation import Invalid
 
 META_KEY = "jurat/check"
+_FIELDS = frozenset(
+    (*variables.NAMES, *variables.RUN_FIELDS, *variables.STEP_FIELDS, "arguments", "result", "error", "id")
+)
 _SUBJECTS = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
 
 
@@ -28,6 +31,8 @@ class Reply(BaseModel):
     explanation: str | None = None
     code_digest: str | None = None
     """The digest of the code that ran, if the server can change its code between a listing and a call."""
+    missing: str | None = None
+    """With a null value, the variable or field that the check needed and was not given."""
 
 
 class CodeConfig(ValueCheckConfig):
@@ -69,6 +74,8 @@ class CodeConfig(ValueCheckConfig):
             return INVALID_VALUE
         if reply.code_digest not in (None, self.code_digest):
             return Failed(ErrorType.CODE_CHANGED)
+        if reply.value is None and reply.missing in _FIELDS:  # Any other text could be content.
+            return Unmeasured((reply.missing,))
         outcome = self.outcome_of(reply.value, "The function")
         if isinstance(outcome, Scored) and (explanation := bounded_explanation(reply.explanation)):
             return replace(outcome, explanation=explanation)

@@ -14,8 +14,8 @@ from engine.evaluations.outcomes import CONTENT_ERASED
 from engine.evaluations.subjects import Subject, missing_steps
 from engine.policy import ContentKind
 from engine.text import canonical_json, require_storable
-from engine.traces.content import Passage, Role, RunContent, ToolUse
-from engine.traces.runs import Run, Step
+from engine.traces.content import Lack, Passage, Role, RunContent, ToolUse
+from engine.traces.runs import Run, Step, StepOutcome
 
 Fields = dict[str, JsonValue]
 
@@ -80,7 +80,8 @@ def _known(fields: Mapping[str, JsonValue]) -> Fields:
 
 def _facts(source: object, names: Iterable[str]) -> Fields:
     values = ((name, getattr(source, name)) for name in names)
-    return _known({name: str(value) if isinstance(value, str) else value for name, value in values})
+    known = ((name, value) for name, value in values if value is not StepOutcome.UNKNOWN)
+    return _known({name: str(value) if isinstance(value, str) else value for name, value in known})
 
 
 def _run(run: Run | None) -> Fields | None:
@@ -100,11 +101,25 @@ def _contents(subject: Subject) -> list[RunContent]:
 
 def _question(subject: Subject) -> list[Passage]:
     """A session's is that of its first turn. A dataset item has its own."""
-    return [] if subject.case else [each.question for each in _contents(subject)[:1] if each.question]
+    return (
+        []
+        if subject.case
+        else [
+            each.question
+            for each in _contents(subject)[:1]
+            if each.question and Lack.QUESTION not in each.lacks
+        ]
+    )
 
 
 def _answer(subject: Subject) -> list[Passage]:
-    return [] if subject.case else [each.answer for each in _contents(subject)[-1:] if each.answer]
+    return (
+        []
+        if subject.case
+        else [
+            each.answer for each in _contents(subject)[-1:] if each.answer and Lack.ANSWER not in each.lacks
+        ]
+    )
 
 
 def _spoken(subject: Subject) -> list[Passage]:
@@ -118,10 +133,14 @@ def _text(passages: list[Passage], of_item: JsonValue) -> str | None:
     return passages[0].text if passages else None
 
 
+def _has_every_reply(content: RunContent) -> bool:
+    return content.answer is not None and Lack.MESSAGES not in content.lacks
+
+
 def _messages(subject: Subject) -> JsonValue:
     """Unknown unless both sides were recorded. A check on the agent's words would pass if it saw none."""
     contents = _contents(subject)
-    if not contents or not all(content.question and content.answer for content in contents):
+    if not contents or not all(content.question and _has_every_reply(content) for content in contents):
         return None
     return [
         {"role": str(p.role), "text": p.text, "span_id": p.span_id, "aside": p.aside}
@@ -132,13 +151,20 @@ def _messages(subject: Subject) -> JsonValue:
 def _tool_call(call: ToolUse) -> Fields:
     texts = {"arguments": call.arguments, "result": call.result}
     parsed = {name: json_or_text(text) for name, text in texts.items() if text}
-    return _known({"name": call.name, "span_id": call.span_id, "error": call.failed}) | parsed
+    error = call.failed if call.span_id or call.result else None
+    return _known({"name": call.name, "span_id": call.span_id, "error": error}) | parsed
+
+
+def _has_every_call(content: RunContent) -> bool:
+    """With no tool span, only the messages can show which tools were called."""
+    if any(call.span_id for call in content.calls):
+        return True
+    return bool(content.calls or content.answer) and Lack.MESSAGES not in content.lacks
 
 
 def _tool_calls(subject: Subject) -> JsonValue:
-    """With no tool span, only the messages can show that no tool was called."""
     contents = _contents(subject)
-    if not contents or not all(content.calls or content.answer for content in contents):
+    if not contents or not all(map(_has_every_call, contents)):
         return None
     return [_tool_call(call) for content in contents for call in content.calls]
 
@@ -150,7 +176,7 @@ def _own_call(subject: Subject) -> Fields | None:
 
 def _documents(subject: Subject) -> JsonValue:
     contents = _contents(subject)
-    if not contents or any(content.lacks_documents or not content.transcript for content in contents):
+    if not contents or any(Lack.DOCUMENTS in content.lacks or not content.transcript for content in contents):
         return None
     retrieved = (p for content in contents for p in content.tool_passages if p.role is Role.RETRIEVED)
     return [_known({"id": p.document_id, "text": p.text, "span_id": p.span_id}) for p in retrieved]

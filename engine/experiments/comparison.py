@@ -6,14 +6,16 @@ that a candidate gains nothing from them.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Annotated, Literal
 
 from engine.experiments.scorecard import EvaluatorScores, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of, crashed_items, item_averages
 from engine.files.problems import shown
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
+from engine.validation import OMIT_IF_EMPTY
 
 Change = Literal["better", "worse", "unclear"]
 
@@ -54,6 +56,16 @@ class Difference:
 
 
 @dataclass(frozen=True, slots=True)
+class PartDifference:
+    """The change in one criterion's mean or one choice's share, over the items that both scored."""
+
+    name: str
+    baseline_mean: float
+    candidate_mean: float
+    mean: Interval | None
+
+
+@dataclass(frozen=True, slots=True)
 class Comparison:
     """The change of each shared evaluator that scores. `unmatched` names those in only one experiment."""
 
@@ -61,6 +73,7 @@ class Comparison:
     candidate: str
     differences: tuple[Difference, ...]
     unmatched: tuple[str, ...]
+    parts: Annotated[tuple[PartDifference, ...], OMIT_IF_EMPTY] = ()
 
 
 def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
@@ -77,7 +90,30 @@ def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
     unmatched = (
         each.name for each in (*baseline.evaluators, *candidate.evaluators) if each.digest not in shared
     )
-    return Comparison(baseline.name, candidate.name, differences, tuple(unmatched))
+    return Comparison(
+        baseline.name,
+        candidate.name,
+        differences,
+        tuple(unmatched),
+        tuple(
+            part
+            for after in candidate.evaluators
+            if after.name in before
+            for part in _parts(before[after.name], after)
+        ),
+    )
+
+
+def _parts(before: EvaluatorScores, after: EvaluatorScores) -> Iterator[PartDifference]:
+    for name in (*after.criteria, *after.choices):
+        if (earlier := before.part(name)) and (later := after.part(name)):
+            old, new = item_averages(earlier, "mean", None), item_averages(later, "mean", None)
+            if shared := [item_id for item_id in new if item_id in old]:
+                changes = Sample.from_values([new[each] - old[each] for each in shared])
+                means = (fmean(side[each] for each in shared) for side in (old, new))
+                yield PartDifference(
+                    later.name, next(means), next(means), mean_interval(changes, Scale.SCORE_DIFFERENCE)
+                )
 
 
 def counterparts(baseline: Scorecard, candidate: Scorecard) -> dict[str, EvaluatorScores]:

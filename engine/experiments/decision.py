@@ -21,7 +21,7 @@ from engine.experiments.formatting import (
 from engine.experiments.gate import Gate, Requirement
 from engine.experiments.gate_claims import GateClaim, average_claim, percentile_claim, regression_claim
 from engine.experiments.scorecard import EvaluatorScores, MissingScore, Scorecard
-from engine.experiments.values import Average, Coverage, coverage_of
+from engine.experiments.values import Average, Coverage, coverage_of, crashed_items
 from engine.files.problems import shown
 from engine.statistics.claims import ClaimResult, Side
 from engine.statistics.intervals import TAIL, Interval, Scale
@@ -88,7 +88,7 @@ def decide(gate: Gate, candidate: Scorecard, baseline: Scorecard | None = None) 
         coverage = coverage_of(candidate, scores)
         baseline_coverage = coverage_of(baseline, earlier) if baseline and earlier else None
         for kind, limit in requirement.limits.items():
-            name = f"{requirement.statistic} {kind} {limit:.12g}"
+            name = f"{'share' if requirement.choice else requirement.statistic} {kind} {limit:.12g}"
             reason = _UNFINISHED_BASELINE if unfinished else _NO_BASELINE
             finding = LimitResult(
                 scores.name,
@@ -168,7 +168,11 @@ def _gate_claim(
     side: Side = "floor" if kind == "floor" else "ceiling"
     if requirement.percent is not None:
         return percentile_claim(scores, requirement.percent, side, limit)
-    return average_claim(scores, average, side, limit)
+    claim = average_claim(scores, average, side, limit)
+    if requirement.choice:
+        crashes = ", with each crash counted against the limit," if crashed_items(scores) else ""
+        return replace(claim, subject=f"The share{crashes}", percent=True)
+    return claim
 
 
 def _judge_claim(finding: LimitResult, gate_claim: GateClaim, min_coverage: float) -> LimitResult:

@@ -4,7 +4,7 @@ min_coverage: 1.0
 requirements:
   - {evaluator: grounded, statistic: pass_rate, floor: 0.8, max_regression: 0.05}
   - {evaluator: grounded, criterion: cites_sources, floor: 0.9}
-      - {evaluator: latency, statistic: p95, ceiling: 2000}
+  - {evaluator: latency, statistic: p95, ceiling: 2000}
   - {evaluator: cost, max_relative_regression: 0.1}
 """
 
@@ -60,6 +60,11 @@ class Requirement(Strict):
             raise ValueError("It has no limit. Give it a floor, a ceiling or a max_regression.")
         if self.floor is not None and self.ceiling is not None and self.floor > self.ceiling:
             raise Invalid("floor", f"{self.floor:g} is above the ceiling, {self.ceiling:g}. Swap them.")
+        if self.choice and (self.percent is not None or self.limits.keys() - {"floor", "ceiling"}):
+            raise Invalid(
+                "choice",
+                "A choice has a share, and more of it may be good or bad. Give it only a floor or a ceiling.",
+            )
         if self.percent is not None and self.limits.keys() - {"floor", "ceiling"}:
             raise Invalid("statistic", "A regression is measured on mean or pass_rate. Use one of them.")
         if (self.percent == 0 and self.ceiling is not None) or (

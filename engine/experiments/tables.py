@@ -34,7 +34,11 @@ def report_tables(report: Report) -> list[Table]:
     tables.append(Table("Scores, with 95% intervals", header, [_summary(each) for each in report.summaries]))
     tables += _parts(report.summaries)
     if report.comparison:
-        tables += [_differences(report.comparison), _worse_items(report.comparison)]
+        tables += [
+            _differences(report.comparison),
+            _part_differences(report.comparison),
+            _worse_items(report.comparison),
+        ]
     return [table for table in tables if table.rows]
 
 
@@ -93,6 +97,21 @@ def _differences(comparison: Comparison) -> Table:
     cells += ["-"] * len(comparison.unmatched)
     rows = [(*row, cell) for row, cell in zip(rows, cells, strict=True)]
     return Table("Against the baseline", (*header, "Baseline coverage"), rows)
+
+
+def _part_differences(comparison: Comparison) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            printable(each.name),
+            number(each.baseline_mean),
+            number(each.candidate_mean),
+            interval_text(each.mean, signed=True),
+        )
+        for each in comparison.parts
+    ]
+    return Table(
+        "Criteria and choices against the baseline", ("Part", "Baseline", "Candidate", "Change"), rows
+    )
 
 
 def _difference(difference: Difference) -> tuple[str, ...]:

@@ -107,8 +107,8 @@ class Classification(ReasonedVerdict):
     choices: tuple[str, ...] = ()
 
     def fits(self, judge: JudgeConfig) -> bool:
-        picked = match_choices(self.choices, judge.categories) or ()
-        return len(picked) == 1 or (len(picked) > 1 and judge.picks_several)
+        picked = match_choices(self.choices, judge.categories) if "choices" in self.model_fields_set else None
+        return picked is not None and (judge.picks_several or len(picked) == 1)
 
     def scored(self, judge: JudgeConfig, evidence: Sequence[ContentReference]) -> Scored:
         picked = match_choices(self.choices, judge.categories) or ()

@@ -8,6 +8,7 @@ from enum import StrEnum
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Scored, State
 from engine.evaluations.reasons import reason_for
+from engine.evaluations.subjects import SubjectKind
 from engine.sampling.backlog import BacklogCounts, BacklogEntry, EntryState
 from engine.sampling.flow import NO_WORKER, Obstacle, format_time
 from engine.sampling.rules import Rule, StartReason
@@ -107,7 +108,7 @@ def why_not_evaluated(
         return Why(SamplingStage.RULE_CHANGED, f"{reason} {_USE_BACKFILL}")
     if entry and entry.due_at > at and rule.terms.delay:
         reason = f"The rule has a delay of {rule.terms.delay}, so it is due at {format_time(entry.due_at)}."
-        return Why(SamplingStage.DELAYED, reason)
+        return Why(SamplingStage.DELAYED, reason + " It must still match then." * bool(rule.terms.watched))
     if obstacle:
         return Why(obstacle.blocker, obstacle.reason)
     if entry and entry.due_at > at and rule.idle:
@@ -176,7 +177,11 @@ def rule_state(rule: Rule, load: BacklogCounts, obstacle: Obstacle | None) -> tu
         return RuleState(obstacle.blocker), obstacle.reason
     since = f"since {format_time(rule.updated_at)}"
     if load == BacklogCounts() and not rule.runs_seen:
-        return RuleState.NO_RUNS, f"No run has settled {since}. Score earlier ones with `jurat backfill`."
+        return (
+            RuleState.NO_RUNS,
+            f"No run has settled {since}."
+            + " Score earlier ones with `jurat backfill`." * (rule.subject_kind is SubjectKind.RUN),
+        )
     if load == BacklogCounts() and not rule.runs_matched:
         wanted = rule.terms.describe()
         needs = f"an agent run that passes its filters ({wanted})" if wanted else "an agent run that it takes"

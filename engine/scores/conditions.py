@@ -19,6 +19,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.base import EvaluatorConfig
 from engine.text import Text
 from engine.validation import Invalid
@@ -66,6 +67,8 @@ def is_score(name: str) -> bool:
 
 
 def source_of(name: str, field: str = "where") -> ScoreSource:
+    if name.endswith("!"):
+        raise Invalid(field, "There is no `!=`. Name the value that you want, or compare with < or >.")
     if name.startswith(_OUTSIDE) and (own := name.removeprefix(_OUTSIDE).strip()):
         return ScoreSource(True, own)
     if name.startswith(_RESULT) and (found := _EVALUATOR.fullmatch(name.removeprefix(_RESULT))):
@@ -113,6 +116,8 @@ def require_any_version(where: Mapping[str, str]) -> None:
 
 def why_impossible(source: ScoreSource, wanted: Wanted | None, config: EvaluatorConfig) -> str | None:
     """Says why no result of this config could match. `wanted` is None when runs are only grouped."""
+    if not config.can_answer(SubjectKind.RUN):
+        return f"{source.name} does not score whole runs, and only a run's own results select it."
     if source.criterion is not None and source.criterion not in config.criterion_names:
         known = ", ".join(config.criterion_names) or "none"
         return f"{source.name} has no criterion {source.criterion!r}. It has: {known}."

@@ -23,6 +23,15 @@ class Role(StrEnum):
     ERROR = "error"
 
 
+class Lack(StrEnum):
+    """A part of a run's content that was recorded only in part, or not at all."""
+
+    QUESTION = "question"
+    ANSWER = "answer"
+    MESSAGES = "messages"
+    DOCUMENTS = "documents"
+
+
 @dataclass(frozen=True, slots=True)
 class Passage:
     span_id: str
@@ -59,8 +68,7 @@ class RunContent:
     # Only checks read the fields below, and they read a run afresh, so a judge's stored copy omits them.
     calls: Annotated[tuple[ToolUse, ...], NOT_IN_JSON] = field(default=(), compare=False)
     """This run's own tool calls, in order, including those with no recorded text."""
-    lacks_documents: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)
-    """A retrieval step did not record what it found."""
+    lacks: Annotated[frozenset[Lack], NOT_IN_JSON] = field(default=frozenset(), compare=False)
     user_id: Annotated[str | None, NOT_IN_JSON] = field(default=None, compare=False)
     """Shown to people who may read `model_transcript`, and to no evaluator."""
     erased: Annotated[bool, NOT_IN_JSON] = field(default=False, compare=False)

@@ -4,7 +4,7 @@ Shapes are recognised by their fields and not by who sent them, because librarie
 Reasoning, images and audio have no part.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from engine.traces import payloads
 from engine.traces.content import Role
@@ -20,6 +20,8 @@ class MessagePart:
     call_id: str | None = None
     opaque: bool = False
     """Whether its shape is unknown, so that it may hold content of either kind."""
+    cut: bool = field(default=False, compare=False)
+    """Whether a length limit ended the recording in or after this part."""
 
 
 _ROLES = {
@@ -45,7 +47,10 @@ def read(value: Value, role: Role) -> list[MessagePart]:
 
     `role` is that of text which names none.
     """
-    structure = parsed(value, salvage=True)
+    structure = parsed(value)
+    if isinstance(structure, str) and not isinstance(salvaged := parsed(value, salvage=True), str):
+        parts = read(salvaged, role)
+        return parts[:-1] + [replace(part, cut=True) for part in parts[-1:]]
     if isinstance(structure, str):
         # Text that opens like JSON or a repr, and is not JSON, may be a dump of a whole conversation.
         return _text(role, structure, opaque=structure.lstrip().startswith(("{", "[")))

@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from engine.policy import ContentKind
 from engine.text import storable
 from engine.traces import readable, step_content
-from engine.traces.content import Passage, Role, RunContent, ToolUse
+from engine.traces.completeness import Completeness
+from engine.traces.content import Lack, Passage, Role, RunContent, ToolUse
 from engine.traces.conventions import catalog
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.messages import MessagePart
@@ -39,15 +40,18 @@ def transcribe(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> RunContent:
         return RunContent()
     outer = _outer_spans(nodes, steps)
     tasks = [part for part in map(step_content.task, outer) if part]
-    builder = _TranscriptBuilder(min(tasks, key=lambda part: part.opaque, default=None))
+    builder = _TranscriptBuilder(task := min(tasks, key=lambda part: part.opaque, default=None))
     for step in steps:
         builder.add(step)
     answers = [part for part in map(step_content.answer, sorted(outer, key=lambda n: -n.end_ns)) if part]
-    builder.finish(steps[0], min(answers, key=lambda part: part.opaque, default=None))
+    builder.finish(steps[0], answer := min(answers, key=lambda part: part.opaque, default=None))
     failures = (step for step in steps if step.began_failure and step.kind is SpanKind.AGENT)
     for agent in failures:
         builder.error(agent, step_content.error_text(agent.nodes))
-    return RunContent(builder.passages(), offered_tools(steps), builder.calls(), builder.lacks_documents)
+    lacks = builder.completeness.lacks(task, answer) | (
+        {Lack.DOCUMENTS} if builder.lacks_documents else set()
+    )
+    return RunContent(builder.passages(), offered_tools(steps), builder.calls(), lacks)
 
 
 def _outer_spans(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> list[Node]:
@@ -76,6 +80,7 @@ class _TranscriptBuilder:
         self._has_question = False
         self._tool_failed = False
         self.lacks_documents = False
+        self.completeness = Completeness()
 
     def add(self, step: StepDraft) -> None:
         parent = step.parent
@@ -108,9 +113,19 @@ class _TranscriptBuilder:
     def _model_call(self, step: StepDraft) -> None:
         spans = [node.span for node in step.nodes + step.wrappers]
         self._agents_with_calls.add(step.parent)
-        self._prompt(step, catalog.prompt_of(spans))
+        prompt, reply, known = catalog.prompt_of(spans), catalog.reply_of(spans), len(self._slots)
+        self._prompt(step, prompt)
+        if step not in self._asides:
+            added = (
+                slot
+                for slot in self._slots[known:]
+                if not isinstance(slot, Passage) or slot.role is Role.ASSISTANT
+            )
+            self.completeness.prompt(prompt, shows_new_reply=any(added))
+            if step.outcome is not StepOutcome.ERROR:
+                self.completeness.reply(reply)
         requested: list[RecordedToolCall] = []
-        for part in catalog.reply_of(spans):
+        for part in reply:
             if part.role is Role.TOOL_CALL:
                 requested.append(self._begin_call(step, part))
             elif is_tool_result(part):
@@ -177,6 +192,7 @@ class _TranscriptBuilder:
                 self._slots.append(_ResultSlot(call))
 
     def _tool_call(self, step: StepDraft) -> None:
+        self.completeness.tool_ran()
         arguments = step_content.tool_arguments(step)
         call = self._calls.request_for(step.name, step.call_id, arguments)
         call = call or self._begin_call(step, MessagePart(Role.TOOL_CALL, "", step.name, step.call_id))

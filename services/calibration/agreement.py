@@ -73,6 +73,8 @@ class ChoiceAgreementView(BaseModel):
     figures: ChoiceAgreement
     chosen: dict[Chosen, int]
     unscored_labels: int
+    foreign_labels: int
+    """Left out because they name a choice that this version does not have."""
     disagreements: list[Disagreement]
 
 
@@ -100,7 +102,8 @@ async def verdicts_of(ctx: Context, caller: Caller, ref: VersionRef) -> Populati
     """The population of a version that passes or fails."""
     population = await population_of(ctx, caller, ref)
     if population.version.config.categories:
-        detail = f"{population.version} gives choices, not pass or fail. See its `choice-agreement`."
+        detail = (f"{population.version} gives choices, not pass or fail. "
+"Check them with `jurat evaluators agreement`, and no --against.")
         raise Problem(400, "not_pass_or_fail", detail)
     return population
 
@@ -117,13 +120,16 @@ async def choice_report(
     async with ctx.db.read() as conn:
         paired = await verdicts.choice_pairs(conn, population, chosen)
         total = await verdicts.current_labels(conn, version, chosen)
+    unscored, scored = max(total - len(paired), 0), len(paired)
+    paired = [each for each in paired if set(each.picked.reviewer) <= set(names)]
     wrong = [each for each in paired if each.picked.reviewer != each.picked.evaluator]
     return ChoiceAgreementView(
         evaluator=str(version),
         metric_name=version.metric_name,
         figures=await asyncio.to_thread(choice_agreement, [each.picked for each in paired], names),
         chosen=Counter(each.chosen for each in paired),
-        unscored_labels=max(total - len(paired), 0),
+        unscored_labels=unscored,
+        foreign_labels=scored - len(paired),
         disagreements=await _disagreements(ctx, caller, wrong[:MAX_DISAGREEMENTS]),
     )
 

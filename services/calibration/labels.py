@@ -159,7 +159,8 @@ def checked_answer(answer: ReviewAnswer, known: Categories) -> ReviewAnswer:
         return answer.model_copy(update={"label": None, "choices": picked})
     if known.pass_or_fail and answer.label in ("pass", "fail"):
         return answer
-    raise Invalid("label" if answer.label else "choices", f"This metric has no such label. {known.remedy}")
+    fault = "This metric has no such label." if answer.label or answer.choices else "No choice is picked."
+    raise Invalid("label" if answer.label else "choices", f"{fault} {known.remedy}")
 
 
 def categories_of(configs: Sequence[EvaluatorConfig]) -> Categories:

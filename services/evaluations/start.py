@@ -16,7 +16,7 @@ from pydantic import Field, StrictBool
 
 from clients.temporal import TemporalUnavailable
 from engine.access import Caller, Project, Scope
-from engine.evaluations.delays import Delay, not_ended_before
+from engine.evaluations.delays import Delay, has_delay
 from engine.evaluations.evaluation import Evaluation, Request, current_result
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, State
@@ -52,7 +52,7 @@ class Evaluate(Strict):
     refresh: StrictBool = False
     """Score the subject anew if it has grown since its result."""
     delay: Delay | None = None
-    """Wait this long before scoring. A result from sooner than this after the subject settled is not used."""
+    """Wait this long, and then score the subject even if it has a result."""
 
 
 @dataclass(frozen=True)
@@ -110,17 +110,16 @@ async def start_one(
     may_see_content = version.config.uses_model or version.config.reads_content
     narrowed = may_see_content and Scope.CONTENT_READ not in caller.scopes
     request = Request(version, subject, origin, narrowed=narrowed, due_at=now() + delay if delay else None)
-    claimed = too_early = None
-    if delay:
-        too_early = (
-            (await read_subject(ctx, caller, subject, with_content=False)).settles_at or now()
-        ) + delay
+    claimed = None
     while claimed is None:
         async with ctx.db.read() as conn:
             earlier = await evaluations.generations(conn, request)
-            if result := await reusable_result(conn, not_ended_before(earlier, too_early), narrowed, refresh):
+            if not delay and (result := await reusable_result(conn, earlier, narrowed, refresh)):
                 return StartedEvaluation(result, is_new=False)
         if earlier and earlier[0].unfinished:
+            if delay and not (earlier[0].state is State.SCHEDULED and has_delay(earlier[0], delay)):
+                detail = f"{version} has yet to finish with this subject. Cancel that, or ask again later."
+                raise Problem(409, "already_running", detail, evaluation_id=earlier[0].evaluation_id)
             return StartedEvaluation(earlier[0], is_new=False)
         loaded = await read_subject(ctx, caller, subject, with_content=False)
         async with ctx.db.write() as conn:

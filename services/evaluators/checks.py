@@ -5,6 +5,8 @@ import asyncio
 from pydantic import BaseModel, JsonValue
 
 from engine.access import Caller
+from engine.evaluations.outcomes import Unmeasured
+from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind, name_subject
 from engine.evaluators import variables
 from engine.evaluators.code import CodeConfig
@@ -35,6 +37,8 @@ class Variables(BaseModel):
     variables: dict[str, JsonValue]
     withheld: dict[str, str]
     """Each variable that this key may not read, with the reason."""
+    unmeasured: dict[str, str]
+    """Each variable that is incomplete, with the reason. A check that reads one gets no score."""
 
 
 async def catalogue(ctx: Context, caller: Caller) -> CheckList:
@@ -83,6 +87,9 @@ async def variables_of(ctx: Context, caller: Caller, kind: SubjectKind, ref: str
     found = await asyncio.to_thread(variables.variables_of, subject, variables.NAMES)
     hidden = {each: policy.why_hidden(caller, grid, variables.kinds_in(subject, [each])) for each in found}
     withheld = {each: reason for each, reason in hidden.items() if reason}
+    lost = {each: variables.losses(subject, [each]) for each in variables.NAMES}
     return Variables(
-        variables={each: found[each] for each in found if each not in withheld}, withheld=withheld
+        variables={each: found[each] for each in found if each not in withheld},
+        withheld=withheld,
+        unmeasured={each: reason_for(Unmeasured(missing)) for each, missing in lost.items() if missing},
     )

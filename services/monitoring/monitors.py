@@ -10,7 +10,9 @@ from engine.access import Caller
 from engine.evaluators.versions import Version, VersionRef
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
 from engine.monitoring.summaries import Part, Ranking, Tally, minute_of, part_of
+from engine.scores.outside import type_of
 from engine.statistics.intervals import Interval
+from engine.validation import Invalid
 from services.context import Context, WorkerContext
 from services.evaluators import evaluators
 from services.monitoring.summaries import Figures, figures
@@ -23,6 +25,7 @@ from services.traces.runs import check_slice
 from store.database import Connection, now
 from store.monitoring import monitors, tallies
 from store.monitoring.values import TallyFilter
+from store.scores import outside
 
 log = structlog.get_logger(__name__)
 
@@ -49,6 +52,10 @@ async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorVie
 
 async def save(conn: Connection, project_id: str, resolved: MonitorConfig) -> None:
     await check_where(conn, project_id, resolved.where)
+    posted = await outside.recent_values(conn, project_id, resolved.score) if resolved.score else []
+    if posted and not any(type_of(value) in resolved.value_types for value in posted):
+        remedy = "Use pass_rate for booleans, mean or a percentile for numbers, and `choice` for words."
+        raise Invalid("statistic", f"Each score named {resolved.score} is a {type_of(posted[0])}. {remedy}")
     await monitors.put(conn, project_id, resolved)
 
 

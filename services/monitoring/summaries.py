@@ -34,6 +34,7 @@ from store.monitoring.values import TallyFilter
 
 MAX_PERIODS = 1000
 MAX_GROUPS = 1000
+_CHOICES_IN_BREAKDOWNS = 20
 
 
 @dataclass(frozen=True)
@@ -75,12 +76,22 @@ class Figures(BaseModel):
     """How many of `scored` rest on evidence that was cut to fit."""
 
 
+class ChoiceShare(BaseModel):
+    name: str
+    count: int
+    share: Interval | None
+    """Of `scored`, at 95%. Where a subject may have several choices, the shares add up to more than 1."""
+
+
 class Period(Figures):
     start: datetime
+    choices: list[ChoiceShare] = []
+    """The shares of the summary's 20 commonest choices. A group has the same."""
 
 
 class Slice(Figures):
     value: str | None
+    choices: list[ChoiceShare] = []
 
 
 class CriterionSummary(BaseModel):
@@ -88,13 +99,6 @@ class CriterionSummary(BaseModel):
     mean: Interval | None
     pass_rate: Interval | None
     """A criterion passes at its judge's `pass_threshold`."""
-
-
-class ChoiceShare(BaseModel):
-    name: str
-    count: int
-    share: Interval | None
-    """Of `scored`, at 95%. Where a subject may have several choices, the shares add up to more than 1."""
 
 
 class _Summary(Figures):
@@ -166,6 +170,7 @@ async def _of_versions(
             criteria=[_criterion(name, parts.get(name, Tally())) for name in criteria],
             choices=[_share(name, parts.get(name, Tally()), tally) for name in config.categories],
         )
+        await _add_shares(ctx, project_id, query, replace(filters, **series._asdict()), summary)
         items.append(summary)
     return items
 
@@ -180,6 +185,7 @@ async def _outside(
             words = await _parts(ctx, project_id, of_type, series) if kind is ValueType.WORD else {}
             choices = [_share(word, each, tally) for word, each in words.items()]
             items.append(OutsideSummary(**fields, name=series.evaluator_id, value_type=kind, choices=choices))
+            await _add_shares(ctx, project_id, query, replace(of_type, **series._asdict()), items[-1])
     return sorted(items, key=lambda each: each.name)
 
 
@@ -211,6 +217,28 @@ async def _read(
             },
         )
     return found
+
+
+async def _add_shares(
+    ctx: Context, project_id: str, query: SummaryQuery, of_series: TallyFilter, summary: _Summary
+) -> None:
+    """Gives each period and group its shares of the choices. Each choice takes a query."""
+    if query.choice or not (summary.periods or summary.groups):
+        return
+    for choice in sorted(summary.choices, key=lambda each: -each.count)[:_CHOICES_IN_BREAKDOWNS]:
+        filters = replace(of_series, part=Part(choice.name))
+        async with ctx.db.read() as conn:
+            step, name = query.every and _whole_minutes(query.every), query.group_by
+            periods = await tallies.by_period(conn, project_id, filters, step) if step else {}
+            groups = await tallies.by_slice(conn, project_id, filters, name, MAX_GROUPS) if name else {}
+        by_start = {start_of(minute): tally for each in periods.values() for minute, tally in each.items()}
+        by_value = {value: tally for each in groups.values() for value, tally in each.items()}
+        rows: list[tuple[Period | Slice, Tally | None]] = [
+            (each, by_start.get(each.start)) for each in summary.periods
+        ]
+        for row, tally in rows + [(each, by_value.get(each.value)) for each in summary.groups]:
+            if tally:
+                row.choices.append(ChoiceShare(name=choice.name, count=tally.passed, share=tally.pass_rate))
 
 
 async def _parts(

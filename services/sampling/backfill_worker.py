@@ -9,6 +9,7 @@ from dataclasses import replace
 from engine.batches import MAX_REQUESTS
 from engine.evaluations.evaluation import Request
 from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import Subject, SubjectKind, SubjectName
 from engine.evaluators.versions import Version
 from engine.sampling.backfills import ALREADY_EVALUATED, WORKFLOW_TYPE, Backfill, BackfillState
@@ -64,7 +65,11 @@ async def _score_pages(
     try:
         for pages_left in reversed(range(PAGES_PER_ACTIVITY)):
             page, scored = await next_page
-            ended: Counter[str] = Counter(result.outcome.state for _, result in scored)
+            # A result is not stored over a delayed request, which scores the run when it is due.
+            ended: Counter[str] = Counter(
+                row.state if row.state is State.SCHEDULED else result.outcome.state
+                for row, (_, result) in zip(page.unscored, scored, strict=True)
+            )
             ended[ALREADY_EVALUATED] = page.already_scored
             async with ctx.db.write() as conn:
                 if (locked := await backfills.lock(conn, backfill.backfill_id)) != backfill:
@@ -131,7 +136,10 @@ async def _dispatch(conn: Connection, dispatcher: Dispatcher) -> Backfill:
     max_running = min(in_flight, dispatcher.in_batches + dispatcher.status.affordable())
     if room := dispatcher.room(max_running, terms.max_awaiting_approval):
         await dispatcher.claim(conn, await backlog.due(conn, job_id, room), room)
-    ended.update(each.state.value if each.job_id == job_id else ALREADY_EVALUATED for each in dispatcher.done)
+    ended.update(
+        each.state.value if each.job_id == job_id or each.state is State.SCHEDULED else ALREADY_EVALUATED
+        for each in dispatcher.done
+    )
     complete = not before_key and await backlog.counts(conn, job_id) == BacklogCounts()
     return await _save_progress(conn, backfill, before_key, ended, complete)
 

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 
 from clients.temporal import TemporalUnavailable
 from engine.batches import MAX_PREPARING
-from engine.evaluations.delays import not_ended_before
+from engine.evaluations.delays import not_ended_early
 from engine.evaluations.evaluation import Evaluation, Request
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
@@ -21,11 +21,12 @@ from engine.sampling.backlog import BacklogEntry, EntryState, needs_evaluation, 
 from engine.sampling.flow import UNLIMITED, FlowStatus
 from services.context import WorkerContext
 from services.evaluations import start
-from store.database import Connection
+from store.database import Connection, now
 from store.evaluations import batches, evaluations, subjects
 from store.sampling import backlog, flow
 from store.tenancy import projects
 
+_SCHEDULED_PAUSE_TICKS = 12
 MAX_CHECKS_RUNNING = 32
 """A user's server takes few calls at a time, so an on-demand call would queue behind any more than this."""
 
@@ -103,10 +104,10 @@ class Dispatcher:
             return room
         refs = [entry.subject_ref for entry in entries]
         found = await evaluations.generations_of(conn, self.version, self.kind, refs)
-        kept, done = [], []
+        kept, done, put_off = [], [], []
         for entry in entries:
             earlier = found[entry.subject_ref]
-            counted = not_ended_before(earlier, (delayed_until or {}).get(entry.subject_ref))
+            counted = not_ended_early(earlier, self.job_id, (delayed_until or {}).get(entry.subject_ref))
             evaluation = earlier[0] if earlier else None
             if evaluation is None or (
                 not evaluation.unfinished and needs_evaluation(entry, counted, self.origin)
@@ -119,6 +120,11 @@ class Dispatcher:
                 self.claimed.append(evaluation)
             elif evaluation.unfinished and evaluation.cancel_requested:
                 continue
+            elif evaluation.state is State.SCHEDULED and self.origin is Origin.SAMPLING:
+                # Someone's delayed request holds the subject, and may yet be cancelled.
+                pause = timedelta(seconds=self.ctx.options.tick_seconds * _SCHEDULED_PAUSE_TICKS)
+                put_off.append(replace(entry, due_at=now() + pause))
+                continue
             elif not evaluation.unfinished or evaluation.state is State.SCHEDULED:  # That could take days.
                 done.append(evaluation)
                 continue
@@ -126,7 +132,9 @@ class Dispatcher:
             kept.append(replace(entry, state=EntryState.STARTED, evaluation_id=evaluation.evaluation_id))
             if len(kept) == room:
                 break
-        await backlog.rewrite(conn, self.job_id, kept, [evaluation.subject_ref for evaluation in done])
+        await backlog.rewrite(
+            conn, self.job_id, kept + put_off, [evaluation.subject_ref for evaluation in done]
+        )
         self.done += done
         self.running += len(kept)
         return room - len(kept)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from engine.access import Caller
-from engine.evaluations.delays import not_ended_before
+from engine.evaluations.delays import not_ended_early
 from engine.evaluations.evaluation import current_result
 from engine.evaluations.subjects import SubjectKind
 from engine.sampling.explanation import SampledRun, SamplingStage, why_evaluated, why_not_evaluated
@@ -104,7 +104,7 @@ async def _by_rule(
     seen, explained = replace(seen, scores_met=met), []
     delayed_until = rule.due_at(stored.settles_at, stored.received_at) if rule.terms.delay else None
     for ref in refs or [""]:
-        entry, counted = entries.get(ref), not_ended_before(generations[ref], delayed_until)
+        entry, counted = entries.get(ref), not_ended_early(generations[ref], rule.rule_id, delayed_until)
         if evaluation := current_result(counted) or next(iter(counted), None):
             why = why_evaluated(rule, evaluation, entry, obstacle)
         else:

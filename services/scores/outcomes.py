@@ -16,7 +16,7 @@ from services.calibration.agreement import MAX_DISAGREEMENTS, verdicts_of
 from services.context import Context
 from services.scores.conditions import check
 from store.evaluations.lists import EvaluationFilter
-from store.scores import outcomes
+from store.scores import outcomes, outside
 
 _SELF_SELECTED = (
     "Only runs with an outcome are compared, and whoever posts scores chooses those. The figures describe "
@@ -56,6 +56,7 @@ async def report(
     population = replace(await verdicts_of(ctx, caller, ref), filters=filters)
     name, value = conditions.split_condition(outcome)
     source = conditions.source_of(name, "outcome")
+    is_stated, note = bool(value), _SELF_SELECTED if source.is_outside else None
     value = value or ("true" if source.is_outside else "pass")
     good, version = conditions.wanted_by(value, "outcome"), population.version
     if (
@@ -68,6 +69,13 @@ async def report(
         )
     async with ctx.db.read() as conn:
         await check(conn, caller.project_id, source, good, "outcome")
+        if source.is_outside:
+            posted = await outside.recent_values(conn, caller.project_id, source.name)
+            if not is_stated and not set(posted) <= {True, False}:
+                raise Invalid(
+                    "outcome", f"Say which values of {name} are good, as in '{name}>=4' or {name}=solved."
+                )
+            note = note if posted else f"No score is named {source.name}. `jurat scores list` shows them."
         counts = await outcomes.counts(conn, population, source, good)
         wrong = await outcomes.disagreements(conn, population, source, good, MAX_DISAGREEMENTS)
     cells = [counts.get(cell, 0) for cell in ((True, True), (False, True), (True, False), (False, False))]
@@ -81,5 +89,5 @@ async def report(
         good_when_failed=rate_interval(good_failed, good_failed + bad_failed),
         figures=await asyncio.to_thread(agreement, Confusion(*cells)),
         disagreements=[Mismatch(**each._asdict()) for each in wrong],
-        note=_SELF_SELECTED if source.is_outside else None,
+        note=note,
     )

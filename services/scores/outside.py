@@ -45,6 +45,8 @@ class NewScore(Strict):
     def _has_one_subject(self) -> Self:
         if (self.run_id is None) == (self.session_key is None):
             raise Invalid("run_id", "Give either a `run_id` or a `session_key`.")
+        if self.id and {".", ".."} & set(self.id.split("/")):
+            raise Invalid("id", "No URL could name this id, since `.` and `..` mean folders there.")
         if self.span_id and not self.run_id:
             raise Invalid("span_id", "A span belongs to a run. Give its `run_id` too.")
         return self
@@ -129,9 +131,9 @@ async def delete(ctx: Context, caller: Caller, score_id: str) -> ScoreView:
     """Deletes a score. The one before it becomes current."""
     async with ctx.db.write() as conn:
         found = await outside.newest(conn, caller.project_id, ScoreFilter(score_id=score_id))
-        await outside.delete(conn, caller.project_id, score_id)
-    if not found:
-        raise not_found("score", score_id, "`jurat scores list` shows them.")
+        if not found:
+            raise not_found("score", score_id, "`jurat scores list` shows them.")
+        await outside.delete(conn, found[0].score)
     return (await _views(ctx, caller, found))[0]
 
 

@@ -32,8 +32,12 @@ def matches(source: ScoreSource, wanted: Wanted) -> sa.ColumnElement[bool]:
         held = sa.exists().where(*of_part).correlate(table)
     else:
         picked = sa.exists().where(part.evaluation == own.serial, _equals(part.name, wanted)).correlate(table)
-        is_choice = (own.label == Label.CLASSIFIED.value) & picked
-        held = _compare(own.score, wanted) | _equals(own.label, wanted) | is_choice
+        is_classified = own.label == Label.CLASSIFIED.value
+        held = (
+            _compare(own.score, wanted)
+            | (~is_classified & _equals(own.label, wanted))
+            | (is_classified & picked)
+        )
     return sa.exists().where(own.serial == current(source), held).correlate(runs)
 
 
@@ -75,9 +79,8 @@ def _current_score(name: str) -> sa.ColumnElement[int]:
     named = sa.select(own.serial).where(own.project_id == runs.c.project_id, own.name == name)
     newest = named.order_by(own.received_at.desc(), own.serial.desc()).limit(1).correlate(runs)
     of_session = newest.where(own.subject_ref == runs.c.session_key, own.subject_kind == SubjectKind.SESSION)
-    return sa.func.coalesce(
-        newest.where(own.run_id == runs.c.run_id).scalar_subquery(), of_session.scalar_subquery()
-    )
+    of_run = newest.where(own.subject_ref == runs.c.run_id, own.subject_kind == SubjectKind.RUN)
+    return sa.func.coalesce(of_run.scalar_subquery(), of_session.scalar_subquery())
 
 
 def _current_result(source: ScoreSource) -> sa.ColumnElement[int]:

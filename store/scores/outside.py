@@ -68,8 +68,18 @@ async def put(conn: Connection, score: OutsideScore) -> None:
     )
 
 
-async def delete(conn: Connection, project_id: str, score_id: str) -> None:
-    await conn.execute(outside_scores.delete().filter_by(project_id=project_id, score_id=score_id))
+async def delete(conn: Connection, score: OutsideScore) -> None:
+    """Deletes a score, and has the rules look at the one that takes its place."""
+    await conn.execute(
+        outside_scores.delete().filter_by(project_id=score.project_id, score_id=score.score_id)
+    )
+    rest = outside_scores.update().filter_by(**{name: getattr(score, name) for name in _IDENTITY})
+    await conn.execute(rest.values(awaiting_sampling=True))
+
+
+async def recent_values(conn: Connection, project_id: str, name: str) -> list[bool | float | str]:
+    """A sample that shows what kind of value the scores of this name have."""
+    return [each.score.value for each in await newest(conn, project_id, ScoreFilter(name=name), limit=100)]
 
 
 async def newest(

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import socket
 import sys
 from contextlib import aclosing
 from pathlib import Path
@@ -221,3 +222,27 @@ async def test_an_erasure_stops_a_function_that_is_running(jurat, tmp_path):
     release.touch()
     assert (await jurat.ended(evaluation_id))["missing"] == ["content_erased"]
     assert await tables_holding(jurat, "private-word") == set()
+
+
+async def test_the_file_is_served_over_http_to_whoever_has_the_token(deploy, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as spare:
+        port = spare.getsockname()[1]
+    command = (sys.executable, "-m", "cli.main", "checks", "serve", SAMPLE, "--port", str(port))
+    env = {"PYTHONPATH": str(ROOT), "JURAT_CHECKS_TOKEN": "right"}
+    served = await asyncio.create_subprocess_exec(*command, env=env)
+    try:
+        config = "".join(
+            f'[tool_servers.{token}]\nurl = "http://127.0.0.1:{port}/mcp"\n'
+f'headers = {{ Authorization = "Bearer {token}" }}\n'
+            for token in ("right", "wrong")
+        )
+        jurat = await (await (await deploy(config=config)).project()).allow_judging()
+        await until(lambda: jurat.items("/evaluation/checks"))
+        assert (await jurat.get("/evaluation/checks"))["unavailable"] == {"wrong": "tool_unauthorized"}
+        result = await jurat.result(
+            await function(jurat, "small", "right"), await jurat.ingest(refund_run(425))
+        )
+        assert result["label"] == "fail"
+    finally:
+        served.terminate()
+        await served.wait()

@@ -33,6 +33,7 @@ _WORDS: dict[str, Iterable[str]] = {
     r"run\s*\.\s*status": RunStatus,
     r"(?<![\w.])\w+\s*\.\s*canonical_operation": Operation,
     r"(?<![\w.])\w+\s*\.\s*outcome": StepOutcome,
+    r"(?<![\w.])\w+\s*\.\s*role": ("system", "user", "assistant"),
 }
 """The fields that hold one of a fixed set of words."""
 _STRING = r"""(?:[rR]"[^"]*"|[rR]'[^']*'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')"""
@@ -50,6 +51,8 @@ def check(expression: str) -> tuple[tuple[str, ...], str]:
         if faults := [fault for fault in _FAULT.findall(str(error)) if not _AS_A_MAP.search(fault)]:
             raise Invalid("expression", _readable(faults[0])) from None
         compiled = _untyped(expression)
+    if re.search(r"\brun\s*\.\s*tool_calls\s*[.\[]", expression):
+        raise Invalid("expression", "run.tool_calls is a count. The list of calls is `tool_calls`.")
     gives = compiled.return_type().name().partition("<")[0]
     _require_valid_patterns(expression)
     _require_known_words(expression)
@@ -75,7 +78,7 @@ def _uses(expression: str, name: str) -> bool:
 
 
 def _require_valid_patterns(expression: str) -> None:
-    for literal in re.findall(rf"\.\s*matches\s*\(\s*({_STRING})\s*\)", expression):
+    for literal in re.findall(rf"\bmatches\s*\((?:[\w.\s]+,)?\s*({_STRING})\s*\)", expression):
         try:
             pattern_of(str(running.evaluate(literal, {})))
         except ValueError as error:
@@ -85,10 +88,16 @@ def _require_valid_patterns(expression: str) -> None:
 def _require_known_words(expression: str) -> None:
     """Refuses `run.status != 'failed'`, which would always be true: the field holds the long name."""
     for field, words in _WORDS.items():
-        for compared in re.findall(rf"{field}\s*(?:[=!]=\s*({_STRING})|in\s*(\[[^\]]*\]))", expression):
+        after, before = (
+            rf"{field}\s*(?:[=!]=\s*({_STRING})|in\s*(\[[^\]]*\]))",
+            rf"({_STRING})\s*[=!]=\s*{field}",
+        )
+        for compared in re.findall(f"{after}|{before}", expression):
             for word in re.findall(r"""['"](\w+)['"]""", "".join(compared)):
-                if (known := long_name(word, words)) != word:
-                    raise Invalid("expression", f"The field is never {word!r}. Write {known!r}.")
+                if word not in tuple(words):
+                    known = long_name(word, words)
+                    remedy = repr(str(known)) if known != word else f"one of {', '.join(words)}"
+                    raise Invalid("expression", f"The field is never {word!r}. Write {remedy}.")
 
 
 def _readable(error: str) -> str:

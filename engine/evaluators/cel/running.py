@@ -56,7 +56,11 @@ def _unmeasured(expression: str, error: str) -> Unmeasured:
         return Unmeasured((absent[1] if spelt and absent[1] else "a key that the expression reads",))
     if mismatch := _MISMATCH.search(error):
         operator, types = mismatch[1], mismatch[2].replace(", ", " and ")
-        hint = " Convert whole numbers with double()." if "int64" in types and "double" in types else ""
+        hint = (
+            " Write 1000.0 for 1000, and convert other whole numbers with double()."
+            if "int64" in types and "double" in types
+            else ""
+        )
         return Unmeasured((NOT_COMPUTED, f"It applies {operator} to {types}.{hint}"))
     return Unmeasured(
         (NOT_COMPUTED, next((said for sign, said in _CAUSES.items() if sign in error), _WRONG_TYPE))

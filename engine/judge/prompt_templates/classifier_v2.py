@@ -21,7 +21,7 @@ you may not see it, where it is marked "withheld". Entries marked "aside" come f
 sub-agent."""
 _HOW_MANY = {
     False: "Pick exactly one choice: the one that fits best.",
-    True: "Pick every choice that applies, and at least one.",
+    True: 'Pick every choice that applies. If none does, leave "choices" empty and set "status" to "scored".',
 }
 _REPLY = """\
 Reply with one JSON object and nothing else:

@@ -1,12 +1,15 @@
 """A digest of a check's code, which changes whenever that code does.
 
 It covers the function, every statement of its file that the function depends on, and the whole of each module
-that those import from the file's folder. So editing one check leaves the others' digests as they are.
+that those import from the file's folder, or from one that it adds to `sys.path`. So editing one check
+leaves the others' digests as they are.
 It does not cover installed packages, or data that the code reads.
 """
 
 import ast
+import builtins
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
 from importlib.util import decode_source
@@ -22,6 +25,8 @@ class SourceFile:
         self.path = path
         self.text = decode_source(path.read_bytes())
         self.tree = ast.parse(self.text, str(path))
+        self.roots = [path.parent]
+        """The folders whose modules are covered."""
         self.files = {path}
         """Every file that a digest has covered so far."""
 
@@ -36,7 +41,10 @@ class SourceFile:
                 ast.unparse(statement) if is_import else "\n".join(lines[first - 1 : statement.end_lineno])
             )
         for module in sorted(modules := self._local_modules(statements)):
-            parts += [module.relative_to(self.path.parent).as_posix(), decode_source(module.read_bytes())]
+            parts += [
+                Path(os.path.relpath(module, self.path.parent)).as_posix(),
+                decode_source(module.read_bytes()),
+            ]
         self.files |= modules
         return "sha256:" + hashlib.sha256("\0".join(parts).encode()).hexdigest()
 
@@ -44,7 +52,8 @@ class SourceFile:
         """The top-level statements that bind a name which the function uses, or that may change its value."""
         body = [each for statement in self.tree.body for each in _one_name_each(statement)]
         names, needed = {name, "*"}, set[int]()
-        while found := [i for i, each in enumerate(body) if i not in needed and names & _affected_by(each)]:
+        affected = [_affected_by(each) | _reached_by_calls(each, body) for each in body]
+        while found := [i for i, each in enumerate(affected) if i not in needed and names & each]:
             needed.update(found)
             names.update(used for index in found for used in _names_in(body[index]))
         return [body[index] for index in sorted(needed)]
@@ -54,7 +63,8 @@ class SourceFile:
         pending = [(self.path, each) for each in statements]
         while pending:
             importer, tree = pending.pop()
-            for module in set(_imported_files(tree, importer, self.path.parent)) - found - {self.path}:
+            imported = {each for root in self.roots for each in _imported_files(tree, importer, root)}
+            for module in imported - found - {self.path}:
                 found.add(module)
                 pending.append((module, ast.parse(module.read_bytes(), str(module))))
         return found
@@ -89,6 +99,21 @@ def _affected_by(statement: ast.AST) -> set[str]:
     if isinstance(statement, ast.Name):
         return {statement.id}
     return set[str]().union(*map(_affected_by, ast.iter_child_nodes(statement)))
+
+
+def _reached_by_calls(statement: ast.stmt, body: list[ast.stmt]) -> set[str]:
+    """The file's variables that its own functions could change when this statement runs them."""
+    if isinstance(statement, _DEFINITIONS):
+        run: list[ast.AST] = [*statement.decorator_list, *getattr(statement, "bases", ())]
+    else:
+        run = [node for node in ast.walk(statement) if isinstance(node, ast.Call)]
+    definitions = {each.name: each for each in body if isinstance(each, _DEFINITIONS)}
+    pending, reached = [name for each in run for name in _names_in(each) if name in definitions], set[str]()
+    while pending:
+        if (name := pending.pop()) not in reached:
+            reached.add(name)
+            pending += _names_in(definitions[name]) if name in definitions else ()
+    return reached - set(dir(builtins)) - {"jurat"}
 
 
 def _imported_files(tree: ast.AST, importer: Path, root: Path) -> Iterator[Path]:

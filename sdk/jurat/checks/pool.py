@@ -146,3 +146,5 @@ async def _stop(process: Process) -> None:
         process.kill()
     if process.stdin:
         process.stdin.close()
+    with suppress(TimeoutError):  # A child of its own may hold its pipes open.
+        await asyncio.wait_for(process.wait(), 1)

@@ -14,15 +14,56 @@ class NotRecorded(AttributeError):
     """The field exists, but this subject has no value for it."""
 
 
+class Word(str):
+    """One of a fixed set of words. Comparing it with any other raises, or a typo would pass every run."""
+
+    prefix: str
+    words: tuple[str, ...]
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, str):
+            return NotImplemented
+        if (word := other.removeprefix(self.prefix).lower()) not in self.words and not isinstance(
+            other, Word
+        ):
+            raise ValueError(f"This is never {other!r}. It is one of {', '.join(self.words)}.")
+        return str(self) == word
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+_WORDS = {
+    "status": ("AGENT_RUN_STATUS_", ("completed", "failed")),
+    "outcome": ("OUTCOME_", ("success", "error")),
+    "role": ("", ("system", "user", "assistant")),
+    "canonical_operation": (
+        "CANONICAL_OPERATION_",
+        ("invoke_agent", "chat", "execute_tool", "retrieval", "embeddings", "safety_check"),
+    ),
+}
+
+
+def _word(name: str, value: str) -> Word:
+    prefix, words = _WORDS[name]
+    word = Word(value.removeprefix(prefix).lower())
+    word.prefix, word.words = prefix, words
+    return word
+
+
 class _Fields:
     """Takes its annotated fields as keywords, so that a test can build one: `Run(answer="Yes.")`."""
 
     def __init__(self, **fields: Any) -> None:
-        vars(self).update(fields)
+        vars(self).update(
+            fields, **{name: _word(name, fields[name]) for name in fields.keys() & _WORDS.keys()}
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name in type(self).__annotations__:
-            raise NotRecorded(f"{type(self).__name__}.{name} was not recorded.")
+            raise NotRecorded(f"{type(self).__name__}.{name} was not recorded.", name=name)
         raise AttributeError(f"{type(self).__name__} has no field {name!r}.")
 
     def __repr__(self) -> str:
@@ -98,7 +139,7 @@ class Run(_Fields):
 
     run_id: str
     status: str
-    """`AGENT_RUN_STATUS_COMPLETED` or `AGENT_RUN_STATUS_FAILED`."""
+    """`completed` or `failed`."""
     started_at: str
     duration_ms: float
     session_key: str
@@ -114,6 +155,9 @@ class Run(_Fields):
     input_tokens: int
     output_tokens: int
     cost_nanos: int
+    has_root: bool
+    lost_spans: int
+    trimmed_spans: int
 
     item: Item
     output: Any

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from decimal import Decimal
 from enum import Enum
+from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 from types import ModuleType
@@ -61,7 +62,11 @@ def _load(path: Path) -> tuple[dict[str, Callable[..., Any]], Json]:
     sys.path[0] = str(path.parent)
     module = ModuleType(f"jurat_checks_{path.stem}" if path.stem in sys.modules else path.stem)
     module.__file__, sys.modules[module.__name__] = str(path), module
+    searched = set(sys.path)
     exec(compile(source.tree, str(path), "exec"), vars(module))
+    source.roots += [
+        Path(each).resolve() for each in sys.path if each not in searched and "-packages" not in str(each)
+    ]
     functions = {
         name: each for name, each in vars(module).items() if isinstance(getattr(each, DECLARED, 0), dict)
     }
@@ -80,22 +85,30 @@ def _call(function: Callable[..., Any], variables: Json, headers: Mapping[str, s
         with _as_jurats_call(headers):
             returned = function(run_from(variables))
             if inspect.iscoroutine(returned):
-                returned = asyncio.run(returned)
-        value, explanation = (
-            returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, None)
-        )
+                returned = _loop().run_until_complete(returned)
+        is_pair = isinstance(returned, tuple) and len(returned) == 2
+        if getattr(function, DECLARED).get("multiple") and is_pair and isinstance(returned[0], str | Enum):
+            is_pair = returned[0] is CANNOT_TELL  # Otherwise it is two choices.
+        value, explanation = returned if is_pair else (returned, None)
         return {"value": _plain(value), "explanation": None if explanation is None else _text(explanation)}
-    except NotRecorded as absent:
-        return {"value": None, "explanation": str(absent)}
     except BaseException as error:
+        causes = getattr(error, "exceptions", None) or [error]  # A task group wraps its tasks' errors.
+        if all(isinstance(each, NotRecorded) for each in causes):
+            return {"value": None, "explanation": str(causes[0]), "missing": getattr(causes[0], "name", None)}
         return _failure(error, path)
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    """One loop serves every call, since a client that the file made at its top stays bound to the first."""
+    return asyncio.new_event_loop()
 
 
 def _plain(value: Any) -> Any:
     """A returned value as JSON. One that no check may give becomes an object, which Jurat refuses."""
     if value is CANNOT_TELL:
         return None
-    if isinstance(value, list | set | frozenset):
+    if isinstance(value, list | tuple | set | frozenset):
         return [_plain(each) for each in value]
     if isinstance(value, Enum):
         value = value.value

@@ -50,6 +50,15 @@ async def test_a_config_that_cannot_classify_is_refused(jurat, change):
     refused(await jurat.request("POST", f"{E}/evaluators", json=body), 400, "invalid_request", *change)
 
 
+async def test_none_of_several_choices_may_apply(judging, model):
+    model.enqueue(replies.classification())
+    config = INTENT | {"multiple": True, "choices": ["classified", "public"]}
+    result = await judging.result(
+        await judging.evaluator(config, "kind"), await judging.ingest(support_run())
+    )
+    assert (result["choices"], await judging.run_ids("result:kind=classified")) == ([], set())
+
+
 async def test_a_long_run_is_classified_from_what_each_part_had(judging, model):
     model.enqueue(replies.classification("refund"), replies.classification(status="cannot_judge"))
     config = INTENT | {"max_evidence_chars": 10_000, "multiple": True}
@@ -82,6 +91,18 @@ async def test_choices_have_shares_and_filter_and_group_other_scores(judging, mo
         "delivery": (1, 1),
         None: (1, 1),
     }
+    [split] = (await judging.get(f"{E}/summaries", **intent, group_by="status", every="1w"))["items"]
+    delivery = [
+        c["count"]
+        for row in split["groups"] + split["periods"][-1:]
+        for c in row["choices"]
+        if c["name"] == "delivery"
+    ]
+    assert delivery == [1, 0, 1]
+    assert (
+        "refund 100.0%"
+        in (await judging.cli("results", "summary", "--evaluator", "intent", "--group-by", "status")).out
+    )
     assert await judging.run_ids("result:intent@1=delivery") == {both}
     typo = await judging.request("GET", "/runs", params={"where": "result:intent=refnud"})
     refused(typo, 400, "invalid_request", "refund, delivery, other")
@@ -133,6 +154,15 @@ async def test_choices_are_labelled_and_checked_for_agreement(judging, model):
     assert "You said other" in await visitor.read(f"/review/draws/{draw['draw_id']}")
     assert "1 were drawn at random" in await visitor.read("/review/agreement/intent")
 
+    await judging.post(
+        f"{E}/evaluators/intent/versions", {"config": INTENT | {"choices": ["delivery", "money"]}}
+    )
+    await judging.result(
+        {"evaluator_id": "intent", "version": 2}, unsure := await judging.ingest(support_run())
+    )
+    await judging.post(f"{E}/labels", label | {"subject_ref": unsure, "label": "refund"})
+    assert (await judging.get(f"{E}/evaluators/intent/versions/2/choice-agreement"))["foreign_labels"] == 1
+
 
 async def test_an_experiment_reports_and_gates_a_choices_share(judging):
     short = await judging.evaluator(
@@ -143,6 +173,11 @@ async def test_an_experiment_reports_and_gates_a_choices_share(judging):
     refused(
         await judging.request("POST", "/experiments", json=body), 400, "invalid_request", "Name the choice"
     )
+    for limit in ({"max_regression": 0.1}, {"statistic": "p10", "ceiling": 0.1}):
+        body["gate"] = {"requirements": [{"evaluator": "which", "choice": "later", **limit}]}
+        refused(
+            await judging.request("POST", "/experiments", json=body), 400, "invalid_request", "only a floor"
+        )
     gate = {
         "requirements": [{"evaluator": "which", "choice": name, "floor": 0.5} for name in ("later", "first")]
     }
@@ -159,3 +194,13 @@ async def test_an_experiment_reports_and_gates_a_choices_share(judging):
         1 / 40,
     )
     assert "Share of each choice" in await (await signed_in(judging)).read(f"/experiments/{experiment.name}")
+
+    later = await Experiment.begin(judging, cases, short, baseline=experiment.name)
+    parts = (await later.finish(*(right(n) | {"output": "answer-0"} for n in range(40))))["comparison"][
+        "parts"
+    ]
+    assert [(each["name"], each["mean"]["estimate"]) for each in parts] == [
+        ("which/first", 0.975),
+        ("which/later", -0.975),
+    ]
+    assert "against the baseline" in await (await signed_in(judging)).read(f"/experiments/{later.name}")

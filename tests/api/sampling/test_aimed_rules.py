@@ -139,14 +139,53 @@ async def test_a_request_with_a_delay_waits_uncharged_and_can_be_cancelled(judgi
     assert [each.status_code for each in answers] == [202, 202] and answers[0].json() == answers[1].json()
     [shown] = (await judging.get(f"/runs/{run_id}/explain"))["other_evaluations"]
     assert (shown["state"], shown["due_at"]) == ("scheduled", answers[0].json()["due_at"])
-    backfill = await start_backfill(judging, judge)
-    await backfill_when(judging, backfill, state="completed")
+    refused(await judging.evaluate(judge, run_id, delay="1d"), 409, "already_running")
+    await judging.evaluate(free := await judging.evaluator(COMPLETED), run_id, delay="3d")
+    for version in (judge, free):
+        backfill = await start_backfill(judging, version)
+        assert (await backfill_when(judging, backfill, state="completed"))["counts"] == {"scheduled": 1}
     assert (model.requests, (await judging.budget())["consumed_today"]) == ([], 0)
     await judging.post(f"/evaluation/evaluations/{shown['evaluation_id']}/cancel")
     assert (await judging.ended(shown["evaluation_id"]))["state"] == "cancelled"
 
     ended = await judging.ended(await judging.start(judge, run_id, delay="0.5s"))
     assert ended["state"] == "scored" and seconds_between(ended["due_at"], ended["started_at"]) >= 0
-    assert (await judging.evaluate(judge, run_id, delay="0.5s")).json()["already_evaluated"]
+    assert (await judging.evaluate(judge, run_id, delay="3d")).json()["state"] == "scheduled"
     history = await judging.get(f"/evaluation/evaluations/{ended['evaluation_id']}/history")
     assert "End the delay" in str(history)
+
+
+async def test_a_rule_keeps_a_run_that_a_delayed_request_holds(jurat):
+    version, run_id = await jurat.evaluator(COMPLETED), await jurat.ingest(support_run())
+    rule, waiting = (
+        await set_rule(jurat, version, where={"score:thumbs": False}),
+        await jurat.start(version, run_id, delay="3d"),
+    )
+    await jurat.score(run_id, "thumbs", False)
+    await rule_when(jurat, rule, backlog=1)
+    await ticks_pass(jurat, rule, 2)
+    await jurat.post(f"/evaluation/evaluations/{waiting}/cancel")
+    await explained_as(jurat, run_id, rule, "scored")
+
+
+async def test_only_the_runs_own_current_score_selects_it(jurat):
+    rule, sent = await set_rule(jurat, COMPLETED, where={"score:thumbs": False}), support_run()
+    await jurat.score(sent.run_id, "thumbs", False)
+    await jurat.score(sent.run_id, "thumbs", True, id="second")
+    await jurat.score(sent.run_id, "thumbs", False, span_id="0" * 15 + "1")
+    await explained_as(jurat, await jurat.ingest(sent), rule, "filtered")
+    await ticks_pass(jurat, rule, 2)
+    await jurat.request("DELETE", "/scores/second")
+    await explained_as(jurat, sent.run_id, rule, "scored")
+    await jurat.evaluator({"expression": "step.duration_ms < 5"}, "of_steps")
+    for where, said in (("score:thumbs!=true", "`!=`"), ("result:of_steps=fail", "whole runs")):
+        refused(await jurat.request("GET", "/runs", params={"where": where}), 400, "invalid_request", said)
+
+
+async def test_a_rule_with_a_delay_scores_a_run_once_however_it_grows(jurat):
+    rule, sent = await set_rule(jurat, COMPLETED, delay="0.1s"), support_run()
+    await jurat.ingest(sent, sent.spans[:-1])
+    await explained_as(jurat, sent.run_id, rule, "scored")
+    await jurat.ingest(sent)
+    await rule_when(jurat, rule, runs_selected=2, backlog=0, running=0)
+    assert len(await evaluations(jurat)) == 1

@@ -201,6 +201,13 @@ async def test_verdicts_are_set_against_outcomes_on_the_same_runs(jurat):
         "invalid_request",
         "own verdict",
     )
+    refused(
+        await jurat.request("GET", path, params={"outcome": "score:stars"}), 400, "invalid_request", ">=4"
+    )
+    watch = {"monitor_id": "m", "score": "stars", "statistic": "pass_rate", "floor": 0.5}
+    refused(
+        await jurat.request("PUT", "/evaluation/monitors", json=watch), 400, "invalid_request", "is a number"
+    )
     assert runs[1] in (await jurat.cli("evaluators", "outcomes", "reliable@1", "score:stars>=4")).out
     assert "3 of its 4 verdicts" in await (await signed_in(jurat)).read(
         "/review/outcomes/reliable?outcome=score:stars>=4"

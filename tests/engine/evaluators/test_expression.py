@@ -15,9 +15,12 @@ from engine.validation import AllInvalid
 from tests.support.captures import READER, capture
 from tests.support.client import REFUND_WITHIN_TOTAL
 from tests.support.judges import denying, subject_of
-from tests.support.spans import agent, chat, refund_run, span, support_run, tool, trace
+from tests.support.spans import agent, chat, message, refund_run, span, support_run, tool, trace
 
 REFUND = REFUND_WITHIN_TOTAL["expression"]
+CUT_REPLY = json.dumps([message("assistant", "Your card is 4111.")])[:-11]
+NEVER_RUN = json.dumps([message("assistant", {"type": "tool_call", "name": "refund", "arguments": {}})])
+SILENT_CALLS = trace(agent(chat(), chat(), input__value="Refund me.", output__value="Done."))
 
 
 def outcome(expression, subject, policy=None, **config):
@@ -64,6 +67,15 @@ def test_a_refund_is_held_to_the_orders_total(amount, score):
         ("run.environment != 'production'", support_run(), "environment"),
         ("documents.size() == 0", retrieving(None), "documents"),
         ("output == 'a'", support_run(), "output"),
+        (
+            "!answer.contains('card')",
+            trace(agent(chat(answer="Let me check."), tool("find"), chat())),
+            "answer",
+        ),
+        ("!answer.contains('4111')", trace(agent(chat(gen_ai__output__messages=CUT_REPLY))), "answer"),
+        (REFUND, SILENT_CALLS, "tool_calls"),
+        ("messages.all(m, !m.text.contains('card'))", SILENT_CALLS, "messages"),
+        ("tool_calls.all(c, !c.error)", trace(agent(chat(gen_ai__output__messages=NEVER_RUN))), "error"),
     ],
 )
 def test_what_was_not_recorded_is_unmeasured_and_never_true_or_false(expression, run, missing):
@@ -124,6 +136,10 @@ def test_an_error_is_explained_without_quoting_content(expression, said):
         ("answer.size() > 1", {"unit": "words"}, "a number"),
         ("answer.matches('(?<=a)b')", {}, "RE2"),
         ("run.status != 'failed'", {}, "AGENT_RUN_STATUS_FAILED"),
+        ("'error' != run.status", {}, "one of AGENT_RUN_STATUS_COMPLETED"),
+        ("messages.all(m, m.role != 'agent')", {}, "assistant"),
+        ("run.tool_calls.all(c, true)", {}, "is a count"),
+        ("!matches(answer, '(')", {}, "RE2"),
         ("tool_calls.all(c, c.error == null)", {}, "no matching overload"),
         ("call.error && output == 1", {}, "No one subject"),
         ("true", {"pass_threshold": 0}, "even false"),
