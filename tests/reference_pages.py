@@ -34,7 +34,7 @@ TOPICS = {
     "sampling": ("Sampling", "sampling.md"),
     "summaries": ("Summaries", "monitors.md"),
     "monitors": ("Monitors and webhooks", "monitors.md"),
-    "datasets": ("Datasets", "experiments.md"),
+    "datasets": ("Datasets", "datasets.md"),
     "experiments": ("Experiments", "experiments.md"),
     "calibration": ("Calibration", "calibration.md"),
     "configuration": ("Configuration", "configuration-in-git.md"),

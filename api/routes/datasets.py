@@ -1,6 +1,8 @@
 """Routes for datasets, their versions and their items."""
 
-from fastapi import APIRouter, Request
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
 
 from api.auth import Configurer, ContentReader, ReaderOrEvaluating
 from api.dependencies import FILE_BODY, AppContext, Paged
@@ -28,10 +30,15 @@ async def get_dataset(ctx: AppContext, caller: ReaderOrEvaluating, dataset_id: s
 
 @router.post("/{dataset_id}/versions", openapi_extra=FILE_BODY)
 async def import_dataset(
-    ctx: AppContext, caller: Configurer, request: Request, dataset_id: Name, format: Format = Format.JSONL
+    ctx: AppContext,
+    caller: Configurer,
+    request: Request,
+    dataset_id: Name,
+    format: Format = Format.JSONL,
+    map: Annotated[list[str] | None, Query(max_length=200)] = None,
 ) -> StoredDataset:
-    """Stores the file in the body as a version of the dataset."""
-    return await datasets.import_file(ctx, caller, dataset_id, await request.body(), format)
+    """Stores the file in the body as a version of the dataset. Each `map` is FIELD=COLUMN."""
+    return await datasets.import_file(ctx, caller, dataset_id, await request.body(), format, map or ())
 
 
 @router.post("/{dataset_id}/runs")

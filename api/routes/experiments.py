@@ -93,5 +93,7 @@ async def get_report(
     experiment_id: str,
     baseline: str | None = None,
     force: bool = False,
+    group_by: str | None = None,
 ) -> Report:
-    return await experiments.report(ctx, caller, experiment_id, baseline, force)
+    """Reports on an experiment. `group_by`, a name in the items' metadata, also needs `content:read`."""
+    return await experiments.report(ctx, caller, experiment_id, baseline, force, group_by)

@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
+from cli.experiments import options
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from jurat.client import Json, segment
 from jurat.errors import CommandError
@@ -19,12 +20,13 @@ _SHOWN_CHARS = 80
 def import_file(
     file: Annotated[Path, typer.Argument(help="JSON Lines, JSON or CSV.")],
     name: Annotated[str | None, typer.Option(help="The dataset's. Default: the file's.")] = None,
+    column_map: options.Map = None,
     as_json: AsJson = False,
 ) -> None:
     """Store a file's items as a new version, unless a version already holds them."""
     from cli.experiments.inputs import DatasetFile
 
-    _report(DatasetFile.read(file).upload(connect(), name), as_json)
+    _report(DatasetFile.read(file, column_map or ()).upload(connect(), name), as_json)
 
 
 @app.command("add-runs")
@@ -77,6 +79,7 @@ def show(
                 "EXPECTED": lambda row: _short(row["expected_output"]),
                 "TOOLS": "expected_tools",
                 "TAGS": "tags",
+                "METADATA": lambda row: _short(row.get("metadata")),
             },
             "No items.",
         )

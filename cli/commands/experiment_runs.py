@@ -30,6 +30,8 @@ def run(
     url: options.Url = None,
     header: options.Headers = None,
     outputs: options.Outputs = None,
+    column_map: options.Map = None,
+    group_by: options.GroupBy = None,
     python: Python = None,
     name: Annotated[str | None, typer.Option(help="The experiment's. Default: one is made up.")] = None,
     repetitions: Annotated[int | None, typer.Option(min=1, help="Calls for each item. Default: 1.")] = None,
@@ -83,7 +85,7 @@ def run(
             )
         name = name or f"exp-{secrets.token_hex(5)}"
         plan = running.ExperimentPlan(
-            inputs.read_dataset(dataset),
+            inputs.read_dataset(dataset, column_map or ()),
             inputs.read_evaluators(evaluator, python),
             inputs.read_scores(baseline) if baseline else None,
             repetitions or (max(each.repetition for each in source) if isinstance(source, list) else 1),
@@ -96,7 +98,7 @@ def run(
                 "gate": inputs.read_gate(gate).model_dump(mode="json") if gate else None,
             },
         )
-        to = Destinations(as_json, markdown, junit, export)
+        to = Destinations(as_json, markdown, junit, export, group_by)
         to.prepare(has_gate=gate is not None)
 
         async def run_on(api: Api, stop: asyncio.Event, for_approvals: bool, advice: str) -> int:
@@ -128,6 +130,7 @@ def resume(
     dataset: Annotated[
         Path | None, typer.Option(help="Its file, if this key may not read the items.")
     ] = None,
+    column_map: options.Map = None,
     concurrency: options.Concurrency = 4,
     timeout: options.Timeout = 300,
     detach: options.Detach = False,
@@ -150,7 +153,9 @@ def resume(
 
     with options.errors_exit_with_2():
         source = running.source_of(command, url, header, outputs, concurrency, timeout)
-        file = inputs.DatasetFile.read(dataset) if dataset else None
+        if column_map and not dataset:
+            raise CommandError("--map is for --dataset.")
+        file = inputs.DatasetFile.read(dataset, column_map or ()) if dataset else None
         remote = RemoteExperiment(connect(), name, server_wait, warn)
         limits, to = WaitLimits(not detach, judge_wait), Destinations(as_json, markdown, junit, export)
 

@@ -42,12 +42,16 @@ def list_experiments(dataset: str | None = None, limit: Limit = 50, as_json: AsJ
 @app.command()
 @options.errors_exit_with_2()
 def show(
-    name: str, markdown: options.Markdown = None, junit: options.Junit = None, as_json: AsJson = False
+    name: str,
+    group_by: options.GroupBy = None,
+    markdown: options.Markdown = None,
+    junit: options.Junit = None,
+    as_json: AsJson = False,
 ) -> None:
     """Show an experiment's report as it stands, under the gate and baseline that it was run with."""
     from cli.experiments.reports import Destinations, report_on
 
-    api, to = connect(), Destinations(as_json, markdown, junit)
+    api, to = connect(), Destinations(as_json, markdown, junit, group_by=group_by)
     view = api.get(f"{_PATH}/{segment(name)}")
     to.prepare(has_gate=view["gate"] is not None)
     if not as_json:

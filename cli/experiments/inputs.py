@@ -1,6 +1,7 @@
 """The files that an experiment's commands read. A fault is reported with the file's name."""
 
 import re
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +11,9 @@ from pydantic import ValidationError
 
 from cli.check_files import CheckFile
 from cli.files import read_bytes, read_document
-from cli.output import warn
+from cli.output import say, warn
 from cli.references import version_ref
-from engine.datasets.files import read_items
+from engine.datasets.files import DatasetContents, read_items
 from engine.datasets.items import Item, dataset_digest
 from engine.experiments.gate import Gate
 from engine.experiments.output_file import RecordedOutput, read_outputs
@@ -32,14 +33,15 @@ class DatasetFile:
     path: Path
     data: bytes
     items: Sequence[Item]
+    column_map: Sequence[str] = ()
 
     @classmethod
-    def read(cls, path: Path) -> "DatasetFile":
+    def read(cls, path: Path, column_map: Sequence[str] = ()) -> "DatasetFile":
         with naming(path):
             file_format, data = Format.from_file_name(path.name), read_bytes(path, MAX_FILE_BYTES)
-            contents = read_items(data, file_format)
-        _mention(path, contents.ignored)
-        return cls(path, data, contents.rows)
+            contents = read_items(data, file_format, column_map)
+        _describe(path, contents)
+        return cls(path, data, contents.rows, column_map)
 
     @property
     def digest(self) -> str:
@@ -50,7 +52,7 @@ class DatasetFile:
         name = name or re.sub(r"[^A-Za-z0-9_.-]+", "-", self.path.stem).strip("_.-")[:100] or "dataset"
         path, params = (
             f"/datasets/{segment(name)}/versions",
-            {"format": Format.from_file_name(self.path.name).value},
+            {"format": Format.from_file_name(self.path.name).value, "map": list(self.column_map)},
         )
         return api.request("POST", path, params, SLOW_SECONDS, content=self.data)
 
@@ -84,12 +86,14 @@ def fetch_items(api: Api, reference: str) -> list[Item]:
     return [Item.model_validate(item) for item in api.items(f"{dataset_path(reference)}/items")]
 
 
-def read_dataset(text: str) -> DatasetFile | str:
+def read_dataset(text: str, column_map: Sequence[str] = ()) -> DatasetFile | str:
     if is_reference(text):
+        if column_map:
+            raise CommandError(f"--map is for a file, and {text} is a stored dataset. Leave it out.")
         return text
     if not Path(text).exists():
         raise CommandError(f"There is no file {text}. For a stored dataset, name its version: {text}@1.")
-    return DatasetFile.read(Path(text))
+    return DatasetFile.read(Path(text), column_map)
 
 
 def read_evaluators(
@@ -165,6 +169,20 @@ def naming(path: Path) -> Iterator[None]:
         raise CommandError(f"{path}: {error}") from None
     except OSError as error:
         raise CommandError(f"{path}: {error.strerror}.") from None
+
+
+def _describe(path: Path, contents: DatasetContents) -> None:
+    if read_as := [f"{shown(column)} as {name}" for name, column in contents.read_as.items()]:
+        say(f"{path}: read {', '.join(read_as)}.", stderr=True)
+    if names := contents.metadata_names:
+        say(f"{path}: kept as metadata: {', '.join(map(shown, names[:30]))}.", stderr=True)
+    if contents.ignored:
+        warn(f"{path}: left out values too large to keep, in {', '.join(map(shown, contents.ignored))}.")
+    if flags := [f"--map {shlex.quote(each)}" for each in contents.suggested_map]:
+        warn(
+            f"{path} is valid in Jurat's own form, and was read so. To read it as the tool that wrote it "
+            f"meant, which changes its digest, add {' '.join(flags)}"
+        )
 
 
 def _mention(path: Path, ignored: Sequence[str]) -> None:

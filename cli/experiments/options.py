@@ -19,6 +19,16 @@ Headers = Annotated[list[str] | None, typer.Option("--header", help="'Name: valu
 Outputs = Annotated[
     Path | None, typer.Option(help="In place of a target, a file of its outputs and run ids.")
 ]
+Map = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--map", metavar="FIELD=COLUMN", help="Read a field from this column of the dataset's file."
+    ),
+]
+GroupBy = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Also sum up the scores by this name in the items' metadata."),
+]
 Concurrency = Annotated[int, typer.Option(min=1, max=256, help="How many calls run at once.")]
 Timeout = Annotated[float, typer.Option(min=0.001, help="Seconds for one call. A slower one is a crash.")]
 Detach = Annotated[

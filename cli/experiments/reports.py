@@ -2,7 +2,7 @@
 
 import json
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import itemgetter
 from pathlib import Path
 
@@ -13,7 +13,8 @@ from engine.experiments.baselines import IncompleteBaseline, UnfinishedBaseline,
 from engine.experiments.ci_formats import decision_junit, report_markdown
 from engine.experiments.comparison import NotComparable
 from engine.experiments.gate import Gate
-from engine.experiments.report import Report, build_report, report_from_json, report_json
+from engine.experiments.groups import Grouping
+from engine.experiments.report import Report, build_report, report_from_json, report_json, summarise_groups
 from engine.experiments.scorecard import MissingScore, Scorecard, write_scorecard
 from engine.experiments.tables import report_tables
 from engine.validation import Invalid
@@ -30,6 +31,7 @@ class Destinations:
     markdown: Path | None = None
     junit: Path | None = None
     export: Path | None = None
+    group_by: str | None = None
 
     def prepare(self, has_gate: bool) -> None:
         """Checks that the files can be written, so that a long run does not end in that error."""
@@ -54,11 +56,17 @@ class Destinations:
         return report.decision.exit_code if report.decision else 0
 
 
-def report_on(api: Api, view: Json, to: Destinations) -> int:
-    """Reports on a stored experiment, under its own gate and baseline. Returns the exit code."""
+def report_on(api: Api, view: Json, to: Destinations, grouping: Grouping | None = None) -> int:
+    """Reports on a stored experiment, under its own gate and baseline. Returns the exit code.
+
+    Whoever has the items passes their `grouping`, and then needs no right to read them from the server.
+    """
     name = view["experiment_id"]
-    answer = api.request("GET", f"{experiment_path(name)}/report", timeout=SLOW_SECONDS)
+    params = {"group_by": to.group_by} if to.group_by and not grouping else None
+    answer = api.request("GET", f"{experiment_path(name)}/report", params, SLOW_SECONDS)
     report = report_from_json(json.dumps(answer))
+    if grouping:
+        report = replace(report, groups=summarise_groups(fetch_scores(api, name), grouping))
     if to.export:
         export_scores(api, name, to.export)
     code = to.deliver(report)

@@ -12,8 +12,10 @@ from cli.experiments.progress import WaitLimits, follow
 from cli.experiments.reports import Destinations, report_on
 from cli.output import say, warn
 from engine.datasets.items import Item
+from engine.experiments.groups import Grouping, group_items
 from engine.experiments.output_file import RecordedOutput
 from engine.experiments.scorecard import Scorecard
+from engine.validation import Invalid
 from jurat.client import Api, Json, Refused
 from jurat.errors import CommandError
 from jurat.experiment import SLOW_SECONDS, RemoteExperiment
@@ -60,6 +62,7 @@ async def run(
 ) -> int:
     """Returns the exit code."""
     items = await asyncio.to_thread(_items, remote.api, plan.dataset, source, plan.repetitions)
+    grouping = _grouping(items, to.group_by) if to.group_by else None
     view = await asyncio.to_thread(_create, remote.api, plan)
     dataset, evaluators = view["dataset"], [f"{e['evaluator_id']}@{e['version']}" for e in view["evaluators"]]
     say(
@@ -67,7 +70,7 @@ async def run(
         f"{dataset['dataset_id']}@{dataset['version']}, scored by {', '.join(evaluators)}.",
         stderr=True,
     )
-    return await _finish(remote, view, source, items, limits, to)
+    return await _finish(remote, view, source, items, limits, to, grouping)
 
 
 async def resume(
@@ -114,6 +117,7 @@ async def _finish(
     items: Sequence[Item],
     limits: WaitLimits,
     to: Destinations,
+    grouping: Grouping | None = None,
 ) -> int:
     async def answer() -> None:
         if isinstance(source, TargetCalls):
@@ -129,7 +133,7 @@ async def _finish(
         raise CommandError(
             f"{remote.name} was cancelled. `jurat experiments show` has the scores that it got."
         )
-    code = await asyncio.to_thread(report_on, remote.api, ended, to)
+    code = await asyncio.to_thread(report_on, remote.api, ended, to, grouping)
     if ended["hold_reason"]:
         warn(
             f"Stopped waiting after --judge-wait. {ended['hold_reason']} Without --embedded, the answers "
@@ -157,6 +161,15 @@ def _items(api: Api, dataset: DatasetFile | str, source: Source, repetitions: in
     if not isinstance(source, TargetCalls):
         inputs.require_known(source, items, repetitions)
     return items
+
+
+def _grouping(items: Sequence[Item], name: str) -> Grouping:
+    if not items:
+        raise CommandError("--group-by reads the items, which this key may not. Give the dataset as a file.")
+    try:
+        return group_items(items, name)
+    except Invalid as error:
+        raise CommandError(f"--group-by: {error.reason}") from None
 
 
 def _create(api: Api, plan: ExperimentPlan) -> Json:

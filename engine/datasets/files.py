@@ -1,46 +1,82 @@
-"""Reads and writes dataset files. Reading a written file back gives the same items."""
+"""Reads and writes dataset files. Reading a written file back gives the same items.
+
+A file that is valid in Jurat's own form is always read in that form, so that its digest is the same in every
+release. Any other file, and any that comes with a column map, is read as another tool's.
+"""
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import assert_never
 
 from pydantic import JsonValue, ValidationError
 
-from engine.datasets.items import MAX_ITEMS, Item
+from engine.datasets.columns import LAYOUT, ColumnMap
+from engine.datasets.foreign import read_foreign
+from engine.datasets.items import Item
+from engine.datasets.lists import LIST_FIELDS, plain_list
+from engine.datasets.metadata import metadata_of
 from engine.files.csv_cells import csv_header, csv_rows
-from engine.files.json_records import parse_json
-from engine.files.layout import Contents, FileRecord, Layout
-from engine.files.problems import first_problem, shown
+from engine.files.layout import FileRecord
+from engine.files.problems import FileError, first_problem, shown
 from engine.files.records import Format, read_records
 
-LAYOUT = Layout(
-    fields=tuple(Item.model_fields),
-    required=("input",),
-    max_records=MAX_ITEMS,
-    aliases={
-        "item_id": "id",
-        "question": "input",
-        "prompt": "input",
-        "expected": "expected_output",
-        "expected_answer": "expected_output",
-        "ground_truth": "expected_output",
-        "context": "reference_context",
-        "tag": "tags",
-    },
-    json_fields=("input", "expected_output"),
-)
-
-_STARTS_AS_ARRAY = re.compile(r"""\s*\[\s*(?:["']|\]\s*$)""")
+_RECORDS_FOR_HINTS = 200
 
 
-def read_items(data: bytes, file_format: Format) -> Contents[Item]:
-    """Returns the items in order, or raises FileError. If none has an id, they are numbered from 1."""
-    file = read_records(data, file_format, LAYOUT)
-    has_ids = any(record.word("id") for record in file.rows)
+@dataclass(frozen=True)
+class DatasetContents:
+    """A file's items, and what to tell its owner about how they were read."""
+
+    rows: list[Item]
+    ignored: tuple[str, ...] = ()
+    """The further values that were too large or too deeply nested to keep."""
+    read_as: Mapping[str, str] = field(default_factory=dict)
+    """The column of each field that was read under another tool's name or a map's."""
+    suggested_map: tuple[str, ...] = ()
+    """For a file in Jurat's own form, the map that would read it as the tool that wrote it meant."""
+
+    @property
+    def metadata_names(self) -> list[str]:
+        return list(dict.fromkeys(name for item in self.rows for name in item.metadata))
+
+
+def read_items(data: bytes, file_format: Format, column_map: Sequence[str] = ()) -> DatasetContents:
+    """Returns the items in order, or raises FileError. If none has an id, they are numbered from 1.
+
+    Each entry of `column_map` is FIELD=COLUMN.
+    """
+    if not column_map:
+        try:
+            items, ignored = _items(read_records(data, file_format, LAYOUT).rows, file_format)
+        except FileError:
+            pass  # If the fault is real, the reading below meets it too, and can offer a map as the fix.
+        else:
+            return DatasetContents(items, ignored, suggested_map=_suggested_map(data, file_format, items))
+    records, columns = read_foreign(data, file_format, ColumnMap.parse(column_map))
+    renamed = {name: column for name, column in columns.items() if LAYOUT.field_named(column) != name}
+    return DatasetContents(*_items(records, file_format), read_as=renamed)
+
+
+def _suggested_map(data: bytes, file_format: Format, items: Sequence[Item]) -> tuple[str, ...]:
+    try:
+        records, columns = read_foreign(data, file_format, ColumnMap(), _RECORDS_FOR_HINTS)
+        pairs = list(zip(items, _items(records, file_format)[0], strict=False))
+    except FileError:
+        return ()
+    return tuple(
+        f"{name}={column}"
+        for name, column in columns.items()
+        if any(getattr(own, name) != getattr(foreign, name) for own, foreign in pairs)
+    )
+
+
+def _items(records: Sequence[FileRecord], file_format: Format) -> tuple[list[Item], tuple[str, ...]]:
+    has_ids = any(record.word("id") for record in records)
     items: list[Item] = []
+    ignored: dict[str, None] = {}
     places: dict[str, str] = {}
-    for number, record in enumerate(file.rows, 1):
+    for number, record in enumerate(records, 1):
         item_id = record.word("id") if has_ids else str(number)
         if not item_id:
             raise record.problem("id is missing. Give every item an id, or none of them.")
@@ -49,30 +85,20 @@ def read_items(data: bytes, file_format: Format) -> Contents[Item]:
                 f"the id {shown(item_id)} is already used ({places[item_id]}). Give each item its own."
             )
         places[item_id] = record.place
-        items.append(_item(item_id, record))
-    return Contents(items, file.ignored)
+        metadata, left_out = metadata_of(record.others, from_cells=file_format is Format.CSV)
+        ignored |= dict.fromkeys(left_out)
+        items.append(_item(record, {**record.fields, "id": item_id, "metadata": metadata}))
+    return items, tuple(ignored)
 
 
-def _item(item_id: str, record: FileRecord) -> Item:
-    fields = {**record.fields, "id": item_id}
-    for name in ("expected_tools", "reference_context", "tags"):
+def _item(record: FileRecord, fields: dict[str, JsonValue]) -> Item:
+    for name in LIST_FIELDS:
         if (value := fields.pop(name, None)) is not None:
-            fields[name] = _list(name, value, record) if isinstance(value, str) else value
+            fields[name] = plain_list(name, value, record) if isinstance(value, str) else value
     try:
         return Item.model_validate(fields)
     except ValidationError as error:
         raise record.problem(first_problem(error)) from None
-
-
-def _list(name: str, text: str, record: FileRecord) -> JsonValue:
-    """Parses a list written as text: a JSON array, or else separated names, or else one passage."""
-    if _STARTS_AS_ARRAY.match(text):
-        return parse_json(text, f'{record.place}, {name} (a list is written ["a", "b"])')
-    if name == "reference_context":
-        return [text] if text.strip() else []
-    if text.lstrip().startswith("["):
-        raise record.problem(f'{name} is {shown(text)}. Write a list as a, b or as ["a", "b"].')
-    return [word for part in re.split(r"[,;|\n]", text) if (word := part.strip())]
 
 
 def write_items(items: Sequence[Item], file_format: Format) -> bytes:
@@ -90,7 +116,7 @@ def write_items(items: Sequence[Item], file_format: Format) -> bytes:
 def _csv(items: Sequence[Item]) -> bytes:
     rows = [dict(_cell(name, value) for name, value in item.as_json().items()) for item in items]
     used = {column for row in rows for column in row}
-    columns = [each for name in LAYOUT.fields for each in (name, f"{name}_json") if each in used]
+    columns = [each for name in Item.model_fields for each in (name, f"{name}_json") if each in used]
     return csv_header(columns) + csv_rows([row.get(column) for column in columns] for row in rows)
 
 

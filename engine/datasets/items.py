@@ -1,16 +1,18 @@
 """A dataset's items and versions, with their limits and their digest.
 
 An *item* is one case to put to an agent. A *dataset* is a set of items with distinct ids. Its *digest* names
-its content, whatever the items' order or the format of the file that they came from.
+its content, whatever the items' order or the format of the file that they came from. The items' *metadata*
+has a digest of its own, so that editing a column of notes does not part a dataset from its baselines.
 """
 
 import hashlib
-from collections.abc import Iterable
-from typing import Self
+from collections.abc import Iterable, Sequence
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
 
 from engine.text import canonical_json, require_storable
+from engine.validation import OMIT_IF_EMPTY
 
 MAX_ITEMS = 100_000
 MAX_ITEM_BYTES = 1024 * 1024
@@ -31,6 +33,7 @@ class Item(BaseModel):
     expected_tools: tuple[str, ...] | None = None
     reference_context: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    metadata: Annotated[dict[str, JsonValue], OMIT_IF_EMPTY] = {}
 
     @field_validator("id")
     @classmethod
@@ -66,15 +69,39 @@ class Item(BaseModel):
             fields["reference_context"] = list(self.reference_context)
         if self.tags:
             fields["tags"] = list(self.tags)
+        if self.metadata:
+            fields["metadata"] = self.metadata
         return fields
 
     def canonical(self) -> bytes:
-        return canonical_json(self.as_json()).encode()
+        """What the dataset's digest covers: all but the metadata."""
+        fields = self.as_json()
+        fields.pop("metadata", None)
+        return canonical_json(fields).encode()
+
+
+class Digests(NamedTuple):
+    items: str
+    metadata: str | None
+
+
+def digests_of(items: Sequence[Item]) -> Digests:
+    return Digests(dataset_digest(items), _metadata_digest(items))
 
 
 def dataset_digest(items: Iterable[Item]) -> str:
     """`sha256:` and the hash of the items' canonical JSON, a line each, in the order of their ids."""
+    return _digest(item.canonical() for item in sorted(items, key=lambda item: item.id))
+
+
+def _metadata_digest(items: Iterable[Item]) -> str | None:
+    """None if no item has metadata."""
+    having = sorted((item for item in items if item.metadata), key=lambda item: item.id)
+    return _digest(canonical_json([item.id, item.metadata]).encode() for item in having) if having else None
+
+
+def _digest(lines: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    for item in sorted(items, key=lambda item: item.id):
-        digest.update(item.canonical() + b"\n")
+    for line in lines:
+        digest.update(line + b"\n")
     return f"sha256:{digest.hexdigest()}"

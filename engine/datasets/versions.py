@@ -23,6 +23,7 @@ class DatasetVersion:
     digest: str
     item_count: int
     created_at: datetime
+    metadata_digest: str | None = None
 
     def __str__(self) -> str:
         return f"{self.dataset_id}@{self.version}"

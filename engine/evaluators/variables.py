@@ -157,7 +157,9 @@ def _documents(subject: Subject) -> JsonValue:
 
 
 def _item(subject: Subject) -> JsonValue:
-    return json_or_text(canonical_json({"tags": [], **subject.case.item.as_json()})) if subject.case else None
+    if subject.case is None:
+        return None
+    return json_or_text(canonical_json({"tags": [], "metadata": {}, **subject.case.item.as_json()}))
 
 
 def _output(subject: Subject) -> JsonValue:

@@ -8,12 +8,13 @@ that a candidate gains nothing from them.
 import math
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Annotated, Literal
 
 from engine.experiments.scorecard import EvaluatorScores, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of, crashed_items, item_averages
 from engine.files.problems import shown
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
+from engine.validation import OMIT_IF_EMPTY
 
 Change = Literal["better", "worse", "unclear"]
 
@@ -55,12 +56,16 @@ class Difference:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """The change of each shared evaluator that scores. `unmatched` names those in only one experiment."""
+    """The change of each shared evaluator that scores. `unmatched` names those in only one experiment.
+
+    `metadata_changed` warns that an evaluator which reads the items' metadata was given other values.
+    """
 
     baseline: str
     candidate: str
     differences: tuple[Difference, ...]
     unmatched: tuple[str, ...]
+    metadata_changed: Annotated[bool, OMIT_IF_EMPTY] = False
 
 
 def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
@@ -77,7 +82,9 @@ def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
     unmatched = (
         each.name for each in (*baseline.evaluators, *candidate.evaluators) if each.digest not in shared
     )
-    return Comparison(baseline.name, candidate.name, differences, tuple(unmatched))
+    # A baseline with no metadata may be from a release that did not keep any.
+    changed = baseline.metadata_digest not in (None, candidate.metadata_digest)
+    return Comparison(baseline.name, candidate.name, differences, tuple(unmatched), changed)
 
 
 def counterparts(baseline: Scorecard, candidate: Scorecard) -> dict[str, EvaluatorScores]:

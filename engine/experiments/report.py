@@ -9,6 +9,7 @@ from pydantic import TypeAdapter
 from engine.experiments.comparison import Comparison, compare
 from engine.experiments.decision import GateDecision, decide
 from engine.experiments.gate import Gate
+from engine.experiments.groups import Grouping, scores_of
 from engine.experiments.scorecard import EvaluatorScores, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of, item_averages, percentile
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
@@ -70,6 +71,22 @@ def _summary(card: Scorecard, scores: EvaluatorScores) -> Summary:
 
 
 @dataclass(frozen=True, slots=True)
+class Group:
+    """The summaries of the items whose metadata has `value` under `name`. None stands for no value."""
+
+    name: str
+    value: str | None
+    summaries: tuple[Summary, ...]
+
+
+def summarise_groups(card: Scorecard, grouping: Grouping) -> tuple[Group, ...]:
+    return tuple(
+        Group(grouping.name, value, summarise(scores_of(card, item_ids)))
+        for value, item_ids in grouping.item_ids.items()
+    )
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     experiment: str
     dataset_digest: str
@@ -77,9 +94,15 @@ class Report:
     decision: GateDecision | None
     summaries: tuple[Summary, ...]
     comparison: Comparison | None
+    groups: Annotated[tuple[Group, ...], OMIT_IF_EMPTY] = ()
 
 
-def build_report(candidate: Scorecard, baseline: Scorecard | None = None, gate: Gate | None = None) -> Report:
+def build_report(
+    candidate: Scorecard,
+    baseline: Scorecard | None = None,
+    gate: Gate | None = None,
+    grouping: Grouping | None = None,
+) -> Report:
     """Builds the report, raising what `compare` and `decide` raise. It can take seconds: use a thread."""
     return Report(
         experiment=candidate.name,
@@ -88,6 +111,7 @@ def build_report(candidate: Scorecard, baseline: Scorecard | None = None, gate: 
         decision=decide(gate, candidate, baseline) if gate else None,
         summaries=summarise(candidate),
         comparison=compare(baseline, candidate) if baseline else None,
+        groups=summarise_groups(candidate, grouping) if grouping else (),
     )
 
 

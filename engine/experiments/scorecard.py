@@ -123,6 +123,7 @@ class Scorecard(Strict):
     format: Literal["jurat.scorecard/1"] = "jurat.scorecard/1"
     name: Text
     dataset_digest: Text
+    metadata_digest: Text | None = Field(default=None, exclude_if=operator.not_)
     item_count: int = Field(ge=1, le=MAX_ITEMS)
     repetitions: int = Field(default=1, ge=1)
     unfinished: bool = Field(default=False, exclude_if=operator.not_)

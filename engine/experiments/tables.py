@@ -13,7 +13,7 @@ from engine.experiments.formatting import (
     printable,
     unseen_text,
 )
-from engine.experiments.report import Report, Summary
+from engine.experiments.report import Group, Report, Summary
 
 MAX_WORSE_ITEMS = 10
 
@@ -33,6 +33,8 @@ def report_tables(report: Report) -> list[Table]:
     header = ("Evaluator", "Coverage", "Pass rate", "Mean", "p95")
     tables.append(Table("Scores, with 95% intervals", header, [_summary(each) for each in report.summaries]))
     tables += _parts(report.summaries)
+    if report.groups:
+        tables += _groups(report.groups)
     if report.comparison:
         tables += [_differences(report.comparison), _worse_items(report.comparison)]
     return [table for table in tables if table.rows]
@@ -81,18 +83,38 @@ def _parts(summaries: Sequence[Summary]) -> list[Table]:
     ]
 
 
+def _groups(groups: Sequence[Group]) -> list[Table]:
+    rows: list[tuple[str, ...]] = []
+    choices: list[tuple[str, ...]] = []
+    for summaries in zip(*(group.summaries for group in groups), strict=True):
+        for group, summary in zip(groups, summaries, strict=True):
+            value = "(none)" if group.value is None else printable(group.value)
+            label = f"{printable(group.name)}={value}"
+            evaluator, *figures = _summary(summary)
+            rows.append((evaluator, label, *figures))
+            choices += [
+                (evaluator, label, printable(part.name), interval_text(part.mean, percent=True))
+                for part in summary.choices
+            ]
+    return [
+        Table("Groups", ("Evaluator", "Group", "Coverage", "Pass rate", "Mean", "p95"), rows, name_columns=2),
+        Table("Choices in each group", ("Evaluator", "Group", "Choice", "Share"), choices, name_columns=3),
+    ]
+
+
 def _differences(comparison: Comparison) -> Table:
     header = ("Evaluator", "Pairs", "Baseline", "Candidate", "Change in mean", "In pass rate", "Reading")
     rows = [_difference(each) for each in comparison.differences]
     rows += [(printable(name), *"-----", "in one experiment only") for name in comparison.unmatched]
     # Evaluators mostly share one coverage, which is then said once.
     coverages = dict.fromkeys(baseline_text(each.baseline_coverage) for each in comparison.differences)
+    note = " (the items' metadata has changed since)" if comparison.metadata_changed else ""
     if len(coverages) == 1:
-        return Table(f"Against the baseline, which has {next(iter(coverages))}", header, rows)
+        return Table(f"Against the baseline, which has {next(iter(coverages))}{note}", header, rows)
     cells = [baseline_text(each.baseline_coverage) for each in comparison.differences]
     cells += ["-"] * len(comparison.unmatched)
     rows = [(*row, cell) for row, cell in zip(rows, cells, strict=True)]
-    return Table("Against the baseline", (*header, "Baseline coverage"), rows)
+    return Table(f"Against the baseline{note}", (*header, "Baseline coverage"), rows)
 
 
 def _difference(difference: Difference) -> tuple[str, ...]:

@@ -9,13 +9,13 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 
 from pydantic import JsonValue
 
 from engine.files.csv_cells import unescaped
 from engine.files.json_records import parse_json
-from engine.files.layout import MAX_NAMES, FileRecord, Layout, Names
+from engine.files.layout import INDEX, MAX_NAMES, FileRecord, Layout, Names
 from engine.files.problems import FileError, shown
 
 SEPARATORS = ",;\t|"
@@ -36,9 +36,12 @@ def read_csv(text: str, names: Names) -> list[FileRecord]:
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     lines = io.StringIO(text)
     header = _find_header(lines, layout)
-    named = [index for index, cell in enumerate(header.cells) if cell.strip()]
-    fields = names.fields((header.cells[index] for index in named), f"Line {header.line}")
-    columns = dict(zip(named, fields, strict=True))
+    titles = {index: cell for index, cell in enumerate(header.cells) if cell.strip()}
+    if names.foreign:
+        titles = {index: INDEX.format(index) for index in range(min(titles))} | titles
+    fields = names.fields(titles.values(), f"Line {header.line}")
+    columns = dict(zip(titles, fields, strict=True))
+    titles = _distinct(titles, layout, f"Line {header.line}")
 
     rows: list[tuple[str, list[str]]] = []
     for place, cells in _rows(lines, header):
@@ -46,7 +49,21 @@ def read_csv(text: str, names: Names) -> list[FileRecord]:
         if any(cell.strip() for cell in cells) and (cells != header.cells or len(columns) == 1):
             rows.append((place, cells))
             layout.check_record_count(len(rows))
-    return [_record(place, cells, columns, layout) for place, cells in rows]
+    return [_record(place, cells, columns, titles, layout) for place, cells in rows]
+
+
+def _distinct(titles: dict[int, str], layout: Layout, place: str) -> dict[int, str]:
+    """Renames a second `note` column to `note.1`, as pandas does."""
+    found: dict[str, int] = {}
+    repeats = count(1)
+    for index, title in titles.items():
+        name = title = title.strip()
+        if name in found and (field := layout.field_named(name)) in layout.fields:
+            raise FileError(f"{place}: {shown(name)} gives {field} a second time. Keep one of them.")
+        while name in found:
+            name = f"{title}.{next(repeats)}"
+        found[name] = index
+    return {index: name for name, index in found.items()}
 
 
 def _find_header(lines: io.StringIO, layout: Layout) -> _Header:
@@ -69,6 +86,7 @@ def _find_header(lines: io.StringIO, layout: Layout) -> _Header:
     raise FileError(
         f"Line 1 is {shown(lines.readline().strip())}, and none of the first {MAX_HEADER_LINE} lines is a "
         f"header. Start the file with a line that names its columns, among them {', '.join(layout.required)}."
+        f"{layout.header_advice}"
     )
 
 
@@ -87,8 +105,11 @@ def _rows(lines: io.StringIO, header: _Header) -> Iterator[tuple[str, list[str]]
         ) from None
 
 
-def _record(place: str, cells: list[str], columns: dict[int, str | None], layout: Layout) -> FileRecord:
+def _record(
+    place: str, cells: list[str], columns: dict[int, str | None], titles: dict[int, str], layout: Layout
+) -> FileRecord:
     fields: dict[str, JsonValue] = {}
+    others: dict[str, JsonValue] = {}
     for index, cell in enumerate(cells):
         if not cell.strip():
             continue
@@ -99,9 +120,10 @@ def _record(place: str, cells: list[str], columns: dict[int, str | None], layout
             )
         column, text = columns[index], unescaped(cell)
         if column is None:
+            others[titles[index]] = text
             continue
         name = column.removesuffix("_json")
         if name in fields:
             raise FileError(f"{place}: both {name} and {name}_json are filled. Empty one of them.")
         fields[name] = text if column in layout.fields else parse_json(text, f"{place}, {column}")
-    return FileRecord(place, fields)
+    return FileRecord(place, fields, others)

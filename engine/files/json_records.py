@@ -5,6 +5,7 @@ import json
 
 from pydantic import JsonValue
 
+from engine.files.json_tables import rows_of
 from engine.files.layout import FileRecord, Names
 from engine.files.problems import FileError
 from engine.text import once_each
@@ -47,6 +48,8 @@ def read_json(text: str, names: Names) -> list[FileRecord]:
     document = parse_json(text)
     if isinstance(document, dict) and list(document) == ["items"]:
         document = document["items"]
+    if isinstance(document, dict) and names.foreign:
+        document = rows_of(document, names.layout)
     if not isinstance(document, list):
         raise FileError("The file is not a JSON array. Write it as [{...}, {...}], one object to a record.")
     names.layout.check_record_count(len(document))
@@ -56,11 +59,10 @@ def read_json(text: str, names: Names) -> list[FileRecord]:
 def _record(value: JsonValue, place: str, names: Names) -> FileRecord:
     if not isinstance(value, dict):
         raise FileError(f"{place}: not a JSON object. Write one object for each record.")
-    fields = {
-        name: each for name, each in zip(names.fields(value, place), value.values(), strict=True) if name
-    }
+    targets = dict(zip(value, names.fields(value, place), strict=True))
+    fields = {name: value[key] for key, name in targets.items() if name}
     if csv_only := next((name for name in fields if name not in names.layout.fields), None):
         raise FileError(
             f"{place}: {csv_only} is for CSV files. Rename it to {csv_only.removesuffix('_json')}."
         )
-    return FileRecord(place, fields)
+    return FileRecord(place, fields, {key: value[key] for key, name in targets.items() if not name})

@@ -15,6 +15,8 @@ from pydantic import JsonValue
 from engine.files.problems import FileError, shown
 
 MAX_NAMES = 200
+INDEX = "Unnamed: {}"
+"""What pandas calls a column that has no name, such as the row labels that it writes first."""
 
 Row = TypeVar("Row")
 
@@ -29,10 +31,14 @@ class Contents(Generic[Row]):
 
 @dataclass(frozen=True, slots=True)
 class FileRecord:
-    """One record and its `place`, such as "Line 7". An empty CSV cell is absent from `fields`."""
+    """One record and its `place`, such as "Line 7". An empty CSV cell is absent.
+
+    `others` has the values that are no field of the layout, under the file's own names.
+    """
 
     place: str
     fields: Mapping[str, JsonValue]
+    others: Mapping[str, JsonValue] = field(default_factory=dict)
 
     def problem(self, message: str) -> FileError:
         return FileError(f"{self.place}: {message}")
@@ -57,6 +63,7 @@ class Layout:
     max_records: int
     aliases: Mapping[str, str] = field(default_factory=dict)
     json_fields: tuple[str, ...] = ()
+    header_advice: str = ""
 
     def field_named(self, name: str) -> str | None:
         """Returns the field or JSON column that `name` means, whatever its case, spaces and hyphens."""
@@ -75,10 +82,14 @@ class Layout:
 
 
 class Names:
-    """Maps one file's column names or keys to a layout's fields."""
+    """Maps one file's column names or keys to a layout's fields.
 
-    def __init__(self, layout: Layout) -> None:
+    With `foreign`, the file is another tool's. No name is then mapped, and the caller chooses among `others`.
+    """
+
+    def __init__(self, layout: Layout, foreign: bool = False) -> None:
         self.layout = layout
+        self.foreign = foreign
         self._field_by_name: dict[str, str | None] = {}
 
     @property
@@ -102,5 +113,8 @@ class Names:
             raise FileError(f"{place}: the file has more than {MAX_NAMES} fields. Remove the unused ones.")
         target = self.layout.field_named(name)
         if not target and (close := get_close_matches(name.strip().casefold(), self.layout.fields, 1, 0.85)):
-            raise FileError(f"{place}: {shown(name)} looks like a misspelling of {close[0]}. Rename it.")
-        return target
+            advice = f", or keep it with --map metadata={shown(name)}" if self.foreign else ""
+            raise FileError(
+                f"{place}: {shown(name)} looks like a misspelling of {close[0]}. Rename it{advice}."
+            )
+        return None if self.foreign else target

@@ -30,13 +30,8 @@ class Format(StrEnum):
 
 def read_records(data: bytes, file_format: Format, layout: Layout) -> Contents[FileRecord]:
     """At least one record, each with its required fields and only values that can be stored."""
-    text = file_text(data)
-    read = {Format.JSONL: read_json_lines, Format.JSON: read_json, Format.CSV: read_csv}[file_format]
-    names = Names(layout)
-    records = read(text, names) if text.strip() else []
-    if not records:
-        raise FileError(f"The file has no records. Add at least one, with {', '.join(layout.required)}.")
-    for record in records:
+    file = _read(data, file_format, Names(layout))
+    for record in file.rows:
         for name in layout.required:
             if record.fields.get(name) is None:
                 raise record.problem(f"{name} is missing. Fill it in, or remove the record.")
@@ -45,6 +40,24 @@ def read_records(data: bytes, file_format: Format, layout: Layout) -> Contents[F
                 require_storable(value, name)
         except ValueError as error:
             raise record.problem(str(error)) from None
+    return file
+
+
+def read_foreign_records(data: bytes, file_format: Format, layout: Layout) -> Contents[FileRecord]:
+    """Reads a file that another tool wrote. Every value is in `others`, and `ignored` names every column.
+
+    The layout serves to find the header, and to notice a misspelt name.
+    """
+    return _read(data, file_format, Names(layout, foreign=True))
+
+
+def _read(data: bytes, file_format: Format, names: Names) -> Contents[FileRecord]:
+    text = file_text(data)
+    read = {Format.JSONL: read_json_lines, Format.JSON: read_json, Format.CSV: read_csv}[file_format]
+    records = read(text, names) if text.strip() else []
+    if not records:
+        required = ", ".join(names.layout.required)
+        raise FileError(f"The file has no records. Add at least one, with {required}.")
     return Contents(records, names.ignored)
 
 

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, StrictBool, ValidationError
 
 from engine.access import Caller
 from engine.datasets.files import read_items
-from engine.datasets.items import MAX_ITEMS, Item, dataset_digest
+from engine.datasets.items import MAX_ITEMS, Item, digests_of
 from engine.datasets.versions import DatasetVersion
 from engine.files.problems import FileError, first_problem
 from engine.files.records import Format
@@ -32,6 +32,8 @@ class DatasetVersionView(BaseModel):
     dataset_id: str
     version: int
     digest: str
+    metadata_digest: str | None
+    """Two versions that differ only in their items' metadata have the same `digest`."""
     item_count: int
     created_at: datetime
 
@@ -48,7 +50,13 @@ class StoredDataset(BaseModel):
     created: bool
     """False if a version already held these items."""
     ignored: list[str] = []
-    """The file's own columns, which are no field of an item."""
+    """The file's further columns that had a value too large or too deeply nested to keep."""
+    metadata: list[str] = []
+    """The names in the metadata of the file's items."""
+    read_as: dict[str, str] = {}
+    """The column of each field that was read under another name."""
+    suggested_map: list[str] = []
+    """The `map` that would read the file as the tool that wrote it meant. It changes the digest."""
 
 
 class FromRuns(Strict):
@@ -59,19 +67,31 @@ class FromRuns(Strict):
 
 
 async def import_file(
-    ctx: Context, caller: Caller, dataset_id: str, data: bytes, file_format: Format
+    ctx: Context,
+    caller: Caller,
+    dataset_id: str,
+    data: bytes,
+    file_format: Format,
+    column_map: Sequence[str] = (),
 ) -> StoredDataset:
     """Stores a file's items as a version. The same items again, in any order or format, reuse it."""
     try:
-        file = await asyncio.to_thread(read_items, data, file_format)
+        file = await asyncio.to_thread(read_items, data, file_format, column_map)
     except FileError as error:
         raise Problem(400, "unreadable_file", str(error)) from None
-    digest = await asyncio.to_thread(dataset_digest, file.rows)
+    digests = await asyncio.to_thread(digests_of, file.rows)
     async with ctx.db.write() as conn:
         await datasets.lock(conn, caller.project_id, dataset_id)
-        known = await datasets.find(conn, caller.project_id, dataset_id, digest)
-        version = known or await datasets.add_version(conn, caller.project_id, dataset_id, digest, file.rows)
-    return StoredDataset(version=view_of(version), created=not known, ignored=list(file.ignored))
+        known = await datasets.holding(conn, caller.project_id, dataset_id, digests)
+        version = known or await datasets.add_version(conn, caller.project_id, dataset_id, digests, file.rows)
+    return StoredDataset(
+        version=view_of(version),
+        created=not known,
+        ignored=list(file.ignored),
+        metadata=file.metadata_names,
+        read_as=dict(file.read_as),
+        suggested_map=list(file.suggested_map),
+    )
 
 
 async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> StoredDataset:
@@ -82,19 +102,19 @@ async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns
     while True:
         async with ctx.db.read() as conn:
             base = await datasets.newest(conn, caller.project_id, dataset_id)
-        kept = await _all_items(ctx, base) if base else []
+        kept = await all_items(ctx, base) if base else []
         taken = {item.id for item in kept}
         items = kept + [item for item in new_items if item.id not in taken]
         if base and len(items) == len(kept):
             return StoredDataset(version=view_of(base), created=False)
         if len(items) > MAX_ITEMS:
             raise Invalid("run_ids", f"A dataset holds at most {MAX_ITEMS:,} items. Start another.")
-        digest = await asyncio.to_thread(dataset_digest, items)
+        digests = await asyncio.to_thread(digests_of, items)
         async with ctx.db.write() as conn:
             await datasets.lock(conn, caller.project_id, dataset_id)
             # Otherwise someone else has added a version, whose items must not be lost.
             if await datasets.newest(conn, caller.project_id, dataset_id) == base:
-                version = await datasets.add_version(conn, caller.project_id, dataset_id, digest, items)
+                version = await datasets.add_version(conn, caller.project_id, dataset_id, digests, items)
                 return StoredDataset(version=view_of(version), created=True)
 
 
@@ -160,7 +180,7 @@ def _dataset(newest: DatasetVersion, promoted: dict[str, str]) -> DatasetView:
     return DatasetView(dataset_id=name, newest=view_of(newest), baseline=promoted.get(name))
 
 
-async def _all_items(ctx: Context, version: DatasetVersion) -> list[Item]:
+async def all_items(ctx: Context, version: DatasetVersion) -> list[Item]:
     found: list[Item] = []
     for after in range(0, version.item_count, _READ_PAGE):
         async with ctx.db.read() as conn:

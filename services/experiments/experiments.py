@@ -20,6 +20,7 @@ from engine.experiments.experiment import (
     PinnedEvaluator,
 )
 from engine.experiments.gate import Gate
+from engine.experiments.groups import group_items
 from engine.experiments.report import Report, build_report
 from engine.experiments.scorecard import Scorecard, read_scorecard
 from services.context import Context
@@ -119,14 +120,23 @@ async def scorecard(ctx: Context, caller: Caller, experiment_id: str) -> Scoreca
 
 
 async def report(
-    ctx: Context, caller: Caller, experiment_id: str, baseline_id: str | None = None, force: bool = False
+    ctx: Context,
+    caller: Caller,
+    experiment_id: str,
+    baseline_id: str | None = None,
+    force: bool = False,
+    group_by: str | None = None,
 ) -> Report:
     """Builds the report, under the experiment's gate and against `baseline_id` or else its own baseline.
 
     Only `baseline_id` can be refused here: its own baseline was accepted when it began.
     """
     experiment = await find(ctx, caller, experiment_id)
-    baseline = None
+    baseline = grouping = None
+    if group_by:
+        await datasets.require_readable(ctx, caller)
+        items = await datasets.all_items(ctx, experiment.dataset)
+        grouping = await asyncio.to_thread(group_items, items, group_by)
     if baseline_id is None and experiment.baseline_is_file:
         async with ctx.db.read() as conn:
             file = await experiments.baseline_file(conn, experiment)
@@ -137,7 +147,7 @@ async def report(
             await require_baseline(baseline, force)
     candidate = await scorecards.read(ctx.db, experiment)
     try:
-        return await asyncio.to_thread(build_report, candidate, baseline, experiment.gate)
+        return await asyncio.to_thread(build_report, candidate, baseline, experiment.gate, grouping)
     except NotComparable as error:
         raise Problem(409, "not_comparable", str(error)) from None
 

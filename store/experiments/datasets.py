@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from engine.datasets.items import Item
+from engine.datasets.items import Digests, Item
 from engine.datasets.versions import DatasetVersion
 from store.database import Connection, now, take_lock
 from store.tables.experiments import dataset_items, dataset_versions
@@ -21,7 +21,7 @@ async def lock(conn: Connection, project_id: str, dataset_id: str) -> None:
 
 
 async def add_version(
-    conn: Connection, project_id: str, dataset_id: str, digest: str, items: Sequence[Item]
+    conn: Connection, project_id: str, dataset_id: str, digests: Digests, items: Sequence[Item]
 ) -> DatasetVersion:
     """Stores the items as the dataset's next version. Take the dataset's `lock` first."""
     last = await newest(conn, project_id, dataset_id)
@@ -29,7 +29,8 @@ async def add_version(
         project_id=project_id,
         dataset_id=dataset_id,
         version=last.version + 1 if last else 1,
-        digest=digest,
+        digest=digests.items,
+        metadata_digest=digests.metadata,
         item_count=len(items),
         created_at=now(),
     )
@@ -48,6 +49,17 @@ async def find(conn: Connection, project_id: str, dataset_id: str, exact: int | 
     column = _col.version if isinstance(exact, int) else _col.digest
     query = _select_versions(project_id, dataset_id).where(column == exact).order_by(_col.version)
     row = (await conn.execute(query.limit(1))).first()
+    return DatasetVersion(*row) if row else None
+
+
+async def holding(
+    conn: Connection, project_id: str, dataset_id: str, digests: Digests
+) -> DatasetVersion | None:
+    """Finds the version that has the same items with the same metadata."""
+    query = _select_versions(project_id, dataset_id).filter_by(
+        digest=digests.items, metadata_digest=digests.metadata
+    )
+    row = (await conn.execute(query.order_by(_col.version).limit(1))).first()
     return DatasetVersion(*row) if row else None
 
 

@@ -85,6 +85,7 @@ def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -
     return Scorecard(
         name=experiment.experiment_id,
         dataset_digest=experiment.dataset.digest,
+        metadata_digest=experiment.dataset.metadata_digest,
         item_count=experiment.dataset.item_count,
         repetitions=experiment.repetitions,
         unfinished=experiment.state is not ExperimentState.FINISHED,

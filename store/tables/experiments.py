@@ -20,6 +20,7 @@ dataset_versions = sa.Table(
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("item_count", sa.Integer, nullable=False),
     sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("metadata_digest", sa.Text),
     sa.UniqueConstraint("project_id", "dataset_id", "version"),
 )
 

@@ -87,6 +87,8 @@ class Item(_Fields):
     expected_tools: list[str]
     reference_context: list[str]
     tags: list[str]
+    metadata: dict[str, Any]
+    """The further columns of the dataset's file."""
 
 
 class Run(_Fields):

@@ -11,11 +11,9 @@ async def upload(jurat, text, file_format="csv"):
 
 async def test_the_same_items_in_another_order_and_format_are_the_same_version(jurat):
     await dataset(jurat, 2)
-    saved = (
-        "\ufeffID;Input;Expected;Owner\r\nitem-1;question-1;answer-1;x\r\nitem-0;question-0;answer-0;y\r\n"
-    )
+    saved = "\ufeffID;Input;Expected\r\nitem-1;question-1;answer-1\r\nitem-0;question-0;answer-0\r\n"
     again = succeeded(await upload(jurat, saved))
-    assert (again["created"], again["version"]["version"], again["ignored"]) == (False, 1, ["Owner"])
+    assert (again["created"], again["version"]["version"], again["ignored"]) == (False, 1, [])
 
 
 async def test_a_new_version_leaves_the_old_one_as_it_was(jurat):

@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from engine.datasets.files import read_items
 from engine.datasets.items import MAX_ITEM_BYTES, MAX_ITEMS, Item
 from engine.files import records
-from engine.files.layout import Contents
 from engine.files.problems import FileError
 from engine.files.records import Format
 
@@ -94,8 +93,8 @@ def test_a_cell_is_text_unless_its_column_says_json():
 @pytest.mark.parametrize(
     ("file_format", "data"), [("csv", b"Owner,input\nme,a"), ("jsonl", b'{"Owner": "me", "input": "a"}')]
 )
-def test_a_field_of_the_users_own_is_passed_over_and_named(file_format, data):
-    assert read_items(data, Format(file_format)) == Contents([Item(id="1", input="a")], ignored=("Owner",))
+def test_a_field_of_the_users_own_is_kept_as_metadata(file_format, data):
+    assert read_items(data, Format(file_format)).rows == [Item(id="1", input="a", metadata={"Owner": "me"})]
 
 
 def test_a_big_cell_is_read_whole():
@@ -118,7 +117,7 @@ def test_a_big_cell_is_read_whole():
         ("csv", b"id,input\n1,a\n,b", "Line 3: id is missing"),
         ("csv", b"id,input\n1,\n", "Line 2: input is missing"),
         ("csv", b"input,input_json\na,1", "both input and input_json"),
-        ("csv", b"input,tags\na,['x']", "Line 2, tags .*not valid JSON"),
+        ("csv", b"input,tags\na,['x'", "Line 2, tags .*not valid JSON"),
         ("csv", b"input,tags\na,[x]", "Line 2: tags is"),
         ("csv", "id,input\n1,a\n2,é".encode("cp1252"), "Line 3: the byte 0xE9 is not UTF-8"),
         ("csv", b"input\na\x00b", r"Line 2: input holds the character U\+0000"),

@@ -24,6 +24,7 @@ items = st.builds(
     expected_tools=st.none() | lists,
     reference_context=lists,
     tags=lists,
+    metadata=st.dictionaries(texts | st.sampled_from(["input", "metadata"]), st.none() | values, max_size=2),
 )
 
 
