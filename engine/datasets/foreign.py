@@ -89,6 +89,9 @@ def _value(name: str, columns: Sequence[str], row: FileRecord, table: Table) -> 
         value = printed_list(name, value, row)
     if name == "reference_context" and isinstance(value, str) and table.has_columns(_DEEPEVAL):
         return [passage for passage in value.split("|") if passage.strip()]
+    if name == "reference_context" and isinstance(value, list):
+        # LangChain's documents.
+        return [each.get("page_content", each) if isinstance(each, dict) else each for each in value]
     if isinstance(value, list) and len(value) == 1 and plain(column) == "groundtruths":
         return value[0]
     return value

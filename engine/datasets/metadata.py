@@ -45,7 +45,7 @@ def _named_values(others: Mapping[str, JsonValue], from_cells: bool) -> dict[str
     found: dict[str, JsonValue] = {}
     members: list[tuple[str, str, JsonValue]] = []
     for column, value in others.items():
-        if is_absent(value) or (_INDEX.fullmatch(column) and str(value).isdecimal()):
+        if is_absent(value) or (_INDEX.fullmatch(column) and str(value).removesuffix(".0").isdecimal()):
             continue
         holds_object = _OBJECTS.fullmatch(column)
         if isinstance(value, str) and (from_cells or holds_object):

@@ -53,6 +53,10 @@ FILES = {
         """,question,contexts,ground_truth\n0,Why?,"[""It's a.""\n 'b\\n']",So.\n""",
         item(reference_context=PASSAGES),
     ),
+    "Ragas, documents": (
+        "user_input,contexts,reference\nWhy?,[Document(page_content='a')],So.\n",
+        item(reference_context=("a",)),
+    ),
     "Ragas, several turns": (
         "user_input,reference,reference_tool_calls\n[{'content': 'Why?'}],So.,[{'name': 'find'}]\n",
         item(
