@@ -67,13 +67,17 @@ class PartDifference:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """The change of each shared evaluator that scores. `unmatched` names those in only one experiment."""
+    """The change of each shared evaluator that scores. `unmatched` names those in only one experiment.
+
+    `metadata_changed` warns that an evaluator which reads the items' metadata was given other values.
+    """
 
     baseline: str
     candidate: str
     differences: tuple[Difference, ...]
     unmatched: tuple[str, ...]
     parts: Annotated[tuple[PartDifference, ...], OMIT_IF_EMPTY] = ()
+    metadata_changed: Annotated[bool, OMIT_IF_EMPTY] = False
 
 
 def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
@@ -90,18 +94,11 @@ def compare(baseline: Scorecard, candidate: Scorecard) -> Comparison:
     unmatched = (
         each.name for each in (*baseline.evaluators, *candidate.evaluators) if each.digest not in shared
     )
-    return Comparison(
-        baseline.name,
-        candidate.name,
-        differences,
-        tuple(unmatched),
-        tuple(
-            part
-            for after in candidate.evaluators
-            if after.name in before
-            for part in _parts(before[after.name], after)
-        ),
-    )
+    in_both = (after for after in candidate.evaluators if after.name in before)
+    parts = tuple(part for after in in_both for part in _parts(before[after.name], after))
+    # A baseline with no metadata may be from a release that did not keep any.
+    changed = baseline.metadata_digest not in (None, candidate.metadata_digest)
+    return Comparison(baseline.name, candidate.name, differences, tuple(unmatched), parts, changed)
 
 
 def _parts(before: EvaluatorScores, after: EvaluatorScores) -> Iterator[PartDifference]:

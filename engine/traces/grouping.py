@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from engine.traces import duplicates
+from engine.traces.conventions import catalog
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.step_draft import CALLS, StepDraft, draft_from_node
@@ -62,6 +63,8 @@ def _start_drafts(nodes: Sequence[Node]) -> list[StepDraft]:
         elif node.kind not in (SpanKind.CHAIN, SpanKind.OTHER):
             draft = enclosing[node] = draft_from_node(node)
             draft.parent = parent
+            if node.kind is SpanKind.MODEL and node.parent and catalog.holds_reply(node.parent.span):
+                draft.wrappers.append(node.parent)
             drafts.append(draft)
             if parent:
                 parent.children.append(draft)

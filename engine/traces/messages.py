@@ -4,6 +4,7 @@ Shapes are recognised by their fields and not by who sent them, because librarie
 Reasoning, images and audio have no part.
 """
 
+import re
 from dataclasses import dataclass, field, replace
 
 from engine.traces import payloads
@@ -33,13 +34,16 @@ _ROLES = {
 }
 _SYSTEM_FIELDS = ("system", "instructions", "system_instruction", "systemInstruction")
 _MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "generations", "input", "output", "prompt")
-_CALL_BLOCKS = ("toolUse", "function_call", "functionCall")
-_RESULT_BLOCKS = ("toolResult", "function_response", "functionResponse")
+_CALL_BLOCKS = ("toolUse", "function_call", "functionCall", "tool_call")
+_RESULT_BLOCKS = ("toolResult", "function_response", "functionResponse", "tool_call_result")
 _CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call")
 _RESULT_TYPES = ("tool_call_response", "tool-result", "tool_result", "_call_output", "tool-error")
 _TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal")
 _CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
 _TOOL_NAMES = ("name", "toolName", "tool_name")
+_REPR = re.compile(r"\s*(?:[{\[]|[A-Z]\w+\(\w+=)")
+_TOOL_MARK = re.compile(r"\[tool(-result)?: ([\w.-]{1,100})\]")
+"""What Mastra writes in a prompt in place of a tool call or its result."""
 
 
 def read(value: Value, role: Role) -> list[MessagePart]:
@@ -53,7 +57,7 @@ def read(value: Value, role: Role) -> list[MessagePart]:
         return parts[:-1] + [replace(part, cut=True) for part in parts[-1:]]
     if isinstance(structure, str):
         # Text that opens like JSON or a repr, and is not JSON, may be a dump of a whole conversation.
-        return _text(role, structure, opaque=structure.lstrip().startswith(("{", "[")))
+        return _text(role, structure, opaque=_REPR.match(structure) is not None)
     found = known_parts(structure, role)
     return found if found is not None else _text(role, as_text(structure or None), opaque=True)
 
@@ -102,10 +106,10 @@ def message(fields: Attributes, role: Role) -> list[MessagePart]:
     if declared is None and fields.get("tool_call_id"):
         declared = Role.TOOL_RESULT
     role = declared or role
-    content = first(fields, ("parts", "content", "refusal"))
+    content = first(fields, ("parts", "content", "blocks", "refusal"))
     parts = blocks(_embedded_blocks(content), role)
     if role is Role.TOOL_RESULT and not any(part.call_id or part.tool_name for part in parts):
-        return [_result({**fields, "content": content})]
+        return [_result({**mapping(fields.get("additional_kwargs")), **fields, "content": content})]
     if declared is None and fields.get("role"):
         parts = mark_unknown_role(parts, role)
     listed = {part.call_id for part in parts if part.call_id}
@@ -157,7 +161,7 @@ def blocks(content: Value, role: Role) -> list[MessagePart]:
 
 
 def _block(block: Attributes, role: Role) -> list[MessagePart]:
-    kind = str(block.get("type") or "")
+    kind = str(first(block, ("type", "block_type")) or "")
     if isinstance(inner := first(block, _CALL_BLOCKS), dict):
         return [tool_call(inner)]
     if isinstance(inner := first(block, _RESULT_BLOCKS), dict):
@@ -178,6 +182,13 @@ def _block(block: Attributes, role: Role) -> list[MessagePart]:
     text = first(block, ("text", "content", "refusal"))
     if isinstance(embedded := _embedded_blocks(text), list | dict) and isinstance(text, str):
         return blocks(embedded, role)
+    is_marked = isinstance(text, str) and text.endswith("]") and _TOOL_MARK.search(text)
+    if is_marked and role in (Role.ASSISTANT, Role.TOOL_RESULT) and "content" in block:
+        marked = [
+            MessagePart(Role.TOOL_RESULT if result else Role.TOOL_CALL, "", name)
+            for result, name in _TOOL_MARK.findall(str(text))
+        ]
+        return _text(role, _TOOL_MARK.sub("", str(text))) + marked
     return _text(role, as_text(text), opaque=not isinstance(text, str))
 
 
@@ -185,16 +196,17 @@ def tool_call(fields: Attributes) -> MessagePart:
     function = mapping(fields.get("function")) or fields
     return MessagePart(
         Role.TOOL_CALL,
-        as_text(parsed(first(function, ("arguments", "args", "input", "server_tool_call")))),
+        as_text(parsed(first(function, ("arguments", "args", "input", "tool_kwargs", "server_tool_call")))),
         label(first(function, _TOOL_NAMES)),
         label(first(fields, _CALL_IDS)),
     )
 
 
 def _result(fields: Attributes) -> MessagePart:
+    fields = mapping(fields.get("origin")) | fields
     value = first(fields, ("response", "result", "output", "content", "error", "server_tool_call_response"))
     failed = (
-        first(fields, ("is_error", "isError")) is True
+        first(fields, ("is_error", "isError", "error")) is True
         or fields.get("status") == "error"
         or (isinstance(value, dict) and value.get("type") in ("error-text", "error-json"))
     )

@@ -14,6 +14,9 @@ def arguments(value: Value) -> Value:
             if named:
                 return {"args": positional, **named}
             return positional[0] if len(positional) == 1 else positional
+        case {"kwargs": dict(named)} as fields if len(fields) == 1:
+            # LlamaIndex adds its workflow's context to the arguments that the model gave.
+            return {name: each for name, each in named.items() if not str(each).startswith("<workflows.")}
         case {"input_str": _} as fields:
             return first(mapping(fields), ("inputs", "input_str")) or None
         case other:
@@ -35,8 +38,10 @@ def result_text(value: Value) -> str:
             | {"type": "text" | "json" | "error-text" | "error-json" | "content", "value": inner}
             | {"type": "text" | "input_text" | "output_text", "text": inner}
             | {"type": "text", "content": inner}
+            | {"block_type": "text", "text": inner}
             | {"content": [_, *_] as inner, "isError": _}
             | {"output": inner, "kwargs": _}
+            | {"blocks": [_, *_] as inner, "raw_output": _}
         ):
             return result_text(inner)
         case dict(fields) if len(fields) == 1 and fields.keys() & {"result", "text", "json"}:
@@ -45,7 +50,9 @@ def result_text(value: Value) -> str:
 
 
 def _is_block(value: Value) -> bool:
-    return isinstance(value, dict) and (value.get("type") == "text" or value.keys() in ({"text"}, {"json"}))
+    return isinstance(value, dict) and (
+        first(value, ("type", "block_type")) == "text" or value.keys() in ({"text"}, {"json"})
+    )
 
 
 def documents(value: Value) -> list[tuple[str | None, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from engine.traces import messages, payloads
 from engine.traces.content import Role
+from engine.traces.control_flow import Ending
 from engine.traces.conventions import catalog
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.messages import MessagePart
@@ -23,6 +24,8 @@ def tool_arguments(tool: StepDraft) -> str:
 
 def tool_answer(tool: StepDraft) -> str:
     """The tool's result, or the text of its failure."""
+    if any(node.ending is Ending.PAUSED for node in tool.nodes):
+        return ""
     results = map(payloads.result_text, _values(tool.nodes, NAMES.tool_result + NAMES.output))
     result = next(filter(None, results), "")
     if tool.outcome is StepOutcome.ERROR:

@@ -40,7 +40,7 @@ class ToolCallLog:
     def add(self, call: RecordedToolCall) -> RecordedToolCall:
         if call.call_id is not None:
             self._by_id[call.call_id].append(call)
-        self._by_name[call.name].append(call)
+        self._by_name[_plain(call.name)].append(call)
         self._recent.append(call)
         return call
 
@@ -51,7 +51,7 @@ class ToolCallLog:
             return known
         waiting = [
             call
-            for call in self._by_name[name][-_RECENT:]
+            for call in self._by_name[_plain(name)][-_RECENT:]
             if not (call.executed or call.earlier_turn or call.result)
         ]
         return min(waiting, key=lambda call: not _same_arguments(call.arguments, arguments), default=None)
@@ -63,7 +63,7 @@ class ToolCallLog:
             return next((call for call in same_id if _same_arguments(call.arguments, part.text)), same_id[0])
         if part.tool_name is None:
             return next((call for call in self._recent if call.call_id and call.call_id in part.text), None)
-        unclaimed = (call for call in self._by_name[part.tool_name] if call not in claimed)
+        unclaimed = (call for call in self._by_name[_plain(part.tool_name)] if call not in claimed)
         known = next(
             (
                 call
@@ -100,6 +100,11 @@ def is_tool_result(part: MessagePart) -> bool:
 def better_arguments(recorded: str, requested: str) -> str:
     """What the tool received, unless its span lost the arguments' names and the model's request has them."""
     return recorded if mapping(recorded) or not requested else requested
+
+
+def _plain(name: str | None) -> str | None:
+    """A tool named `Ask a friend` is offered to the model as `ask_a_friend`."""
+    return name and name.lower().replace(" ", "_")
 
 
 def _same_arguments(one: str, other: str) -> bool:

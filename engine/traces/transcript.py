@@ -44,7 +44,7 @@ def transcribe(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> RunContent:
     for step in steps:
         builder.add(step)
     answers = [part for part in map(step_content.answer, sorted(outer, key=lambda n: -n.end_ns)) if part]
-    builder.finish(steps[0], answer := min(answers, key=lambda part: part.opaque, default=None))
+    answer = builder.finish(steps[0], min(answers, key=lambda part: part.opaque, default=None))
     failures = (step for step in steps if step.began_failure and step.kind is SpanKind.AGENT)
     for agent in failures:
         builder.error(agent, step_content.error_text(agent.nodes))
@@ -245,8 +245,11 @@ class _TranscriptBuilder:
                 step, MessagePart(Role.ERROR, text, opaque=step.kind is SpanKind.AGENT and self._tool_failed)
             )
 
-    def finish(self, first_step: StepDraft, answer: MessagePart | None) -> None:
-        """Adds the run's own input and output, where the model calls have not shown them."""
+    def finish(self, first_step: StepDraft, answer: MessagePart | None) -> MessagePart | None:
+        """Adds the run's own input and output, where the model calls have not shown them.
+
+        Returns the output, unless it is in an unknown shape and the model's own words stand in for it.
+        """
         self._end_tools_outside(None)
         span_id = first_step.head.span.span_id
         written = RunContent(
@@ -261,6 +264,7 @@ class _TranscriptBuilder:
                 )
         if answer and not (written.answer and (answer.opaque or written.answer.text.strip() in answer.text)):
             self._write(first_step, answer)
+        return None if answer and answer.opaque and written.answer else answer
 
     def passages(self) -> tuple[Passage, ...]:
         found = (_passage(slot) for slot in self._slots)

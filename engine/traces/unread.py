@@ -35,6 +35,8 @@ def resembles(span: Span) -> SpanKind | None:
         return next((kind for kind in _ATTRIBUTES if kind.name == attributes[jurat.RESEMBLES]), None)
     if catalog.declares_kind(span):
         return None
+    if known := catalog.resembles(span):
+        return known
     names = "\n".join(attributes)
     if _TOOL_SPAN.match(span.name) or _TOOL_OPERATION.search(str(attributes.get("gen_ai.operation.name"))):
         return SpanKind.TOOL

@@ -102,8 +102,10 @@ async def verdicts_of(ctx: Context, caller: Caller, ref: VersionRef) -> Populati
     """The population of a version that passes or fails."""
     population = await population_of(ctx, caller, ref)
     if population.version.config.categories:
-        detail = (f"{population.version} gives choices, not pass or fail. "
-"Check them with `jurat evaluators agreement`, and no --against.")
+        detail = (
+            f"{population.version} gives choices, not pass or fail. "
+            "Check them with `jurat evaluators agreement`, and no --against."
+        )
         raise Problem(400, "not_pass_or_fail", detail)
     return population
 

@@ -119,7 +119,7 @@ async def test_a_worker_keeps_one_event_loop_and_covers_a_folder_that_the_file_a
     (tmp_path / "lib/tags.py").write_text("BOTH = ('a', 'b')")
     (tmp_path / "checks.py").write_text(
         f"import asyncio, sys, jurat\nsys.path.insert(0, {str(tmp_path / 'lib')!r})\n"
-"import tags\nLOOPS = set()\n"
+        "import tags\nLOOPS = set()\n"
         "@jurat.check(unit='loops')\nasync def loops(run):\n"
         "    LOOPS.add(asyncio.get_running_loop())\n    return len(LOOPS)\n"
         "@jurat.check(choices=['a', 'b'], multiple=True)\ndef both(run):\n    return tags.BOTH\n"

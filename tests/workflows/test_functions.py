@@ -233,7 +233,7 @@ async def test_the_file_is_served_over_http_to_whoever_has_the_token(deploy, tmp
     try:
         config = "".join(
             f'[tool_servers.{token}]\nurl = "http://127.0.0.1:{port}/mcp"\n'
-f'headers = {{ Authorization = "Bearer {token}" }}\n'
+            f'headers = {{ Authorization = "Bearer {token}" }}\n'
             for token in ("right", "wrong")
         )
         jurat = await (await (await deploy(config=config)).project()).allow_judging()

@@ -7,9 +7,13 @@ from engine.traces.conventions.adk import ADK
 from engine.traces.conventions.claude_code import CLAUDE_CODE
 from engine.traces.conventions.convention import SpanKind, Vocabulary
 from engine.traces.conventions.genai import GENAI
+from engine.traces.conventions.haystack import HAYSTACK
 from engine.traces.conventions.jurat import JURAT
 from engine.traces.conventions.langfuse import LANGFUSE
 from engine.traces.conventions.langsmith import LANGSMITH
+from engine.traces.conventions.litellm import LITELLM
+from engine.traces.conventions.llamaindex import LLAMAINDEX
+from engine.traces.conventions.mastra import MASTRA
 from engine.traces.conventions.mlflow import MLFLOW
 from engine.traces.conventions.openinference import OPENINFERENCE
 from engine.traces.conventions.openllmetry import OPENLLMETRY
@@ -24,6 +28,7 @@ CONVENTIONS = (
     ADK,
     CLAUDE_CODE,
     LANGSMITH,
+    LLAMAINDEX,
     SPRING_AI,
     GENAI,
     OPENINFERENCE,
@@ -31,6 +36,9 @@ CONVENTIONS = (
     LANGFUSE,
     OPENLLMETRY,
     MLFLOW,
+    HAYSTACK,
+    LITELLM,
+    MASTRA,
 )
 """Register a new convention here. Where two disagree about a span, the earlier wins."""
 
@@ -62,6 +70,14 @@ def declares_kind(span: Span) -> bool:
     return any(convention.kind(span) for convention in CONVENTIONS)
 
 
+def resembles(span: Span) -> SpanKind | None:
+    return next(filter(None, (c.resembles(span) for c in CONVENTIONS if c.resembles)), None)
+
+
+def holds_reply(span: Span) -> bool:
+    return any(c.holds_reply(span) for c in CONVENTIONS if c.holds_reply)
+
+
 def is_root(span: Span) -> bool:
     return any(c.is_root(span) for c in CONVENTIONS if c.is_root)
 
@@ -71,7 +87,7 @@ def facts_of(span: Span) -> Attributes:
     attributes = span.attributes
     for convention in CONVENTIONS:
         if convention.unpack and (unpacked := convention.unpack(span)):
-            attributes = attributes | unpacked
+            attributes = attributes | {name: value for name, value in unpacked.items() if value is not None}
     return attributes
 
 

@@ -101,12 +101,16 @@ class Convention:
     """Whether its CHAIN or OTHER stands against a later convention that sees a step."""
     implied_kind: Callable[[Span], SpanKind | None] | None = None
     """Asked only if no convention finds a declared kind, as when an attribute limit dropped it."""
+    resembles: Callable[[Span], SpanKind | None] | None = None
+    """MODEL or TOOL, for a span that is known to hide such calls and cannot be read as steps."""
     unpack: Callable[[Span], Attributes | None] | None = None
     """Facts that the span packs inside other values, as attributes for `names` to list. These win."""
     failed: Callable[[Span], bool] | None = None
     """Whether the span reports a failure other than by its status."""
     is_root: Callable[[Span], bool] | None = None
     """Whether the span says that it stands for the whole run, although it has a parent."""
+    holds_reply: Callable[[Span], bool] | None = None
+    """Whether the span has the reply of the model call directly under it."""
     prompt: Callable[[Span], list[MessagePart]] | None = None
     reply: Callable[[Span], list[MessagePart]] | None = None
     unpack_content: Callable[[Span], Attributes] | None = None

@@ -16,7 +16,7 @@ _KINDS = {
     "invoke_agent": SpanKind.AGENT,
     **dict.fromkeys(("chat", "generate_content", "text_completion", "completion"), SpanKind.MODEL),
     "execute_tool": SpanKind.TOOL,
-    **dict.fromkeys(("retrieval", "retrieve", "vector_db_retrieve"), SpanKind.RETRIEVAL),
+    **dict.fromkeys(("retrieval", "retriever", "retrieve", "vector_db_retrieve"), SpanKind.RETRIEVAL),
     **dict.fromkeys(("embeddings", "embedding", "embed"), SpanKind.EMBEDDINGS),
     **dict.fromkeys(
         ("apply_guardrail", "run_guardrail", "guardrail", "guardrail.run"), SpanKind.SAFETY_CHECK

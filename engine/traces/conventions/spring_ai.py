@@ -18,7 +18,7 @@ def _kind(span: Span) -> SpanKind | None:
 
 def _unpack(span: Span) -> Attributes:
     """Micrometer, which records these spans, writes `none` for a value that it does not know."""
-    return {name: None for name in _MODELS if span.attributes.get(name) == "none"}
+    return {name: "" for name in _MODELS if span.attributes.get(name) == "none"}
 
 
 SPRING_AI = Convention(

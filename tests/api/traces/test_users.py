@@ -7,15 +7,15 @@ from tests.support.tables import tables_holding
 USER = "zq7customer@example.com"
 
 
-async def test_runs_are_found_by_user_and_release_and_erasure_forgets_the_user(judging):
+async def test_runs_are_found_by_user_and_erasure_forgets_the_user(judging):
     rule = await set_rule(judging, COMPLETED, where={"user_id": USER})
-    run_id = await judging.ingest(trace(agent(chat(), user__id=USER), resource={"service.version": "1.4"}))
+    run_id = await judging.ingest(trace(agent(chat(), user__id=USER)))
     await judging.ingest(trace(agent(chat(), user__id="another")))
     await explained_as(judging, run_id, rule, "scored")
     await judging.request("DELETE", f"{RULES}/{rule['rule_id']}")
 
     pseudonym = (await judging.get(f"/runs/{run_id}"))["metadata"]["user_id"]
-    for where in (f"user_id={USER}", f"user_id={pseudonym}", "release=1.4"):
+    for where in (f"user_id={USER}", f"user_id={pseudonym}"):
         assert await judging.run_ids(where) == {run_id}, where
     assert (await judging.get(f"/runs/{run_id}/content"))["user_id"] == USER
     assert USER in await (await signed_in(judging)).read(f"/runs/{run_id}")
@@ -24,5 +24,5 @@ async def test_runs_are_found_by_user_and_release_and_erasure_forgets_the_user(j
     assert (await judging.get(f"/runs/{run_id}/content"))["user_id"] is None
 
     await judging.request("DELETE", f"/runs/{run_id}/content")
-    assert (await judging.get(f"/runs/{run_id}"))["metadata"] == {"release": "1.4"}
+    assert (await judging.get(f"/runs/{run_id}"))["metadata"] == {}
     assert [await tables_holding(judging, text) for text in (USER, pseudonym)] == [set(), set()]

@@ -7,10 +7,12 @@ from engine.policy import ContentKind
 from engine.traces.content import Role
 from engine.traces.records import Signal
 from engine.traces.runs import Operation
+from engine.traces.users import without_user
 from tests.support.captures import READER, capture, captures
 from tests.truth_table import differences, main
 
 ALL = captures()
+HAND_OFFS = [case for case in ALL if case.truth["scenario"] == "handoff"]
 each_capture = pytest.mark.parametrize("case", ALL, ids=str)
 
 
@@ -53,7 +55,16 @@ def test_tool_content_is_in_no_passage_that_is_classed_as_transcript_alone(case)
         assert [text for text in open_text if any(s in text for s in (*secrets, "return policy"))] == []
 
 
-@each_capture
+@pytest.mark.parametrize("case", HAND_OFFS, ids=str)
+def test_each_agent_of_a_hand_off_adds_only_what_is_new(case):
+    run, content = case.read()
+    said = [(passage.role, passage.text, passage.tool_name) for passage in content.transcript]
+    assert len(set(said)) == len(said)
+    assert sum(call.span_id is not None for call in content.calls) == run.tool_calls
+    assert len({call.arguments for call in content.calls}) == len(content.calls)
+
+
+@pytest.mark.parametrize("case", [case for case in ALL if case not in HAND_OFFS], ids=str)
 def test_the_history_that_each_call_repeats_is_shown_once(case):
     for truth in case.truth["runs"]:
         run, content = case.read(truth["run_id"])
@@ -74,10 +85,10 @@ def test_any_order_or_repetition_of_spans_yields_the_same_run(case):
 
 
 @each_capture
-def test_erasing_content_keeps_every_fact(case):
+def test_erasing_content_keeps_every_fact_but_the_user(case):
     for run_id, records in case.records.items():
         erased = READER.without_content(records)
-        assert READER.read(run_id, erased) == READER.read(run_id, records)
+        assert READER.read(run_id, erased) == without_user(READER.read(run_id, records))
         assert READER.without_content(erased) == erased
         assert all(record.signal is Signal.TRACES for record in erased)
         kept = b"".join(record.payload for record in erased)

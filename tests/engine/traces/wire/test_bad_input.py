@@ -13,6 +13,7 @@ from engine.traces.conventions.catalog import NAMES
 from engine.traces.records import Signal, TooLarge, UnreadableTraces
 from engine.traces.runs import Run
 from engine.traces.spans import read_spans
+from engine.traces.users import without_user
 from engine.traces.wire import protobuf
 from engine.traces.wire.bodies import decode_body
 from engine.traces.wire.files import decode_file
@@ -74,7 +75,7 @@ def check(records):
     run = READER.read("run", records)
     adapter = TypeAdapter(Run)
     assert adapter.validate_json(adapter.dump_json(run)) == run
-    assert READER.read("run", READER.without_content(records)) == run
+    assert READER.read("run", READER.without_content(records)) == without_user(run)
     assert all(b"\0" not in passage.text.encode() for passage in READER.read_content(records).transcript)
 
 
