@@ -14,7 +14,7 @@ def arguments(value: Value) -> Value:
             if named:
                 return {"args": positional, **named}
             return positional[0] if len(positional) == 1 else positional
-        case {"kwargs": dict(named)} as fields if len(fields) == 1:
+        case {"kwargs": dict(named), **others} if not others:
             # LlamaIndex adds its workflow's context to the arguments that the model gave.
             return {name: each for name, each in named.items() if not str(each).startswith("<workflows.")}
         case {"input_str": _} as fields:

@@ -20,7 +20,7 @@ async def test_runs_are_found_by_user_and_erasure_forgets_the_user(judging):
     assert (await judging.get(f"/runs/{run_id}/content"))["user_id"] == USER
     assert USER in await (await signed_in(judging)).read(f"/runs/{run_id}")
     assert USER not in await (await signed_in(await judging.with_scopes("read"))).read(f"/runs/{run_id}")
-    await judging.set_policy(tool_arguments={"read": "allow"})
+    await judging.set_policy(model_transcript={"read": "deny"})
     assert (await judging.get(f"/runs/{run_id}/content"))["user_id"] is None
 
     await judging.request("DELETE", f"/runs/{run_id}/content")
