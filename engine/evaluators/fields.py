@@ -12,7 +12,7 @@ from typing import Any
 from engine.evaluations.subjects import Subject
 from engine.money import COST_UNIT
 from engine.short_names import short_name
-from engine.traces.runs import Operation, RunStatus, StepOutcome
+from engine.traces.runs import COUNTS_OF_MODEL_CALLS, Operation, RunStatus, StepOutcome
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,15 @@ def _step_count(name: str) -> NumberField:
         run = subject.whole_run
         return getattr(run, name) if run and run.steps and not run.lost_spans else None
 
-    return NumberField(_run_total(name), at_least=seen_so_far)
+    def total(subject: Subject) -> int | None:
+        lacks_calls = name in COUNTS_OF_MODEL_CALLS and _has_unlisted_calls(subject)
+        return None if lacks_calls else _run_total(name)(subject)
+
+    return NumberField(total, at_least=seen_so_far)
+
+
+def _has_unlisted_calls(subject: Subject) -> bool:
+    return bool(subject.whole_run and subject.whole_run.unlisted_model_calls)
 
 
 def _session_field(name: str) -> Callable[[Subject], Any]:
@@ -88,7 +96,11 @@ def _tool_names(subject: Subject) -> Members | None:
 
 def _operations(subject: Subject) -> Members | None:
     operations = frozenset(step.canonical_operation for step in subject.steps)
-    return Members(operations, not subject.has_lost_spans) if subject.steps else None
+    return (
+        Members(operations, not (subject.has_lost_spans or _has_unlisted_calls(subject)))
+        if subject.steps
+        else None
+    )
 
 
 def _safety_errors(subject: Subject) -> int | None:

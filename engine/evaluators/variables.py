@@ -15,7 +15,7 @@ from engine.evaluations.subjects import Subject, missing_steps
 from engine.policy import ContentKind
 from engine.text import canonical_json, require_storable
 from engine.traces.content import Lack, Passage, Role, RunContent, ToolUse
-from engine.traces.runs import Run, Step, StepOutcome
+from engine.traces.runs import COUNTS_OF_MODEL_CALLS, Run, Step, StepOutcome
 
 Fields = dict[str, JsonValue]
 
@@ -89,8 +89,11 @@ def _run(run: Run | None) -> Fields | None:
         return None
     started_at = datetime.fromtimestamp(run.start_ns / 1e9, UTC).isoformat() if run.start_ns else None
     steps: JsonValue = [_facts(step, STEP_FIELDS) for step in run.steps]
+    unknown = COUNTS_OF_MODEL_CALLS if run.unlisted_model_calls else ()
     # An evaluation waits for its run to settle.
-    return _facts(run, RUN_FIELDS) | _known({"settled": True, "started_at": started_at, "steps": steps})
+    return _facts(run, (name for name in RUN_FIELDS if name not in unknown)) | _known(
+        {"settled": True, "started_at": started_at, "steps": steps}
+    )
 
 
 def _contents(subject: Subject) -> list[RunContent]:

@@ -19,15 +19,20 @@ class Ending(StrEnum):
     FAILED = "failed"
 
 
-_PAUSES = (
-    "GraphInterrupt|NodeInterrupt|ApprovalRequired|CallDeferred|WaitingForEvent|BreakpointException"
-    "|HumanFeedbackPending"
-)
-_JUMPS = "ParentCommand|GraphBubbleUp|WorkflowDone"
 # An error's text may begin with the exception's name, or be only its argument. JavaScript's name follows it.
+# A name that an application might use too counts only with its framework's module.
 _SIGNS = {
-    Ending.PAUSED: re.compile(rf"(?:\w+\.)*(?:{_PAUSES})\b|[(\[]Interrupt\(|\[.*\]\s+GraphInterrupt: ", re.S),
-    Ending.NORMAL: re.compile(rf"(?:\w+\.)*(?:{_JUMPS})\b|Command\((?:graph|update|goto)="),
+    Ending.PAUSED: re.compile(
+        r"(?:langgraph\.errors\.)?(?:Graph|Node)Interrupt\b|[(\[]Interrupt\(|\[.*\]\s+GraphInterrupt: "
+        r"|(?:pydantic_ai|workflows|llama_index|haystack|crewai|strands)\.[\w.]*(?:ApprovalRequired|CallDeferred"
+        r"|WaitingForEvent|BreakpointException|HumanFeedbackPending|InterruptException)\b",
+        re.S,
+    ),
+    Ending.NORMAL: re.compile(
+        r"(?:langgraph\.errors\.)?(?:ParentCommand|GraphBubbleUp)\b|Command\(graph=.*\)$"
+        r"|(?:workflows|llama_index)\.[\w.]*WorkflowDone\b",
+        re.S,
+    ),
 }
 _ANY_EXCEPTION = (None, "", "Exception", "Error", "_OTHER")
 _READ_CHARS = 20_000

@@ -39,8 +39,8 @@ def _stripped_span(record: Record, declared: Collection[str]) -> Record:
     derived: Attributes = {jurat.OPERATION: jurat.operation_of(kind)}
     if kind is SpanKind.SAFETY_CHECK and (passed := outcomes.passed(facts)) is not None:
         derived[jurat.SAFETY_OUTCOME] = "pass" if passed else "fail"
-    if kind is SpanKind.OTHER and (resembled := unread.resembles(span)):
-        derived[jurat.RESEMBLES] = resembled.name
+    if likeness := unread.resembles(span, kind, facts):
+        derived[jurat.RESEMBLES] = str(likeness)
     if catalog.is_root(span):
         derived[jurat.ROOT] = True
     if (ending := ending_of(span)) is Ending.PAUSED:

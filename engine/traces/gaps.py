@@ -39,6 +39,11 @@ _NO_USAGE = Gap(
     "A model call reports no token counts, so the run's tokens and cost are unknown.",
     "Have the instrumentation record usage. A streamed OpenAI call needs `stream_options.include_usage`.",
 )
+_NO_MODEL_SPANS = Gap(
+    "no_model_spans",
+    "A span reports tokens, but none records a model call, so the run's calls, tokens and cost are unknown.",
+    "Instrument the model's SDK too, or turn on the agent's own spans for model calls.",
+)
 _NO_VERDICT = Gap(
     "no_safety_outcome",
     "A safety check states no verdict, so its outcome is unknown.",
@@ -91,6 +96,8 @@ def _content_gaps(run: Run, content: RunContent | None) -> Iterator[Gap]:
 def _usage_gaps(run: Run) -> Iterator[Gap]:
     unpriced = [call for call in totals.billed_calls(run.steps) if call.cost_nanos is None]
     counted = [call for call in unpriced if call.input_tokens is not None and call.output_tokens is not None]
+    if run.unlisted_model_calls:
+        yield _NO_MODEL_SPANS
     if len(counted) < len(unpriced):
         yield _NO_USAGE
     if models := sorted({call.model or "an unnamed model" for call in counted}):

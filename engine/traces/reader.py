@@ -95,7 +95,11 @@ class RunReader:
         nodes, drafts = trace.nodes, trace.steps
         steps = tuple(self._step(draft) for draft in drafts)
         model_calls = sum(draft.kind is SpanKind.MODEL for draft in drafts)
-        used = totals.add_up(steps) if model_calls or _made_no_model_calls(trace) else totals.Totals()
+        used = (
+            totals.add_up(steps)
+            if model_calls or (trace.roots and drafts and not _reports_usage(trace))
+            else totals.Totals()
+        )
         # Steps come first, so that a gateway in front of the agent does not lend the run its name.
         spans = [draft.head.span for draft in drafts] + [node.span for node in nodes]
         resources = list({id(span.resource): span.resource for span in spans}.values())
@@ -111,6 +115,7 @@ class RunReader:
             end_ns=max(times, default=0),
             duration_ms=_duration_ms([root.span for root in trace.roots]),
             model_calls=model_calls,
+            unlisted_model_calls=int(not model_calls and bool(drafts) and _reports_usage(trace)),
             tool_calls=sum(draft.kind is SpanKind.TOOL for draft in drafts),
             error_steps=sum(draft.began_failure for draft in drafts),
             input_tokens=used.input_tokens,
@@ -174,7 +179,8 @@ def _find(attribute_sets: Iterable[Attributes], names: Sequence[str]) -> str | N
 
 
 def _user_id(nodes: Sequence[Node]) -> str | None:
-    return _find((each for node in nodes for each in (node.facts, node.span.resource)), NAMES.user_id)
+    found = _find((each for node in nodes for each in (node.facts, node.span.resource)), NAMES.user_id)
+    return None if found in ("None", "null", "undefined") else found
 
 
 def _duration_ms(spans: Sequence[Span]) -> float | None:
@@ -183,9 +189,9 @@ def _duration_ms(spans: Sequence[Span]) -> float | None:
     return (max(span.end_ns for span in spans) - min(span.start_ns for span in spans)) / 1e6
 
 
-def _made_no_model_calls(trace: _Trace) -> bool:
-    """Whether the run surely called no model. Usage on any span shows an unrecorded call."""
-    return bool(trace.roots and trace.steps) and not any(
+def _reports_usage(trace: _Trace) -> bool:
+    """Usage on any span shows that a model was called, even if no span records the call."""
+    return any(
         first(node.facts, NAMES.input_tokens + NAMES.total_input_tokens + NAMES.total_tokens)
         for node in trace.nodes
         if node.kind is not SpanKind.EMBEDDINGS

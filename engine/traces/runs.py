@@ -17,6 +17,8 @@ TRIMMED_SPANS = "trimmed_spans"
 UNREAD_SPANS = "unread_spans"
 """How an unmeasured evaluation names each loss, among what its subject lacks."""
 
+COUNTS_OF_MODEL_CALLS = ("model_calls", "step_count")
+
 LossCount = Annotated[int, Field(exclude_if=lambda count: count == 0)]
 """Zero is left out of the JSON, so that a complete subject has the digest that it has always had."""
 
@@ -95,6 +97,8 @@ class Run:
     """1 if the span that held the run's steps has not arrived, so the agent may have taken more of them."""
     trimmed_spans: LossCount = 0
     """How many spans lack an oversized value or a log record. Their facts are kept."""
+    unlisted_model_calls: LossCount = 0
+    """1 if a span reports usage and none records a model call. How many there were is then unknown."""
     unread_spans: LossCount = 0
     """How many spans look like a model or tool call, and were not understood. They are in no count."""
     unread_names: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from engine.traces.conventions.catalog import NAMES
 from engine.traces.values import Attributes, count, first
 
-_OUTPUT_HAS_REASONING = re.compile("claude|anthropic|nova-", re.I)
+_OUTPUT_HAS_REASONING = re.compile("claude|anthropic|nova-|bedrock", re.I)
 """For these models, what shows only in the total is cached input. For others it is reasoning."""
 
 
@@ -46,9 +46,10 @@ def corrected(counts: TokenCounts, facts: Attributes, model: str) -> TokenCounts
     if (extra := total - counts.input - counts.output) <= 0:
         return counts._replace(output=counts.output + reasoning) if reasoning > counts.output else counts
     read, written = counts.cache_read or 0, counts.cache_write or 0
-    if reasoning and extra - reasoning in (0, read, written, read + written):
+    cached = (0, read, written, read + written)
+    if 0 < reasoning <= extra and (extra - reasoning in cached or reasoning > counts.output):
         hidden_input = extra - reasoning
-    elif extra in (read, written, read + written) or _OUTPUT_HAS_REASONING.search(model):
+    elif reasoning or not counts.input or extra in cached or _OUTPUT_HAS_REASONING.search(model):
         hidden_input = extra
     else:
         hidden_input = 0

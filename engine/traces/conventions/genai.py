@@ -27,7 +27,7 @@ _KINDS = {
     **dict.fromkeys(("invoke_graph", "invoke_swarm"), SpanKind.CHAIN),
     "chain": SpanKind.CHAIN,
 }
-_NO_STEP = re.compile("create_agent|rerank|moderat|image|speech|audio|transcri|memory|hand_?off")
+_NO_STEP = re.compile(r"^a?(?:create_agent|rerank|moderation|image|speech|transcri)|_memory$|hand_?off")
 _GENERATES = re.compile("chat|complet|generat|respons|messages|converse|inference")
 _EVENT_ROLES = {
     "gen_ai.system.message": Role.SYSTEM,
@@ -57,10 +57,12 @@ def _implied_kind(span: Span) -> SpanKind | None:
     operation = str(attributes.get("gen_ai.operation.name", "")).lower()
     if "embed" in operation:
         return SpanKind.EMBEDDINGS
-    if "agent" in operation or "workflow" in operation:
-        return (
-            SpanKind.AGENT if "agent" in operation and "gen_ai.agent.name" in attributes else SpanKind.CHAIN
-        )
+    if "agent" in operation and "gen_ai.agent.name" in attributes and not _GENERATES.search(operation):
+        return SpanKind.AGENT
+    if "workflow" in operation or "agent" in operation:
+        return SpanKind.CHAIN
+    if "tool" in operation or "function" in operation:
+        return None
     model = first(attributes, ("gen_ai.response.model", "gen_ai.request.model"))
     if model is not None and (
         span.status_error or _GENERATES.search(operation) or first(attributes, _SIGNS_OF_A_CALL) is not None

@@ -17,8 +17,14 @@ _KINDS = {
     "guardrail": SpanKind.SAFETY_CHECK,
 }
 _ROOT_MARKS = ("langfuse.internal.is_app_root", "langfuse.internal.as_root")
-_CACHE_READ = ("cache_read_input_tokens", "input_cache_read", "input_cached_tokens", "cached_tokens")
-_CACHE_WRITE = ("cache_creation_input_tokens", "input_cache_creation", "cache_write_tokens")
+_CACHE_READ = (
+    "cache_read_input_tokens",
+    "input_cache_read",
+    "input_cached_tokens",
+    "cached_tokens",
+    "cache_read",
+)
+_CACHE_WRITE = ("cache_creation_input_tokens", "input_cache_creation", "cache_write_tokens", "cache_creation")
 
 
 def _kind(span: Span) -> SpanKind | None:
@@ -42,6 +48,7 @@ def _unpack(span: Span) -> Attributes | None:
         "langfuse.usage.input": _tokens(usage, "input", ("prompt_tokens", "promptTokens")),
         "langfuse.usage.output": _tokens(usage, "output", ("completion_tokens", "completionTokens")),
         "langfuse.usage.total": first(usage, ("total", "total_tokens", "totalTokens")),
+        "langfuse.usage.reasoning": mapping(usage.get("completion_tokens_details")).get("reasoning_tokens"),
         "langfuse.usage.cache_read": first(details, _CACHE_READ),
         "langfuse.usage.cache_write": first(details, _CACHE_WRITE),
         "langfuse.cost": cost.get("total", sum(amount(part) or 0 for part in cost.values())),
@@ -76,6 +83,7 @@ LANGFUSE = Convention(
         response_model=("langfuse.observation.model.name",),
         input_tokens=("langfuse.usage.input",),
         output_tokens=("langfuse.usage.output",),
+        reasoning_tokens=("langfuse.usage.reasoning",),
         total_tokens=("langfuse.usage.total",),
         cache_read_tokens=("langfuse.usage.cache_read",),
         cache_write_tokens=("langfuse.usage.cache_write",),

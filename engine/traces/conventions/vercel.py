@@ -12,7 +12,7 @@ from engine.traces.conventions.convention import (
 )
 from engine.traces.messages import MessagePart
 from engine.traces.spans import Span
-from engine.traces.values import first, items, mapping, parsed
+from engine.traces.values import Attributes, first, items, mapping, parsed
 
 _KINDS = {
     **dict.fromkeys(("generateText", "streamText", "generateObject", "streamObject"), SpanKind.AGENT),
@@ -26,6 +26,21 @@ _ANSWER = ("ai.response.text", "ai.response.object", "ai.result.text", "ai.resul
 def _kind(span: Span) -> SpanKind | None:
     operation = span.attributes.get("ai.operationId")
     return _KINDS.get(operation.rpartition(".")[2], SpanKind.OTHER) if isinstance(operation, str) else None
+
+
+def _unpack(span: Span) -> Attributes | None:
+    """Earlier versions have cached and thinking tokens only in what the provider said."""
+    if not (said := mapping(span.attributes.get("ai.response.providerMetadata"))):
+        return None
+    google = mapping(mapping(first(said, ("google", "vertex"))).get("usageMetadata"))
+    anthropic = mapping(said.get("anthropic"))
+    return {
+        "ai.provider.reasoning": google.get("thoughtsTokenCount"),
+        "ai.provider.total": google.get("totalTokenCount"),
+        "ai.provider.cache_read": google.get("cachedContentTokenCount")
+        or anthropic.get("cacheReadInputTokens"),
+        "ai.provider.cache_write": anthropic.get("cacheCreationInputTokens"),
+    }
 
 
 def _prompt(span: Span) -> list[MessagePart]:
@@ -52,10 +67,18 @@ VERCEL = Convention(
         response_id=("ai.response.id",),
         input_tokens=("ai.usage.inputTokens", "ai.usage.promptTokens", "ai.usage.tokens"),
         output_tokens=("ai.usage.outputTokens", "ai.usage.completionTokens"),
-        reasoning_tokens=("ai.usage.outputTokenDetails.reasoningTokens", "ai.usage.reasoningTokens"),
-        total_tokens=("ai.usage.totalTokens",),
-        cache_read_tokens=("ai.usage.inputTokenDetails.cacheReadTokens", "ai.usage.cachedInputTokens"),
-        cache_write_tokens=("ai.usage.inputTokenDetails.cacheWriteTokens",),
+        reasoning_tokens=(
+            "ai.usage.outputTokenDetails.reasoningTokens",
+            "ai.usage.reasoningTokens",
+            "ai.provider.reasoning",
+        ),
+        total_tokens=("ai.usage.totalTokens", "ai.provider.total"),
+        cache_read_tokens=(
+            "ai.usage.inputTokenDetails.cacheReadTokens",
+            "ai.usage.cachedInputTokens",
+            "ai.provider.cache_read",
+        ),
+        cache_write_tokens=("ai.usage.inputTokenDetails.cacheWriteTokens", "ai.provider.cache_write"),
         session_key=_caller_keys(*SESSION_WORDS),
         turn_id=_caller_keys("turn"),
         user_id=_caller_keys("user"),
@@ -65,6 +88,7 @@ VERCEL = Convention(
         answer=_ANSWER,
     ),
     kind=_kind,
+    unpack=_unpack,
     prompt=_prompt,
     reply=_reply,
 )

@@ -26,7 +26,9 @@ def said(*tops):
     return [(passage.role.value, passage.text) for passage in trace(*tops).content().transcript]
 
 
-@pytest.mark.parametrize("operation", ["acompletion", "chat.streaming_completions", "aresponses", "ask"])
+@pytest.mark.parametrize(
+    "operation", ["acompletion", "chat.streaming_completions", "aresponses", "ask", "chat_with_image"]
+)
 def test_a_model_call_is_known_by_what_it_holds(operation):
     run = facts(agent(chat(gen_ai__operation__name=operation, llm__request__type=operation)))
     assert (run.model_calls, run.input_tokens, run.unread_spans) == (1, 100, 0)
@@ -49,6 +51,9 @@ def test_other_operations_with_a_model_are_no_model_calls(operation):
         (span("POST", url__full="http://localhost/v1/chat/completions"), None),
         (span("refund", acme__tool_name="refund"), 100),
         (span("tool_call refund"), 100),
+        (span("tool_call refund", langfuse__observation__type="span"), 100),
+        (chat(gen_ai__operation__name="call_mcp_tool"), 100),
+        (chat(gen_ai__operation__name="agent_llm_call", tokens=(500, 50)), None),
     ],
 )
 def test_a_call_that_is_not_understood_is_a_gap_and_earns_no_pass(strange, tokens):
@@ -70,7 +75,10 @@ def test_a_span_around_or_inside_a_known_call_or_marked_as_none_is_no_gap():
             span("turn", chat(request), input_tokens=100),
             tool("refund", span("tools/call refund")),
             span("count", input_tokens=3, jurat__operation="none"),
-            span("SELECT", model="Order"),
+            span("SELECT", model="Order", db__query__parameter__input_tokens=7),
+            span("POST", url__full="https://sms.example/v1/messages"),
+            span("bill", app__input_tokens=100),
+            span("authorize", policy__tool_name="refund"),
         )
     )
     assert (run.unread_spans, run.input_tokens) == (0, 100)
@@ -90,6 +98,7 @@ def test_a_span_around_or_inside_a_known_call_or_marked_as_none_is_no_gap():
         ),
         ("gemini-2.5-flash", {"reasoning_tokens": 800}, (100, 820)),
         ("grok-4", {"total_tokens": 170, "cache_read_input_tokens": 40, "reasoning_tokens": 10}, (140, 30)),
+        ("gemini-2.5-pro", {"total_tokens": 1320, "reasoning_tokens": 200}, (1100, 220)),
         ("claude-haiku-4-5", {"total_tokens": 2120}, (2100, 20)),
         ("gpt-4o", {"total_tokens": 20}, (100, 20)),
     ],
@@ -131,6 +140,8 @@ def raised(kind, message=""):
         ({"error": "(Interrupt(value='May I?', id='7'),)"}, StepOutcome.UNKNOWN),
         ({"error": '[{"value": "May I?"}]\n\nGraphInterrupt: [{"value": "May I?"}]'}, StepOutcome.UNKNOWN),
         (raised("langgraph.errors.ParentCommand", "Command(goto='billing')"), StepOutcome.SUCCESS),
+        (raised("shop.errors.ApprovalRequired"), StepOutcome.ERROR),
+        (raised("Exception", "Command(goto='x') names no node"), StepOutcome.ERROR),
         (raised("langgraph.errors.GraphRecursionError"), StepOutcome.ERROR),
         (raised("ValueError", "GraphInterrupt cannot be pickled"), StepOutcome.ERROR),
     ],
@@ -278,3 +289,17 @@ def test_the_release_and_a_pseudonym_of_the_user_are_read_unless_the_operator_sa
     )
     own = sent.run(metadata_attributes={"release": "app.build", "user_id": "user.id"})
     assert own.metadata == {"release": "b9", "user_id": "customer-7"}
+
+
+def test_another_tools_call_inside_a_known_one_is_a_gap():
+    assert facts(agent(tool("delegate", span("tool_call refund")))).unread_spans == 1
+
+
+def test_usage_with_no_model_span_leaves_the_count_of_calls_unknown():
+    run = facts(agent(tool("refund"), llm__token_count__prompt=5000))
+    limits = ({"field": f"run.{name}", "op": "lte", "number": 1} for name in ("model_calls", "tool_calls"))
+    calls, tools = (
+        DeterministicConfig(assertions=[each]).score(Subject(SubjectKind.RUN, run)) for each in limits
+    )
+    assert isinstance(calls, Unmeasured) and tools.score == 1
+    assert "no_model_spans" in {gap.code for gap in gaps.find(run, None)}

@@ -21,7 +21,15 @@ def shown(result):
 
 @pytest.mark.parametrize(
     "result",
-    [ESCAPED, ESCAPED[:-5], f"Result: {ESCAPED}", json.dumps({"body": ESCAPED}), json.dumps(["交換済み 🚲"])],
+    [
+        ESCAPED,
+        ESCAPED[:-5],
+        f"Result: {ESCAPED}",
+        'A 5" wheel:\n' + json.dumps(json.loads(ESCAPED), indent=2),
+        str({"content": ESCAPED}),
+        json.dumps({"body": ESCAPED}),
+        json.dumps(["交換済み 🚲"]),
+    ],
 )
 def test_escaped_text_is_decoded(result):
     assert "交換済み 🚲" in shown(result)
@@ -35,6 +43,9 @@ def test_escaped_text_is_decoded(result):
         f"token={ENCODED[:800]}",
         "\n".join([NOISE[:32].hex()] * 100),
         "A" * 5000,
+        "\n".join(
+            f"/srv/shop/src/main/java/com/example/orders/service/v2/OrderHandler{n}" for n in range(40)
+        ),
     ],
 )
 def test_other_text_stays_as_it_was_written(result):
@@ -47,6 +58,7 @@ def test_other_text_stays_as_it_was_written(result):
         {"type": "image", "source": {"type": "base64", "data": ENCODED}},
         {"type": "image_url", "image_url": {"url": f"data:image/svg+xml;base64,{ENCODED[:200]}"}},
         {"screenshot": SMALL},
+        {"type": "Buffer", "data": list(b"\x89PNG" + NOISE)},
         {"file": base64.encodebytes(NOISE).decode()},
         {"bytes": repr(b"\x89PNG" + NOISE)},
     ],
