@@ -11,5 +11,5 @@ COPY --from=build /opt/jurat /opt/jurat
 ENV PATH=/opt/jurat/bin:$PATH PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /home/jurat
-EXPOSE 8420
+EXPOSE 8420 4317
 CMD ["jurat", "serve", "--host", "0.0.0.0"]

@@ -126,7 +126,9 @@ services:
     environment:
       <<: *settings
       JURAT_BOOTSTRAP_KEY: ${JURAT_BOOTSTRAP_KEY:?Set it in .env; see docs/operations.md}
-    ports: ["127.0.0.1:8420:8420"]
+      JURAT_GRPC_PORT: "4317"
+    # Docker picks the host's gRPC port unless .env names one, since a Collector may already have 4317.
+    ports: ["127.0.0.1:8420:8420", "127.0.0.1:${JURAT_GRPC_PORT:-}:4317"]
     healthcheck:
       <<: *patience
       test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8420/readyz')"]

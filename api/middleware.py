@@ -74,8 +74,9 @@ class RequestMetrics:
             if message["type"] == "http.response.start":
                 method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
                 route = getattr(scope.get("route"), "path", "unmatched")
-                self._metrics.requests.labels(method, route, int(message["status"])).inc()
-                self._metrics.request_seconds.labels(method, route).observe(time.monotonic() - start)
+                self._metrics.request_answered(
+                    method, route, int(message["status"]), time.monotonic() - start
+                )
             await send(message)
 
         await self._app(scope, receive, forward)

@@ -19,7 +19,7 @@ from jurat.client import Api
 _REQUEST_BYTES = 8 * limits.MIB
 _REQUEST_RECORDS = 10_000
 _TIMEOUT_SECONDS = 600
-_ENDINGS = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".proto", ".otlp", ".gz"}
+_ENDINGS = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".proto", ".otlp", ".gz", ".zst"}
 _RUNS_NAMED = 5
 
 

@@ -17,8 +17,8 @@ class Metrics:
     def __init__(self) -> None:
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
-        self.requests = self._counter("http_requests", "Requests answered.", "method", "route", "status")
-        self.request_seconds = self._histogram("http_request_seconds", "Time to answer.", "method", "route")
+        self._requests = self._counter("http_requests", "Requests answered.", "method", "route", "status")
+        self._request_seconds = self._histogram("http_request_seconds", "Time to answer.", "method", "route")
         self.records = self._counter("otlp_records", "Spans and log records sent by OTLP.", "result")
         self.activity_seconds = self._histogram(
             "activity_seconds", "Duration of activity attempts.", "activity", "result"
@@ -35,6 +35,10 @@ class Metrics:
         self._model_seconds = self._histogram("model_call_seconds", "Calls to judge models.", "result")
         self._tokens = self._counter("model_tokens", "Tokens that judge models reported.", "direction")
         self._dollars = self._counter("model_cost_dollars", "What judge models cost.")
+
+    def request_answered(self, method: str, route: str, status: int, seconds: float) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._request_seconds.labels(method, route).observe(seconds)
 
     def evaluation_ended(self, evaluation: Evaluation, outcome: Outcome) -> None:
         self.count_outcomes(evaluation.origin, [outcome])

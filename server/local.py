@@ -40,6 +40,7 @@ class ProcessRole:
 @dataclass(frozen=True)
 class LocalJurat:
     url: str
+    grpc_url: str | None
     key: str
     key_is_new: bool
     temporal_ui_url: str | None
@@ -48,9 +49,12 @@ class LocalJurat:
 
 @asynccontextmanager
 async def local_jurat(
-    settings: Settings, listener: socket.socket, stop: asyncio.Event
+    settings: Settings, listener: socket.socket, stop: asyncio.Event, grpc_port: int | None = None
 ) -> AsyncIterator[LocalJurat]:
-    """Sets `stop` if one of its parts dies, and raises that failure on leaving."""
+    """Sets `stop` if one of its parts dies, and raises that failure on leaving.
+
+    `grpc_port` is not read from the settings, since the demo and experiments may run beside a `jurat dev`.
+    """
     async with AsyncExitStack() as stack:
         stack.enter_context(exclusive(settings.data_dir))
         # Temporal's start and these imports each take over a second, so they overlap.
@@ -65,18 +69,21 @@ async def local_jurat(
         settings = settings.model_copy(update=found)
         await importing
         from server import database, http, temporal, wiring, worker
+        from server.grpc_port import served_grpc
 
         db = await stack.enter_async_context(database.opened(settings, migrating=True))
         key, key_is_new = await _local_key(db, settings)
         orchestrator = await temporal.connect_when_up(settings, stop)
         await worker.prepare_namespace(orchestrator)
         context = await stack.enter_async_context(wiring.api_context(settings, db, orchestrator))
+        grpc_port = await stack.enter_async_context(served_grpc(context, listener, grpc_port))
         # The API goes first, or the worker's slow imports would hold up its start.
-        serving = ProcessRole(lambda done: http.serve(context, listener, done), stop)
+        serving = ProcessRole(lambda done: http.serve(context, listener, grpc_port, done), stop)
         working = ProcessRole(lambda done: worker.work(settings, context, done), stop)
         stack.push_async_callback(working.stop)
         stack.push_async_callback(serving.stop)
-        yield LocalJurat(url_of(listener), key, key_is_new, settings.temporal_ui_url, working)
+        grpc_url = url_of(listener, grpc_port) if grpc_port else None
+        yield LocalJurat(url_of(listener), grpc_url, key, key_is_new, settings.temporal_ui_url, working)
 
 
 async def _watch(server: EmbeddedTemporal, done: asyncio.Event) -> None:

@@ -70,6 +70,8 @@ class Settings(FromEnvironment, Options):
     webhooks: dict[Name, WebhookConfig] = Field(default_factory=dict)
     """The addresses that events are sent to, by name."""
 
+    grpc_port: int | None = Field(None, ge=0, le=65535)
+    """The port for OTLP over gRPC, on the API's host. Exporters expect 4317. Unset, it is not served."""
     metrics_port: int | None = Field(None, ge=0, le=65535)
     """The port for Prometheus metrics. Unset, they are not served."""
     metrics_host: str = "127.0.0.1"

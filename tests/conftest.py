@@ -101,7 +101,7 @@ async def shared_server(tmp_path_factory, temporal, scripted_model):
     metadata = {"release": "app.release", "intent": "app.intent"}
     with fresh_database(folder) as url:
         server = Server(folder, url, scripted_model.url, temporal.address, metadata_attributes=metadata)
-        server.configure(temporal_ui_url="http://temporal.invalid/", metrics_port=0)
+        server.configure(temporal_ui_url="http://temporal.invalid/", metrics_port=0, grpc_port=0)
         server.entry = "tests.support.long_lived"
         async with aclosing(server):
             await server.start()

@@ -1,31 +1,17 @@
 """The OTLP/HTTP receivers. Replies are OTLP's own messages, in the request's encoding."""
 
-import asyncio
-
 from fastapi import APIRouter, Request, Response
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import (
-    ExportLogsPartialSuccess,
-    ExportLogsServiceResponse,
-)
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import (
-    ExportTracePartialSuccess,
-    ExportTraceServiceResponse,
-)
 from starlette.requests import ClientDisconnect
 
-from api.auth import authenticate
 from api.dependencies import AppContext
-from api.problems import as_problem
-from engine.access import Scope
-from engine.traces import limits, losses
-from engine.traces.records import Rejection, Signal, TooLarge, UnreadableTraces, summarise
-from engine.traces.wire.bodies import decode_body
+from api.otlp import exports
+from engine.traces import limits
+from engine.traces.records import Signal, TooLarge
 from engine.traces.wire.schema import status_class
 from services.context import Context
-from services.problems import Problem, require
-from services.traces import ingestion
+from services.problems import Problem
 
 # The routes enforce the limit themselves, so as to refuse in OTLP's form.
 router = APIRouter(include_in_schema=False, max_body_size=2 * limits.REQUEST_BYTES)
@@ -52,18 +38,14 @@ async def export_logs(ctx: AppContext, request: Request) -> Response:
 async def _export(ctx: Context, request: Request, signal: Signal, allow_basic: bool = False) -> Response:
     is_json = _media_type(request) == _JSON
     try:
-        caller = await authenticate(ctx.db, request.headers.get("authorization", ""), allow_basic)
-        require(caller, Scope.INGEST)
+        caller = await exports.authorise(ctx, request.headers.get("authorization", ""), allow_basic)
         encoding = _encoding(request)
-        batch = await asyncio.to_thread(decode_body, await _body(request), signal, is_json, encoding)
-        rejections = await ingestion.receive(ctx, caller, batch)
-        return _reply(_accepted(signal, rejections, losses.warning(batch.records)), is_json)
+        accepted = await exports.store(ctx, caller, signal, await _body(request), is_json, encoding)
+        return _reply(accepted, is_json)
     except ClientDisconnect:
         return Response(status_code=400)
-    except UnreadableTraces as error:
-        problem = ingestion.unreadable("request", error)
     except Exception as error:
-        problem = as_problem(error)
+        problem = exports.refusal(error)
     return _reply(status_class()(message=problem.detail), is_json, problem.status, problem.headers)
 
 
@@ -75,8 +57,10 @@ def _encoding(request: Request) -> str:
     if _media_type(request) not in (_JSON, _PROTOBUF, "application/protobuf"):
         raise Problem(415, "unsupported_media_type", f"Send Content-Type: {_PROTOBUF} or {_JSON}.")
     encoding = request.headers.get("content-encoding", "").strip().lower()
-    if encoding not in ("", "identity", "none", "gzip", "deflate"):
-        raise Problem(415, "unsupported_media_type", "Compress the body with gzip or deflate, or not at all.")
+    if encoding not in ("", "identity", "none", "gzip", "deflate", "zstd"):
+        raise Problem(
+            415, "unsupported_media_type", "Compress the body with gzip, zstd or deflate, or not at all."
+        )
     return encoding
 
 
@@ -91,15 +75,6 @@ async def _body(request: Request) -> bytes:
         if len(body) > limits.REQUEST_BYTES:
             raise too_large
     return bytes(body)
-
-
-def _accepted(signal: Signal, rejections: list[Rejection], warning: str) -> Message:
-    if signal is Signal.TRACES:
-        message = "; ".join(filter(None, (summarise(rejections), warning)))
-        spans = ExportTracePartialSuccess(rejected_spans=len(rejections), error_message=message)
-        return ExportTraceServiceResponse(partial_success=spans if message else None)
-    logs = ExportLogsPartialSuccess(rejected_log_records=len(rejections), error_message=summarise(rejections))
-    return ExportLogsServiceResponse(partial_success=logs if rejections else None)
 
 
 def _reply(

@@ -25,10 +25,10 @@ def dev(port: Port = DEFAULT_PORT, data_dir: DataDir = None) -> None:
 
     configured = Settings.load()
     settings = configured.in_folder(data_dir)
-    listener = process.listen("127.0.0.1", port)
+    listener = process.listen("127.0.0.1", port, settings.grpc_port)
 
     async def main(stop: asyncio.Event) -> None:
-        async with local_jurat(settings, listener, stop) as jurat:
+        async with local_jurat(settings, listener, stop, settings.grpc_port) as jurat:
             # Client commands look in the configured folder, whichever this server was given.
             for folder in {settings.data_dir, configured.data_dir}:
                 with suppress(OSError):
@@ -39,6 +39,7 @@ def dev(port: Port = DEFAULT_PORT, data_dir: DataDir = None) -> None:
                 {
                     "Console and API": jurat.url,
                     "OTLP endpoint": f"{jurat.url}/v1/traces",
+                    "OTLP over gRPC": jurat.grpc_url or "off; JURAT_GRPC_PORT=4317 turns it on",
                     "Temporal's UI": jurat.temporal_ui_url,
                     "Data": settings.data_dir,
                     "API key": jurat.key if jurat.key_is_new else f"in {kept}",
@@ -58,7 +59,8 @@ def serve(
     from server import process, roles
     from server.settings import Settings
 
-    settings, listener = Settings.load(), process.listen(host, port)
+    settings = Settings.load()
+    listener = process.listen(host, port, settings.grpc_port)
     process.run(lambda stop: roles.serve(settings, listener, stop), settings.log_level)
 
 

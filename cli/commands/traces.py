@@ -17,7 +17,7 @@ def import_files(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, folders, or - for stdin.")],
     as_json: AsJson = False,
 ) -> None:
-    """Import OTLP (protobuf, JSON or JSON Lines), Tempo or Jaeger files, gzipped or not.
+    """Import OTLP (protobuf, JSON or JSON Lines), Tempo or Jaeger files, plain or in gzip or zstd.
 
     What can be read is imported. If anything cannot, the command says where and exits with 1.
     """

@@ -99,6 +99,7 @@ async def test_the_commands_of_the_file_score_a_run_as_separate_processes(
         "JURAT_TEMPORAL_NAMESPACE": namespace,
         "JURAT_METRICS_HOST": "127.0.0.1",
         "JURAT_METRICS_PORT": "0",
+        "JURAT_GRPC_PORT": "0",
         "JURAT_SETTLE_SECONDS": "0",
     }
     async with aclosing(Server(tmp_path, database_url, model.url, temporal.address)) as server:

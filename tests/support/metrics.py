@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 def log_lines(server):
     """All that the server wrote, but for the lines that greet a person at its start."""
     greeting = re.compile(
-        "Jurat is (ready|serving)|Console and API|OTLP endpoint|Temporal's UI|Data |(The first )?API key"
+        "Jurat is (ready|serving)|Console and API|OTLP |Temporal's UI|Data |(The first )?API key"
     )
     *whole, _ = server.logs().split("\n")
     return [json.loads(line) for line in whole if not greeting.match(line)]

@@ -77,7 +77,7 @@ class Server:
         self.http = httpx2.AsyncClient(
             timeout=200, trust_env=False, limits=httpx2.Limits(max_connections=None)
         )
-        self.processes, self.url = [], None
+        self.processes, self.url, self.grpc_url = [], None, None
         (folder / "jurat.toml").write_text(
             f"{config}\n[tool_servers.test]\ncommand = {json.dumps(tool_server.command(self.tool_log))}\n"
             "[tool_servers.test.tools.gated]\nrequires_approval = true\n"
@@ -116,6 +116,8 @@ class Server:
         await process.says(_READY[role])
         if role != "worker":
             process.url = self.url = (await process.says(r"(?:API|serving at) +(http://\S+)"))[1]
+            served = re.search(r"over gRPC(?: at)? +(http://\S+)", log.read_text())
+            self.grpc_url = served and served[1]
         return process
 
     async def project(self, organisation=None):

@@ -1,8 +1,12 @@
-"""A built trace in the JSON forms that senders use."""
+"""A built trace in the JSON forms that senders use, and zstd to compress it."""
 
 import base64
+import sys
+from importlib import import_module
 
 from google.protobuf.json_format import MessageToDict
+
+zstd = import_module("compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd")
 
 _JAEGER_TYPES = {
     "string_value": "string",

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from engine.traces import limits
 from engine.traces.records import Batch, Record, Rejection, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire import protobuf
-from engine.traces.wire.bodies import gunzip
+from engine.traces.wire.bodies import decompress_file
 from engine.traces.wire.json_files import decode_json
 from engine.traces.wire.validation import check_brackets, check_count, check_request
 
@@ -32,8 +32,7 @@ def encode_file(records: Sequence[Record]) -> bytes:
 
 
 def _decode(data: bytes, max_bytes: int, max_records: int | None) -> Batch:
-    if data.startswith(b"\x1f\x8b"):
-        data = gunzip(data, max_bytes)
+    data = decompress_file(data, max_bytes)
     # Protobuf comes first, because it starts with a line feed and its next byte may well be a brace.
     for read in (_either_signal, _decode_length_prefixed):
         if (batch := read(data, max_records)).records or batch.lost:

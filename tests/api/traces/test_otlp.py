@@ -21,11 +21,11 @@ from store.database import Database
 from store.traces import runs
 from tests.support.captures import READER, capture
 from tests.support.spans import PROTOBUF, agent, chat, support_run, tool, trace
-from tests.support.wire import otlp_json
+from tests.support.wire import otlp_json, zstd
 
 JSON = {"Content-Type": "application/json"}
 GZIP = {"Content-Encoding": "gzip"}
-FOUR_GIB = gzip.compress(bytes(4 * limits.MIB)) * 1024
+ZSTD = {"Content-Encoding": "zstd"}
 
 
 async def post(jurat, body, headers, path="/v1/traces"):
@@ -55,6 +55,7 @@ def as_node_sends_it(sent):
         (as_node_sends_it, {"Content-Type": "application/json; charset=utf-8"}),
         (lambda sent: gzip.compress(sent.body()), PROTOBUF | GZIP),
         (lambda sent: gzip.compress(json.dumps(otlp_json(sent)).encode()), JSON | GZIP),
+        (lambda sent: zstd.compress(sent.body()[:9]) + zstd.compress(sent.body()[9:]), PROTOBUF | ZSTD),
         (lambda sent: zlib.compress(sent.body()), PROTOBUF | {"Content-Encoding": "deflate"}),
     ],
 )
@@ -169,7 +170,9 @@ async def test_sending_needs_a_key_with_the_ingest_scope(jurat):
         (b"{secret", JSON, 400, b"line 1, column 2"),
         (b"secret", JSON | GZIP, 400, b"not valid gzip"),
         (b"secret", {"Content-Type": "text/plain"}, 415, b"application/x-protobuf"),
-        (b"secret", JSON | {"Content-Encoding": "zstd"}, 415, b"gzip"),
+        (b"secret", JSON | ZSTD, 400, b"not valid zstd"),
+        (zstd.compress(b"secret")[:-1], JSON | ZSTD, 400, b"cut short"),
+        (b"secret", JSON | {"Content-Encoding": "br"}, 415, b"gzip"),
     ],
 )
 async def test_an_unreadable_request_is_refused_without_being_quoted(jurat, body, headers, status, reason):
@@ -195,10 +198,12 @@ async def test_a_store_that_is_down_asks_for_a_retry(tmp_path):
     assert (response.status_code, response.headers["retry-after"]) == (503, "2")
 
 
-def test_a_compressed_bomb_is_not_inflated_past_the_limit():
+@pytest.mark.parametrize(("encoding", "compress"), [("gzip", gzip.compress), ("zstd", zstd.compress)])
+def test_a_compressed_bomb_is_not_inflated_past_the_limit(encoding, compress):
+    four_gib = compress(bytes(4 * limits.MIB)) * 1024
     tracemalloc.start()
     with pytest.raises(TooLarge):
-        decode_body(FOUR_GIB, Signal.TRACES, is_json=False, encoding="gzip")
+        decode_body(four_gib, Signal.TRACES, is_json=False, encoding=encoding)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 3 * limits.REQUEST_BYTES

@@ -10,7 +10,7 @@ from engine.traces.runs import RunStatus
 from engine.traces.wire.files import decode_file, decode_upload, encode_file
 from tests.support.captures import READER, capture
 from tests.support.spans import support_run
-from tests.support.wire import jaeger_json, otlp_json
+from tests.support.wire import jaeger_json, otlp_json, zstd
 
 SENT = support_run()
 OTLP = otlp_json(SENT)
@@ -34,13 +34,36 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+@pytest.mark.parametrize("compress", [bytes, gzip.compress, zstd.compress])
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_of_a_file_gives_the_same_run(form, compress):
     batch = decode_file(compress(FORMS[form]))
     assert batch.rejections == []
     assert READER.read(batch.records[0].run_id, batch.records) == SENT.run()
     assert READER.read_content(batch.records) == SENT.content()
+
+
+def as_the_collector_compresses(messages):
+    return b"".join(len(frame).to_bytes(4) + frame for frame in map(zstd.compress, messages))
+
+
+@pytest.mark.parametrize(
+    "messages", [[SENT.body([each]) for each in SENT.spans], [json.dumps(part).encode() for part in PARTS]]
+)
+def test_a_file_whose_messages_are_compressed_one_by_one_is_read_as_far_as_it_goes(messages):
+    data = as_the_collector_compresses(messages)
+    whole, cut = decode_file(data), decode_file(data[:-9])
+    assert (READER.read(SENT.run_id, whole.records), whole.rejections) == (SENT.run(), [])
+    assert cut.records == whole.records[:-1] and cut.rejections
+
+
+def test_zstd_may_start_with_a_frame_to_skip():
+    assert len(decode_file(b"\x50\x2a\x4d\x18\4\0\0\0skip" + zstd.compress(SENT.body())).records) == 4
+
+
+def test_the_limit_is_on_all_the_compressed_messages_together():
+    with pytest.raises(TooLarge, match="64 MiB after decompression"):
+        decode_upload(as_the_collector_compresses([bytes(limits.MIB)]) * 65)
 
 
 def test_a_failure_survives_jaegers_format():
@@ -90,6 +113,7 @@ def test_a_bad_jaeger_span_is_named_and_the_others_are_kept():
         (b"trace_id,span_id\n", "does not start as JSON"),
         (SENT.body()[:-9], "cut short"),
         (gzip.compress(SENT.body())[:-9], "cut short"),
+        (zstd.compress(SENT.body())[:-9], "cut short"),
         (b'{\n"resourceSpans": [,', "line 2, column 19"),
         (b"[" * 100_000, "nested too deeply"),
     ],
