@@ -34,7 +34,10 @@ def _protocol(grpc_port: int | None) -> type[asyncio.Protocol]:
             if self._is_new and data.startswith(_HTTP2_PREFACE):
                 self._wrong_port = WrongPort(self.transport, grpc_port)
             self._is_new = False
-            (self._wrong_port or super()).data_received(data)
+            if self._wrong_port:
+                self._wrong_port.data_received(data)
+            else:
+                super().data_received(data)
 
     return Protocol
 
