@@ -144,6 +144,8 @@ def _print_steps(steps: list[Json]) -> None:
 
 
 def _print_content(content: Json) -> None:
+    if user_id := content.get("user_id"):
+        say(f"\nUser {user_id}")
     for passage in content["transcript"]:
         earlier = "(earlier turn)" if passage["earlier_turn"] else None
         say("\n" + " ".join(filter(None, (passage["role"], passage["tool_name"], earlier))), "bold")
@@ -173,6 +175,7 @@ def _status(run: Json) -> str:
     notes = {
         "settling": not run["settled"],
         "spans lost": run.get("lost_spans"),
+        "spans not understood": run.get("unread_spans"),
         "values dropped": run.get("trimmed_spans"),
         "experiment": run["experiment_run"],
     }
@@ -207,6 +210,9 @@ def erase(
         try:
             wanted += [run["run_id"] for run in api.get(f"/sessions/{segment(session)}")["runs"]]
         except Refused as error:
+            if error.status == 404 and not moved and any(api.items("/scores", session_key=session)):
+                remedy = "`jurat scores list --session` shows them, and `jurat scores delete` removes one."
+                raise CommandError(f"The session has outside scores, and no run. {remedy}") from None
             if error.status != 404 or not moved:
                 raise
     if not (wanted := list(dict.fromkeys(wanted))):
