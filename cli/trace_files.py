@@ -1,5 +1,6 @@
 """Importing trace files. All are read before any is sent, so a run spread over several settles whole."""
 
+import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,12 +13,17 @@ from rich.progress import Progress
 from cli.files import read_within
 from cli.output import console
 from engine.traces import limits, losses
-from engine.traces.records import Record, Signal, TooLarge, UnreadableTraces, summarise
-from engine.traces.wire.files import decode_file, encode_file
+from engine.traces.imports.catalog import convert
+from engine.traces.imports.rows import Row
+from engine.traces.imports.scores import ImportedScore
+from engine.traces.records import Batch, Record, Signal, TooLarge, UnreadableTraces, summarise
+from engine.traces.wire.files import encode_file, read_file
+from engine.traces.wire.json_files import FileContents
 from jurat.client import Api
 
 _REQUEST_BYTES = 8 * limits.MIB
 _REQUEST_RECORDS = 10_000
+_REQUEST_SCORES = 500
 _TIMEOUT_SECONDS = 600
 _ENDINGS = {".json", ".jsonl", ".ndjson", ".pb", ".binpb", ".proto", ".otlp", ".gz"}
 _RUNS_NAMED = 5
@@ -30,12 +36,14 @@ class ImportReport:
     spans: int = 0
     log_records: int = 0
     new_records: int = 0
+    scores: int = 0
     problems: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
         logs = f" and {_count(self.log_records, 'log record')}" if self.log_records else ""
         found = f"{_count(len(self.run_ids), 'run')} ({_count(self.spans, 'span')}{logs})"
+        found += f" and {_count(self.scores, 'score')}" if self.scores else ""
         lines = [f"Imported {found} from {_count(self.files, 'file')}."]
         if repeated := self.spans + self.log_records - self.new_records:
             lines.append(f"{repeated:,} spans or log records were repeats, and were stored only once.")
@@ -49,9 +57,9 @@ def import_all(api: Api, paths: Sequence[Path]) -> ImportReport:
     runs: defaultdict[str, dict[str, Record]] = defaultdict(dict)
     screen = console(stderr=True)
     with Progress(console=screen, transient=True, disable=not screen.is_terminal) as progress:
-        for path in progress.track(list(_files(paths, report)), description="Reading"):
-            for record in _read(path, report):
-                runs[record.run_id].setdefault(record.record_id, record)
+        found, scores = _read_all(progress.track(list(_files(paths, report)), description="Reading"), report)
+        for record in found:
+            runs[record.run_id].setdefault(record.record_id, record)
         requests = list(split(list(records.values()) for records in runs.values()))
         for records, whole in progress.track(requests, description="Sending"):
             answer = api.request(
@@ -59,12 +67,26 @@ def import_all(api: Api, paths: Sequence[Path]) -> ImportReport:
             )
             report.new_records += answer["new_records"]
             report.problems += {f"{each['place']}: {each['reason']}." for each in answer["rejections"]}
+        _send_scores(api, scores, progress, report)
     report.run_ids = list(runs)
     signals = [
         r.signal for records in runs.values() for r in records.values() if not losses.is_placeholder(r)
     ]
     report.spans, report.log_records = signals.count(Signal.TRACES), signals.count(Signal.LOGS)
     return report
+
+
+def _send_scores(api: Api, scores: list[ImportedScore], progress: Progress, report: ImportReport) -> None:
+    reasons: dict[str, None] = {}
+    for start in progress.track(range(0, len(scores), _REQUEST_SCORES), description="Sending scores"):
+        body = json.dumps([vars(score) for score in scores[start : start + _REQUEST_SCORES]]).encode()
+        answer = api.request("POST", "/traces/import", None, _TIMEOUT_SECONDS, content=body)
+        report.scores += answer["scores"]
+        reasons |= dict.fromkeys(each["reason"] for each in answer["rejections"])
+    if reasons:
+        report.problems.append(
+            f"{_count(len(scores) - report.scores, 'score')} not stored: {'; '.join(reasons)}."
+        )
 
 
 def _files(paths: Iterable[Path], report: ImportReport) -> Iterator[Path]:
@@ -77,23 +99,40 @@ def _files(paths: Iterable[Path], report: ImportReport) -> Iterator[Path]:
             report.problems.append(f"{path}: no file in it ends in {', '.join(sorted(_ENDINGS))}.")
 
 
-def _read(path: Path, report: ImportReport) -> list[Record]:
+def _read_all(paths: Iterable[Path], report: ImportReport) -> tuple[list[Record], list[ImportedScore]]:
+    batch = Batch()
+    rows: list[Row] = []
+    for path in paths:
+        contents = _read(path, report)
+        batch.extend(contents, "")
+        rows += (row._replace(file=str(path)) for row in contents.rows)
+    converted = convert(rows)
+    batch.extend(converted.batch, "")
+    if converted.batch.rejections:
+        report.problems.append(f"{summarise(converted.batch.rejections)}.")
+    if warning := losses.warning(converted.batch.records):
+        report.warnings.append(f"{warning}.")
+    report.warnings += converted.warnings()
+    return batch.records + batch.lost, converted.scores()
+
+
+def _read(path: Path, report: ImportReport) -> FileContents:
     try:
-        batch = decode_file(_contents(path))
+        batch = read_file(_contents(path))
     except OSError as error:
         report.problems.append(f"{path}: {error.strerror}.")
-        return []
+        return FileContents()
     except UnreadableTraces as error:
         report.problems.append(f"{path}: {error}.")
-        return []
+        return FileContents()
     if batch.rejections:
         report.problems.append(f"{path}: {summarise(batch.rejections)}.")
-    elif not batch.records:
+    elif not batch.found:
         report.problems.append(f"{path}: it holds no spans and no GenAI log records.")
     if warning := losses.warning(batch.records):
         report.warnings.append(f"{path}: {warning}.")
-    report.files += bool(batch.records)
-    return batch.records + batch.lost
+    report.files += bool(batch.found)
+    return batch
 
 
 def _contents(path: Path) -> bytes:

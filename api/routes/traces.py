@@ -14,7 +14,10 @@ router = APIRouter(prefix="/api/v1/traces", tags=["traces"], max_body_size=limit
 async def import_traces(
     ctx: AppContext, caller: Ingester, request: Request, settle: bool = True
 ) -> ingestion.ImportedTraces:
-    """Stores the trace file in the body, in any format that `jurat traces import` reads."""
+    """Stores the trace file in the body, in any format that `jurat traces import` reads.
+
+    Its scores are stored only if the key also has the `feedback` scope.
+    """
     return await ingestion.import_file(ctx, caller, await request.body(), settle)
 
 

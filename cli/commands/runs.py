@@ -134,7 +134,9 @@ def _print_steps(steps: list[Json]) -> None:
             "STEP": lambda step: "  " * min(step["depth"], _DEEPEST_INDENT) + _title(step),
             "SPAN": "span_id",
             "OUTCOME": lambda step: short_name(step["outcome"]),
-            "START": lambda step: f"+{_time((step['start_ns'] - start_ns) / 1e6)}",
+            "START": lambda step: (
+                f"+{_time((step['start_ns'] - start_ns) / 1e6)}" if step["start_ns"] else "-"
+            ),
             "TIME": lambda step: _time(step["duration_ms"]),
             "TOKENS": _tokens,
             "COST": lambda step: dollars(step["cost_nanos"]),

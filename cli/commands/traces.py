@@ -17,23 +17,25 @@ def import_files(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Files, folders, or - for stdin.")],
     as_json: AsJson = False,
 ) -> None:
-    """Import OTLP (protobuf, JSON or JSON Lines), Tempo or Jaeger files, gzipped or not.
+    """Import OTLP, Tempo, Jaeger, Langfuse or LangSmith files, or conversations of chat messages.
 
+    Scores in the files become outside scores, which takes the `feedback` scope.
     What can be read is imported. If anything cannot, the command says where and exits with 1.
     """
     from cli import trace_files
 
     report = trace_files.import_all(connect(), files)
+    imported = bool(report.run_ids or report.scores)
     if as_json:
         print_json(vars(report))
-    elif report.run_ids:
+    elif imported:
         say(report.summary())
     for warning in report.warnings:
         warn(warning)
     for problem in report.problems:
         say(problem, "red", stderr=True)
     if report.problems:
-        raise CommandError("Some input was not imported." if report.run_ids else "Nothing was imported.")
+        raise CommandError("Some input was not imported." if imported else "Nothing was imported.")
 
 
 @app.command()

@@ -11,6 +11,7 @@ from engine.traces.wire.files import decode_upload
 from services.context import Context
 from services.paging import Paging, Serial, cursor_at
 from services.problems import Problem
+from services.scores import imported
 from store.traces import runs
 from store.traces.ingestion import ingest
 from store.traces.spans import Settling
@@ -27,6 +28,9 @@ class ImportedTraces:
     rejected: int
     rejections: list[Rejection]
     """The first few."""
+    scores: int
+    """How many of the file's scores are now stored as outside scores, whether or not they were before."""
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,17 @@ async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]
 async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = True) -> ImportedTraces:
     """Imports a trace file. Its runs settle at once, unless `settle` is off because more is to come."""
     try:
-        batch = await asyncio.to_thread(decode_upload, data)
+        converted = await asyncio.to_thread(decode_upload, data)
     except UnreadableTraces as error:
         raise unreadable("file", error) from None
+    batch = converted.batch
     wait = timedelta(seconds=0 if settle else ctx.options.rootless_settle_seconds)
     ingested = await ingest(
         ctx.db, ctx.reader, caller.project_id, batch.records + batch.lost, Settling(wait, wait)
     )
-    rejections = batch.rejections + ingested.rejections
+    stored_scores, refused = await imported.store_all(ctx, caller, converted.scores())
+    # Refused scores come first, so that a missing scope is among the few rejections that are shown.
+    rejections = refused + batch.rejections + ingested.rejections
     kept = [record for record in batch.records if not losses.is_placeholder(record)]
     span_count = sum(record.signal is Signal.TRACES for record in kept)
     return ImportedTraces(
@@ -68,6 +75,8 @@ async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = 
         new_records=ingested.new_records,
         rejected=len(rejections),
         rejections=rejections[:_REJECTIONS_SHOWN],
+        scores=stored_scores,
+        warnings=converted.warnings(),
     )
 
 

@@ -1,28 +1,42 @@
 """Reads and writes trace files. The format is detected from the content, not the file's name."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from engine.traces import limits
+from engine.traces.imports.catalog import convert
+from engine.traces.imports.converted import Converted
 from engine.traces.records import Batch, Record, Rejection, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire import protobuf
 from engine.traces.wire.bodies import gunzip
-from engine.traces.wire.json_files import decode_json
+from engine.traces.wire.json_files import FileContents, decode_json
 from engine.traces.wire.validation import check_brackets, check_count, check_request
 
-_FORMATS = "OTLP in protobuf, JSON or JSON Lines, and the JSON exports of Tempo and Jaeger, gzipped or not"
+_FORMATS = (
+    "OTLP in protobuf, JSON or JSON Lines, the JSON exports of Tempo, Jaeger, Langfuse and LangSmith, and "
+    "conversations in JSON or JSON Lines, gzipped or not"
+)
+_CSV_HEADER = re.compile(r'[\w ."-]{0,100}([,;\t][\w ."()$-]{1,100}){1,500}\r?\n')
+_AS_JSON = "Export it again as JSON or JSON Lines, with every observation or child run of each trace"
 
 
 def decode_file(data: bytes) -> Batch:
     """Decodes all that it can. A fault after the first readable record is a rejection, not an error."""
+    return _with_rows_converted(read_file(data), None).batch
+
+
+def read_file(data: bytes) -> FileContents:
+    """Like `decode_file`, but leaves the rows to be converted together with those of other files."""
     return _decode(data, limits.FILE_BYTES, None)
 
 
-def decode_upload(data: bytes) -> Batch:
+def decode_upload(data: bytes) -> Converted:
     """Decodes an uploaded file, within a request's limits."""
-    batch = _decode(data, limits.REQUEST_BYTES, limits.REQUEST_RECORDS)
-    check_request(batch)
-    return batch
+    contents = _decode(data, limits.REQUEST_BYTES, limits.REQUEST_RECORDS)
+    converted = _with_rows_converted(contents, limits.REQUEST_RECORDS)
+    check_request(converted.batch)
+    return converted
 
 
 def encode_file(records: Sequence[Record]) -> bytes:
@@ -31,16 +45,28 @@ def encode_file(records: Sequence[Record]) -> bytes:
     return b"".join(len(body).to_bytes(4) + body for body in map(protobuf.encode, by_signal) if body)
 
 
-def _decode(data: bytes, max_bytes: int, max_records: int | None) -> Batch:
+def _with_rows_converted(contents: FileContents, max_records: int | None) -> Converted:
+    converted = convert(contents.rows, max_records)
+    converted.batch.extend(contents, "")
+    return converted
+
+
+def _decode(data: bytes, max_bytes: int, max_records: int | None) -> FileContents:
     if data.startswith(b"\x1f\x8b"):
         data = gunzip(data, max_bytes)
     # Protobuf comes first, because it starts with a line feed and its next byte may well be a brace.
     for read in (_either_signal, _decode_length_prefixed):
         if (batch := read(data, max_records)).records or batch.lost:
-            return batch
+            return FileContents(**vars(batch))
+    if data.startswith(b"PAR1"):
+        raise UnreadableTraces(f"it is a Parquet file, which Jurat does not read. {_AS_JSON}")
     text = data.decode(json.detect_encoding(data), "replace")
     if not text.strip():
         raise UnreadableTraces("it is empty")
+    if _CSV_HEADER.match(text):
+        raise UnreadableTraces(
+            f"it does not start as JSON does, and looks like CSV, which Jurat does not read. {_AS_JSON}"
+        )
     if not text.lstrip().startswith(("{", "[")):
         raise UnreadableTraces(
             "it does not start as JSON does, and as protobuf it is cut short or holds no valid span. "

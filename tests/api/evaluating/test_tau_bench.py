@@ -11,11 +11,27 @@ from tests.support.sampling import backfill_when, start_backfill
 pytestmark = [pytest.mark.skipif(not tau_bench.PATH, reason="Set JURAT_TEST_TAU_BENCH."), pytest.mark.slow]
 
 
+async def test_one_command_imports_every_call_message_and_reward(jurat):
+    await jurat.set_policy()
+    run_ids = await tau_bench.import_all(jurat)
+    rewards = {score["run_id"]: score["value"] for score in await jurat.items("/scores")}
+    assert len(run_ids) == len(rewards) == 200
+    for run_id, each in zip(run_ids, tau_bench.conversations(), strict=True):
+        run, messages = await jurat.get(f"/runs/{run_id}"), each["traj"]
+        tools = [call["function"]["name"] for m in messages for call in m.get("tool_calls") or ()]
+        assert run["model_calls"] == sum(m["role"] == "assistant" for m in messages)
+        assert [step["tool_name"] for step in run["steps"] if step["tool_name"]] == tools
+        assert (run["duration_ms"], run["input_tokens"], run["cost_nanos"]) == (None, None, None)
+        assert rewards[run_id] == each["reward"]
+        shown = (await jurat.get(f"/runs/{run_id}/content"))["transcript"]
+        said = [m["role"] for m in messages if m["content"]]
+        assert [p["role"].removesuffix("_result") for p in shown if p["role"] != "tool_call"] == said
+
+
 async def test_template_2_shows_every_conversation_with_its_policy_whole(judging, model):
     conversations = tau_bench.conversations()
     [policy] = {each["traj"][0]["content"] for each in conversations}
-    for each in conversations:
-        await judging.ingest(tau_bench.as_trace(each["traj"]))
+    await tau_bench.import_all(judging)
     found = []
     for config in (GROUNDED, WHOLE_RUN):
         model.reset()
@@ -50,9 +66,9 @@ async def test_an_expression_on_booking_calls_mostly_agrees_with_the_benchmarks_
     ]
     check = await judging.evaluator({"expression": SAME_BOOKINGS})
     experiment = await Experiment.begin(judging, await dataset(judging, items), check)
-    rewards = {
-        await judging.ingest(tau_bench.as_trace(each["traj"])): each["reward"] for each in conversations
-    }
+    rewards = dict(
+        zip(await tau_bench.import_all(judging), (each["reward"] for each in conversations), strict=True)
+    )
     await experiment.finish(
         *({"item_id": str(n), "run_id": run_id, "output": "-"} for n, run_id in enumerate(rewards))
     )
