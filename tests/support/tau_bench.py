@@ -18,6 +18,6 @@ def conversations():
 
 async def import_all(jurat):
     """Imports the file as a user would. Returns the run ids, in the order of the conversations."""
-    ran = await jurat.cli("traces", "import", Path(PATH).resolve(), "--json")
+    ran = await jurat.cli("traces", "import", PATH, "--json", cwd=Path.cwd())
     assert ran.code == 0, ran.err
     return ran.json["run_ids"]

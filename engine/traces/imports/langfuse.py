@@ -162,10 +162,11 @@ def _span(fields: Attributes, trace: Attributes) -> NewSpan:
     cost = mapping(fields.get("cost_details")) or {
         "total": first(fields, ("calculated_total_cost", "total_cost"))
     }
+    output = _content(fields.get("output"))
     stated: Attributes = {
         "langfuse.observation.type": kind,
         "langfuse.observation.input": _content(fields.get("input")),
-        "langfuse.observation.output": _content(fields.get("output")),
+        "langfuse.observation.output": _reply(output) if kind == "generation" else output,
         "langfuse.observation.model.name": label(first(fields, ("model", "provided_model_name"))),
         "langfuse.observation.usage_details": _usage(fields),
         "langfuse.observation.cost_details": cost if any(map(amount, cost.values())) else None,
@@ -201,6 +202,14 @@ def _content(value: Value) -> Value:
     """Undoes the extra JSON encoding that the UI's download gives to text."""
     inner = parsed(value) if isinstance(value, str) and value.startswith('"') else value
     return None if inner in ("", "null") else inner
+
+
+def _reply(output: Value) -> Value:
+    """Names the role of a model's message that has only its content or its tool calls."""
+    message = mapping(output)
+    return (
+        message | {"role": "assistant"} if message and message.keys() <= {"content", "tool_calls"} else output
+    )
 
 
 def _usage(fields: Attributes) -> Attributes:

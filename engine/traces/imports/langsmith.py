@@ -148,7 +148,7 @@ def _model_call(run: Attributes, metadata: Attributes, inputs: Attributes, outpu
     message = mapping(generations[0].get("message")) if generations else {}
     message = mapping(message.get("kwargs")) or message
     answered = summary | mapping(message.get("response_metadata")) | outputs
-    usages = [each.get("usage_metadata") for each in (outputs, message, metadata)]
+    usages = [each.get("usage_metadata") for each in (outputs, message, metadata, run)]
     found: Attributes = {
         "gen_ai.request.model": label(metadata.get("ls_model_name") or _model(inputs | parameters)),
         "gen_ai.response.model": label(_model(answered)),

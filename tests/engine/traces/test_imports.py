@@ -56,6 +56,11 @@ EXPORTS = {
         {"trace": TRACE | {"observations": BARE}, "observations": list(map(as_text, OBSERVATIONS))}
     ],
     "langfuse blob": [with_snake_case(without(TRACE, "id", "name") | as_text(each)) for each in OBSERVATIONS],
+    "langfuse with no role": [
+        TRACE,
+        *OBSERVATIONS[:3],
+        OBSERVATIONS[3] | {"output": without(ANSWERED, "role")},
+    ],
     "langfuse pages": [{"data": OBSERVATIONS}, {"data": [TRACE]}],
     "langfuse with no root observation": [
         TRACE,
