@@ -4,6 +4,7 @@ A conversation is one run: an agent step, with a model call for each reply and a
 """
 
 import json
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
@@ -24,6 +25,9 @@ _SESSION_KEYS = ("session_id", "thread_id", "conversation_id")
 _ASSISTANT = ("assistant", "ai", "model", "agent")
 _SCORE_WORDS = {"reward", "score", "rating", "grade", "success", "passed", "resolved", "correct", "accuracy"}
 _SCORE_GROUPS = ("scores", "rewards")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_ROLES = (*_ASSISTANT, "system", "developer", "user", "human", "tool", "function")
+_ODD_ROLE = "Conversations in which a message with an unknown role was not counted as a model or tool call"
 _MAX_REPEATS = 1000
 
 
@@ -33,6 +37,9 @@ def convert(rows: Sequence[Row], out: Converted) -> None:
             run_id = digest(json.dumps(row.fields, sort_keys=True))[:32]
             for span in _spans(row.fields, run_id):
                 out.add_span(run_id, span)
+            roles = (mapping(each).get("role", "user") for each in messages_in(request_in(row.fields)))
+            if any(str(role).lower() not in _ROLES for role in roles):
+                out.notes[_ODD_ROLE] += 1
             for name, value in _scores(row.fields):
                 out.add_score(row, {"run_id": run_id, "name": name, "value": value})
 
@@ -58,7 +65,11 @@ def _scores(fields: Attributes) -> Iterator[tuple[str, Value]]:
     }
     for group in _SCORE_GROUPS:
         named |= mapping(fields.get(group))
-    return ((name, value) for name, value in named.items() if isinstance(value, int | float))
+    for name, value in named.items():
+        if isinstance(value, str) and _NUMBER.fullmatch(value):
+            yield name, float(value)
+        elif isinstance(value, int | float):
+            yield name, value
 
 
 def _spans(fields: Attributes, run_id: str) -> list[NewSpan]:

@@ -18,6 +18,8 @@ _RUN_UNKNOWN = (
 )
 _TYPES = {"llm": "generation", "tool": "tool", "retriever": "retriever", "embedding": "embedding"}
 """The spans use Langfuse's attributes, which fit a function's raw input and output."""
+_CHAINS = ("chain", "prompt", "parser")
+_ODD_TYPE = "LangSmith runs with an unknown `run_type` were not counted as model or tool calls"
 _FEEDBACK_KEYS = ("feedback", "feedbacks")
 
 
@@ -90,6 +92,8 @@ def _add_spans(run_id: str, rows: list[Row], out: Converted) -> None:
         with out.reading(row):
             out.add_span(run_id, span := _span(row.fields))
             lost.discard(span.span_id)
+            if str(row.fields.get("run_type")).lower() not in (*_TYPES, *_CHAINS):
+                out.notes[_ODD_TYPE] += 1
     out.mark_lost(run_id, lost)
 
 

@@ -183,8 +183,14 @@ def test_langsmiths_feedback_replaces_its_summary():
 
 
 def test_only_fields_named_like_scores_are_scores():
-    record = {"messages": MESSAGES, "task_id": 3, "trial": 1, "reward": 0.0, "scores": {"tone": 2}}
+    record = {"messages": MESSAGES, "task_id": 3, "trial": 1, "reward": 0.0, "scores": {"tone": "2"}}
     assert scores(record) == [("reward", 0, False), ("tone", 2, False)]
+
+
+def test_an_unknown_role_or_run_type_gives_a_warning():
+    rows = [{"messages": [*MESSAGES, {"role": "robot", "content": "Hi"}]}, RUNS[1] | {"run_type": "robot"}]
+    run_type, role = decode_upload(lines(rows)).warnings()
+    assert "unknown `run_type`" in run_type and "unknown role" in role
 
 
 def test_a_score_of_text_is_left_out_with_a_warning():
