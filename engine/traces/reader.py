@@ -105,7 +105,8 @@ class RunReader:
         resources = list({id(span.resource): span.resource for span in spans}.values())
         attribute_sets = [node.facts for node in nodes] + resources
         agent = next((draft for draft in drafts if draft.kind is SpanKind.AGENT), None)
-        times = [time for node in nodes for time in (node.span.start_ns, node.span.end_ns) if time]
+        timed = (node.span for node in nodes if node.span.start_ns)
+        times = [time for span in timed for time in (span.start_ns, span.end_ns) if time]
         return Run(
             run_id=run_id,
             steps=steps,

@@ -13,7 +13,8 @@ class Session:
     run_count: int
     turn_count: int | None
     """None if no run carries a turn id."""
-    duration_ms: float
+    duration_ms: float | None
+    """None if a run has no recorded times."""
     cost_nanos: int | None
     """None if any run's model calls are unpriced, or if the total is zero: free and unpriced look alike."""
     lost_spans: LossCount = field(default=0, kw_only=True)
@@ -31,7 +32,9 @@ def roll_up(session_key: str, runs: Sequence[Run]) -> Session:
         session_key=session_key,
         run_count=len(runs),
         turn_count=len({run.turn_id for run in runs if run.turn_id}) or None,
-        duration_ms=max(0, max(run.end_ns for run in runs) - min(run.start_ns for run in runs)) / 1e6,
+        duration_ms=max(0, max(run.end_ns for run in runs) - min(run.start_ns for run in runs)) / 1e6
+        if all(run.start_ns for run in runs)
+        else None,
         cost_nanos=(sum(known) or None)
         if len(known) == len(costs) and not (lost_spans or unread_spans)
         else None,

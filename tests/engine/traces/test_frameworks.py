@@ -10,6 +10,7 @@ from engine.evaluations.subjects import Subject, SubjectKind
 from engine.evaluators.deterministic import DeterministicConfig
 from engine.traces import gaps
 from engine.traces.runs import Operation, RunStatus, StepOutcome
+from engine.traces.sessions import roll_up
 from tests.support.captures import READER
 from tests.support.spans import agent, chat, span, tool, trace
 
@@ -303,3 +304,8 @@ def test_usage_with_no_model_span_leaves_the_count_of_calls_unknown():
     )
     assert isinstance(calls, Unmeasured) and tools.score == 1
     assert "no_model_spans" in {gap.code for gap in gaps.find(run, None)}
+
+
+def test_a_run_with_no_times_has_no_start_and_leaves_its_sessions_duration_unknown():
+    untimed = facts(agent(), start_ns=0)
+    assert (untimed.start_ns, roll_up("s", [untimed, facts(agent())]).duration_ms) == (0, None)
