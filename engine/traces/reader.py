@@ -180,7 +180,7 @@ def _find(attribute_sets: Iterable[Attributes], names: Sequence[str]) -> str | N
 
 
 def _user_id(nodes: Sequence[Node]) -> str | None:
-    found = _find((each for node in nodes for each in (node.facts, node.span.resource)), NAMES.user_id)
+    found = _find([node.facts for node in nodes] + [node.span.resource for node in nodes[:1]], NAMES.user_id)
     return None if found in ("None", "null", "undefined") else found
 
 

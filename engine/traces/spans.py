@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
 from opentelemetry.proto.logs.v1.logs_pb2 import LogRecord
@@ -12,6 +13,9 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 from engine.traces import losses
 from engine.traces.records import Record, Signal
 from engine.traces.values import Attributes, Value
+
+if TYPE_CHECKING:
+    from engine.traces.conventions.convention import Convention
 
 _NO_PARENT = ("", "0" * 16)
 
@@ -43,6 +47,8 @@ class Span:
     events: list[SpanEvent]
     scope: str
     resource: Attributes
+    conventions: "tuple[Convention, ...] | None" = None
+    """Those that may apply to it. The catalog fills this in when it is first asked."""
 
 
 def read_spans(records: Iterable[Record]) -> list[Span]:

@@ -21,8 +21,7 @@ _MAX_DEPTH = 64
 
 def first(attributes: Mapping[str, Value], names: Iterable[str]) -> Value:
     for name in names:
-        value = attributes.get(name)
-        if value is not None and value != "":
+        if name in attributes and (value := attributes[name]) is not None and value != "":
             return value
     return None
 

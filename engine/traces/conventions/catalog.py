@@ -5,7 +5,7 @@ from dataclasses import fields
 
 from engine.traces.conventions.adk import ADK
 from engine.traces.conventions.claude_code import CLAUDE_CODE
-from engine.traces.conventions.convention import SpanKind, Vocabulary
+from engine.traces.conventions.convention import Convention, SpanKind, Vocabulary
 from engine.traces.conventions.genai import GENAI
 from engine.traces.conventions.haystack import HAYSTACK
 from engine.traces.conventions.jurat import JURAT
@@ -52,64 +52,70 @@ NAMES = Vocabulary(
 )
 
 
+def _applying(span: Span) -> tuple[Convention, ...]:
+    if span.conventions is None:
+        span.conventions = tuple([c for c in CONVENTIONS if c.applies is None or c.applies(span)])
+    return span.conventions
+
+
 def kind_of(span: Span) -> SpanKind:
     """Returns the span's kind. A specific kind from a later convention beats CHAIN or OTHER."""
     fallback = None
-    for convention in CONVENTIONS:
+    for convention in _applying(span):
         if (kind := convention.kind(span)) is None:
             continue
         if kind not in (SpanKind.OTHER, SpanKind.CHAIN) or convention.overrules:
             return kind
         fallback = fallback if fallback is SpanKind.CHAIN else kind
     return fallback or next(
-        filter(None, (c.implied_kind(span) for c in CONVENTIONS if c.implied_kind)), SpanKind.OTHER
+        filter(None, (c.implied_kind(span) for c in _applying(span) if c.implied_kind)), SpanKind.OTHER
     )
 
 
 def declares_kind(span: Span) -> bool:
-    return any(convention.kind(span) for convention in CONVENTIONS)
+    return any(convention.kind(span) for convention in _applying(span))
 
 
 def resembles(span: Span) -> SpanKind | None:
-    return next(filter(None, (c.resembles(span) for c in CONVENTIONS if c.resembles)), None)
+    return next(filter(None, (c.resembles(span) for c in _applying(span) if c.resembles)), None)
 
 
 def holds_reply(span: Span) -> bool:
-    return any(c.holds_reply(span) for c in CONVENTIONS if c.holds_reply)
+    return any(c.holds_reply(span) for c in _applying(span) if c.holds_reply)
 
 
 def is_root(span: Span) -> bool:
-    return any(c.is_root(span) for c in CONVENTIONS if c.is_root)
+    return any(c.is_root(span) for c in _applying(span) if c.is_root)
 
 
 def facts_of(span: Span) -> Attributes:
     """The span's attributes, with those that were packed inside others."""
     attributes = span.attributes
-    for convention in CONVENTIONS:
+    for convention in _applying(span):
         if convention.unpack and (unpacked := convention.unpack(span)):
             attributes = attributes | {name: value for name, value in unpacked.items() if value is not None}
     return attributes
 
 
 def reports_error(span: Span) -> bool:
-    return span.status_error or any(c.failed(span) for c in CONVENTIONS if c.failed)
+    return span.status_error or any(c.failed(span) for c in _applying(span) if c.failed)
 
 
 def content_of(span: Span) -> Attributes:
     attributes = span.attributes
-    for convention in CONVENTIONS:
-        if convention.unpack_content:
-            attributes = attributes | convention.unpack_content(span)
+    for convention in _applying(span):
+        if convention.unpack_content and (unpacked := convention.unpack_content(span)):
+            attributes = attributes | unpacked
     return attributes
 
 
 def prompt_of(spans: Iterable[Span]) -> list[MessagePart]:
     """The fullest prompt among spans that show one call."""
-    return _fullest(c.prompt(span) for span in spans for c in CONVENTIONS if c.prompt)
+    return _fullest(c.prompt(span) for span in spans for c in _applying(span) if c.prompt)
 
 
 def reply_of(spans: Iterable[Span]) -> list[MessagePart]:
-    return _fullest(c.reply(span) for span in spans for c in CONVENTIONS if c.reply)
+    return _fullest(c.reply(span) for span in spans for c in _applying(span) if c.reply)
 
 
 def _fullest(found: Iterable[list[MessagePart]]) -> list[MessagePart]:

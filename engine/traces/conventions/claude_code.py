@@ -32,32 +32,25 @@ _ARGUMENTS = {
 _HEADING = re.compile(r"\A\[TOOL (?:INPUT|RESULT): [^\]\n]*\]\n")
 
 
-def _kind(span: Span) -> SpanKind | None:
-    is_ours = span.name.startswith(_PREFIX)
-    return _KINDS.get(span.name.removeprefix(_PREFIX), SpanKind.OTHER) if is_ours else None
+def _kind(span: Span) -> SpanKind:
+    return _KINDS.get(span.name.removeprefix(_PREFIX), SpanKind.OTHER)
 
 
-def _unpack(span: Span) -> Attributes | None:
-    if _kind(span) is None:
-        return None
+def _unpack(span: Span) -> Attributes:
     return {_PREFIX + name: span.attributes[name] for name in _FACTS + _OF_A_TOOL if name in span.attributes}
 
 
 def _failed(span: Span) -> bool:
     attributes = span.attributes
-    return _kind(span) is not None and (
-        attributes.get("success") in (False, "false") or attributes.get("decision") == "reject"
-    )
+    return attributes.get("success") in (False, "false") or attributes.get("decision") == "reject"
 
 
 def _prompt(span: Span) -> list[MessagePart]:
-    return messages.blocks(span.attributes.get("user_prompt"), Role.USER) if _kind(span) else []
+    return messages.blocks(span.attributes.get("user_prompt"), Role.USER)
 
 
 def _reply(span: Span) -> list[MessagePart]:
-    return (
-        messages.blocks(span.attributes.get("response.model_output"), Role.ASSISTANT) if _kind(span) else []
-    )
+    return messages.blocks(span.attributes.get("response.model_output"), Role.ASSISTANT)
 
 
 def _unpack_content(span: Span) -> Attributes:
@@ -90,6 +83,7 @@ CLAUDE_CODE = Convention(
         tool_result=(f"{_PREFIX}result",),
         error_text=(f"{_PREFIX}error",),
     ),
+    applies=lambda span: span.name.startswith(_PREFIX),
     kind=_kind,
     overrules=True,
     unpack=_unpack,

@@ -97,6 +97,8 @@ class Convention:
     names: Vocabulary
     kind: Callable[[Span], SpanKind | None]
     """The kind that the span declares."""
+    applies: Callable[[Span], bool] | None = None
+    """A quick test of whether a span is this library's. No other hook is asked about one that is not."""
     overrules: bool = False
     """Whether its CHAIN or OTHER stands against a later convention that sees a step."""
     implied_kind: Callable[[Span], SpanKind | None] | None = None

@@ -21,7 +21,7 @@ _OUTPUT = (*(f"haystack.{span}.output" for span in _SPANS), "haystack.pipeline.o
 
 
 def _kind(span: Span) -> SpanKind | None:
-    if not span.name.startswith("haystack.") or _runs_tools(span):
+    if _runs_tools(span):
         return None
     component = str(span.attributes.get(_TYPE))
     by_component = (kind for ending, kind in _COMPONENTS.items() if component.endswith(ending))
@@ -70,6 +70,7 @@ HAYSTACK = Convention(
         input=_INPUT,
         output=_OUTPUT,
     ),
+    applies=lambda span: span.name.startswith("haystack."),
     kind=_kind,
     resembles=lambda span: SpanKind.TOOL if _runs_tools(span) else None,
     unpack=_unpack,

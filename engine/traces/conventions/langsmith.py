@@ -20,18 +20,16 @@ _KINDS = {
 
 
 def _kind(span: Span) -> SpanKind | None:
-    return _KINDS.get(str(span.attributes[_KIND]).lower()) if _KIND in span.attributes else None
+    return _KINDS.get(str(span.attributes[_KIND]).lower())
 
 
 def _is_root(span: Span) -> bool:
     """With no span around it, a root gets a made-up parent, whose id is the first half of the trace's."""
-    return _KIND in span.attributes and span.parent_id == span.run_id[:16]
+    return span.parent_id == span.run_id[:16]
 
 
-def _unpack(span: Span) -> Attributes | None:
+def _unpack(span: Span) -> Attributes:
     attributes = span.attributes
-    if _KIND not in attributes:
-        return None
     usage = mapping(attributes.get(f"{_METADATA}usage_metadata"))
     # The attribute is a Python dict of numbers, as text.
     stated = as_text(attributes.get("gen_ai.usage.input_token_details")).replace("'", '"')
@@ -78,9 +76,10 @@ LANGSMITH = Convention(
         input=("langsmith.input",),
         output=("langsmith.output",),
     ),
+    applies=lambda span: _KIND in span.attributes,
     kind=_kind,
     overrules=True,
-    implied_kind=lambda span: SpanKind.CHAIN if _KIND in span.attributes else None,
+    implied_kind=lambda span: SpanKind.CHAIN,
     unpack=_unpack,
     is_root=_is_root,
     unpack_content=_unpack_content,

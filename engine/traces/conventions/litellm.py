@@ -20,8 +20,6 @@ _MAX_LITERAL_CHARS = 200_000
 
 
 def _fields(span: Span) -> Attributes:
-    if span.name != "raw_gen_ai_request":
-        return {}
     return {
         name.rpartition(".")[2]: value for name, value in span.attributes.items() if name.startswith("llm.")
     }
@@ -64,6 +62,7 @@ LITELLM = Convention(
         **usage_names("litellm"),
         user_id=("metadata.user_api_key_end_user_id",),
     ),
+    applies=lambda span: span.name == "raw_gen_ai_request",
     kind=_kind,
     unpack=_unpack,
     prompt=_prompt,

@@ -32,8 +32,6 @@ _USAGE = "response.raw.usage."
 
 
 def _kind(span: Span) -> SpanKind | None:
-    if span.scope not in _SCOPES:
-        return None
     by_event = (_EVENTS[event.name] for event in span.events if event.name in _EVENTS)
     return next((kind for kind, method in _METHODS.items() if method.search(span.name)), next(by_event, None))
 
@@ -76,6 +74,7 @@ LLAMAINDEX = Convention(
     Vocabulary(
         tool_name=("llamaindex.tool_name",), response_model=("llamaindex.model",), **usage_names("llamaindex")
     ),
+    applies=lambda span: span.scope in _SCOPES,
     kind=_kind,
     overrules=True,
     implied_kind=lambda span: SpanKind.CHAIN if span.scope == _OWN_SCOPE else None,

@@ -28,6 +28,7 @@ MASTRA = Convention(
         input=("mastra.agent_run.input", "mastra.workflow_run.input"),
         output=("mastra.agent_run.output", "mastra.workflow_run.output"),
     ),
+    applies=lambda span: _TYPE in span.attributes,
     kind=lambda span: _KINDS.get(str(span.attributes.get(_TYPE))),
     holds_reply=lambda span: _STEP_OUTPUT in span.attributes,
     reply=_reply,

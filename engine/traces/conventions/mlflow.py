@@ -22,13 +22,11 @@ _KINDS = {
 
 
 def _kind(span: Span) -> SpanKind | None:
-    return _KINDS.get(str(parsed(span.attributes[_TYPE])).upper()) if _TYPE in span.attributes else None
+    return _KINDS.get(str(parsed(span.attributes[_TYPE])).upper())
 
 
 def _implied_kind(span: Span) -> SpanKind | None:
     """Reads the default type, UNKNOWN, and those that users make up."""
-    if _TYPE not in span.attributes:
-        return None
     return SpanKind.MODEL if _USAGE in span.attributes else SpanKind.CHAIN
 
 
@@ -36,10 +34,8 @@ def _is_model(span: Span) -> bool:
     return (_kind(span) or _implied_kind(span)) is SpanKind.MODEL
 
 
-def _unpack(span: Span) -> Attributes | None:
+def _unpack(span: Span) -> Attributes:
     attributes = span.attributes
-    if _TYPE not in attributes:
-        return None
     found = {
         name: parsed(value)
         for name, value in attributes.items()
@@ -78,6 +74,7 @@ MLFLOW = Convention(
         input=(_INPUTS,),
         output=(_OUTPUTS,),
     ),
+    applies=lambda span: _TYPE in span.attributes,
     kind=_kind,
     implied_kind=_implied_kind,
     unpack=_unpack,

@@ -30,6 +30,7 @@ SPRING_AI = Convention(
         tool_result=("spring.ai.tool.call.result",),
         documents=("db.vector.query.response.documents",),
     ),
+    applies=lambda span: "spring.ai.kind" in span.attributes or span.scope.startswith("org.springframework"),
     kind=_kind,
     unpack=_unpack,
 )
