@@ -87,7 +87,13 @@ class RunContent:
 
     @property
     def question(self) -> Passage | None:
-        return self._last(Role.USER)
+        """The last user message that a model read. An imported conversation may end with another."""
+        answer = self.answer
+        place = next(
+            (n for n, passage in enumerate(self.transcript) if passage is answer), len(self.transcript)
+        )
+        later = (p for p in self.transcript[place:] if not answer or p.span_id != answer.span_id)
+        return RunContent((*self.transcript[:place], *later))._last(Role.USER)
 
     @property
     def answer(self) -> Passage | None:

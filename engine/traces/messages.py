@@ -34,13 +34,14 @@ _ROLES = {
 }
 _SYSTEM_FIELDS = ("system", "instructions", "system_instruction", "systemInstruction")
 _MESSAGE_LISTS = ("messages", "contents", "choices", "candidates", "generations", "input", "output", "prompt")
+_CALL_LISTS = ("tool_calls", "toolCalls", "function_call")
 _CALL_BLOCKS = ("toolUse", "function_call", "functionCall", "tool_call")
 _RESULT_BLOCKS = ("toolResult", "function_response", "functionResponse", "tool_call_result")
 _CALL_TYPES = ("tool_call", "tool-call", "tool_use", "function_call")
 _RESULT_TYPES = ("tool_call_response", "tool-result", "tool_result", "_call_output", "tool-error")
 _TEXT_TYPES = ("", "text", "input_text", "output_text", "refusal")
 _CALL_IDS = ("call_id", "tool_call_id", "toolCallId", "tool_use_id", "toolUseId", "id")
-_TOOL_NAMES = ("name", "toolName", "tool_name")
+_TOOL_NAMES = ("name", "toolName", "tool_name", "function")
 _REPR = re.compile(r"\s*(?:[{\[]|[A-Z]\w+\(\w+=)")
 _TOOL_MARK = re.compile(r"\[tool(-result)?: ([\w.-]{1,100})\]")
 """What Mastra writes in a prompt in place of a tool call or its result."""
@@ -113,7 +114,8 @@ def message(fields: Attributes, role: Role) -> list[MessagePart]:
     if declared is None and fields.get("role"):
         parts = mark_unknown_role(parts, role)
     listed = {part.call_id for part in parts if part.call_id}
-    for call in items(parsed(first(fields, ("tool_calls", "toolCalls", "function_call")))):
+    calls = first(fields, _CALL_LISTS) or first(mapping(fields.get("additional_kwargs")), _CALL_LISTS)
+    for call in items(parsed(calls)):
         part = tool_call(mapping(call))
         if part.call_id not in listed:
             parts.append(part)
@@ -170,6 +172,10 @@ def _block(block: Attributes, role: Role) -> list[MessagePart]:
         return [_result(block)]
     if kind.endswith(_CALL_TYPES) or "function" in block or (not kind and "toolCallId" in block):
         return [tool_call(block)]
+    if kind.endswith("_call"):  # One of the Responses API's own tools, which may hold its result too.
+        named = block | {"name": block.get("name") or kind.removesuffix("_call")}
+        has_ended = first(block, ("output", "error")) is not None or block.get("status") == "failed"
+        return [tool_call(named), *([_result(named)] if has_ended else [])]
     if kind in ("document", "search_result"):
         source = block.get("content") or mapping(block.get("source"))
         is_text = not isinstance(source, dict) or source.get("type") == "text"
@@ -196,7 +202,11 @@ def tool_call(fields: Attributes) -> MessagePart:
     function = mapping(fields.get("function")) or fields
     return MessagePart(
         Role.TOOL_CALL,
-        as_text(parsed(first(function, ("arguments", "args", "input", "tool_kwargs", "server_tool_call")))),
+        as_text(
+            parsed(
+                first(function, ("arguments", "args", "input", "tool_kwargs", "action", "server_tool_call"))
+            )
+        ),
         label(first(function, _TOOL_NAMES)),
         label(first(fields, _CALL_IDS)),
     )
@@ -206,8 +216,9 @@ def _result(fields: Attributes) -> MessagePart:
     fields = mapping(fields.get("origin")) | fields
     value = first(fields, ("response", "result", "output", "content", "error", "server_tool_call_response"))
     failed = (
-        first(fields, ("is_error", "isError", "error")) is True
-        or fields.get("status") == "error"
+        first(fields, ("is_error", "isError")) is True
+        or bool(fields.get("error"))
+        or fields.get("status") in ("error", "failed")
         or (isinstance(value, dict) and value.get("type") in ("error-text", "error-json"))
     )
     return MessagePart(

@@ -11,7 +11,7 @@ TURN_ID = "jurat.turn_id"
 ROOT = "jurat.root"
 CONTROL_FLOW = "jurat.control_flow"
 RESEMBLES = "jurat.resembles"
-"""Only erasure writes these two, to keep what it concluded from the attributes that it removes."""
+"""Only Jurat writes these two: erasure, to keep what it concluded from attributes, and imports."""
 
 _KINDS = {
     "invoke_agent": SpanKind.AGENT,

@@ -5,7 +5,7 @@ from engine.traces.spans import Span
 from engine.traces.values import Attributes
 
 _KINDS = {"chat_client": SpanKind.AGENT, "tool_call": SpanKind.TOOL}
-_MODELS = ("gen_ai.request.model", "gen_ai.response.model")
+_MODEL = "gen_ai.response.model"
 
 
 def _kind(span: Span) -> SpanKind | None:
@@ -18,7 +18,7 @@ def _kind(span: Span) -> SpanKind | None:
 
 def _unpack(span: Span) -> Attributes:
     """Micrometer, which records these spans, writes `none` for a value that it does not know."""
-    return {name: "" for name in _MODELS if span.attributes.get(name) == "none"}
+    return {_MODEL: ""} if span.attributes.get(_MODEL) == "none" else {}
 
 
 SPRING_AI = Convention(
@@ -30,7 +30,6 @@ SPRING_AI = Convention(
         tool_result=("spring.ai.tool.call.result",),
         documents=("db.vector.query.response.documents",),
     ),
-    applies=lambda span: "spring.ai.kind" in span.attributes or span.scope.startswith("org.springframework"),
     kind=_kind,
     unpack=_unpack,
 )

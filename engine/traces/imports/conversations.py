@@ -1,16 +1,19 @@
 """Converts conversations in OpenAI's or Anthropic's message format.
 
-A conversation is one run: an agent step, with a model call for each reply and a tool call for each result.
+A conversation is one run: an agent step, with a model call for each reply, and a step for each tool call.
 """
 
 import json
 import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from engine.text import digest
 from engine.traces import limits, messages
 from engine.traces.content import Role
+from engine.traces.control_flow import Ending
+from engine.traces.conventions import jurat
 from engine.traces.imports.converted import Converted
 from engine.traces.imports.rows import BadRow, Row, RowKind, is_message, messages_in, request_in, snake_case
 from engine.traces.imports.spans import NewSpan, scalars
@@ -24,6 +27,7 @@ _ENDED = 1
 _SESSION_KEYS = ("session_id", "thread_id", "conversation_id")
 _ASSISTANT = ("assistant", "ai", "model", "agent")
 _SCORE_WORDS = {"reward", "score", "rating", "grade", "success", "passed", "resolved", "correct", "accuracy"}
+_NOT_SCORE_WORDS = {"answer", "option", "choice", "max", "min", "threshold"}
 _SCORE_GROUPS = ("scores", "rewards")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _ROLES = (*_ASSISTANT, "system", "developer", "user", "human", "tool", "function")
@@ -61,14 +65,16 @@ def _scores(fields: Attributes) -> Iterator[tuple[str, Value]]:
     named = {
         name: value
         for name, value in (mapping(fields.get("reward_info")) | fields).items()
-        if not _SCORE_WORDS.isdisjoint(snake_case(name).split("_"))
+        if (words := set(snake_case(name).split("_"))) & _SCORE_WORDS and not words & _NOT_SCORE_WORDS
     }
     for group in _SCORE_GROUPS:
         named |= mapping(fields.get(group))
-    for name, value in named.items():
+    for name, given in named.items():
+        is_stated = isinstance(given, dict) and "value" in given
+        value = mapping(given)["value"] if is_stated else given
         if isinstance(value, str) and _NUMBER.fullmatch(value):
             yield name, float(value)
-        elif isinstance(value, int | float):
+        elif is_stated or isinstance(value, int | float):
             yield name, value
 
 
@@ -83,11 +89,14 @@ def _spans(fields: Attributes, run_id: str) -> list[NewSpan]:
     if system := first(request, ("system", "instructions", "system_prompt")):
         conversation.insert(0, {"role": "system", "content": system})
     steps = _Steps(label(request.get("model")))
-    if (response := _response(fields)) and not _is_reply(conversation[-1]):
-        # This is the log of one call, so the replies in its request are of calls that were logged before.
-        steps.add_call(conversation, _replies_in(response), response)
-    else:
+    response = {} if _is_reply(conversation[-1]) else _response(fields)
+    if not response:
         steps.add_all(conversation, fields)
+    elif isinstance(fields.get("output"), str):
+        steps.add_all(conversation + _replies_in(response), fields)
+    else:
+        steps.add_log(conversation, response)
+    steps.add_unanswered()
     metadata = mapping(fields.get("metadata"))
     known = metadata | fields
     root = scalars(known, "metadata.") | {
@@ -100,10 +109,25 @@ def _spans(fields: Attributes, run_id: str) -> list[NewSpan]:
     # Spans with the same times are ordered by their ids.
     ids = [f"{number:06x}{run_id[:10]}" for number in range(1, len(steps.steps) + 2)]
     resource = {"service.version": known.get("release")}
-    return [NewSpan(ids[0], None, "conversation", 0, _ENDED, root, resource=resource)] + [
+    return [
+        NewSpan(
+            ids[0],
+            None,
+            "conversation",
+            0,
+            _ENDED,
+            root,
+            "" if _failed(fields) or _failed(response) else None,
+            resource,
+        )
+    ] + [
         NewSpan(span_id, ids[0], name, 0, _ENDED, attributes, "" if failed else None, resource)
         for span_id, (name, attributes, failed) in zip(ids[1:], steps.steps, strict=True)
     ]
+
+
+def _failed(record: Attributes) -> bool:
+    return bool(record.get("error")) or str(record.get("status")).lower() in ("failed", "error")
 
 
 def _response(fields: Attributes) -> Attributes:
@@ -174,6 +198,24 @@ class _Steps:
         # No call read what follows the last reply, so it is recorded after that reply.
         last_reply += new
 
+    def add_log(self, conversation: list[Attributes], response: Attributes) -> None:
+        """Adds the log of one call. Its request's replies were logged before, but this turn's tools count."""
+        asked = [
+            n
+            for n, message in enumerate(conversation)
+            if any(part.role is Role.USER for part in _parts(message))
+        ]
+        for message in conversation[asked[-1] + 1 if asked else 0 :]:
+            self._await_calls([message])
+            self._add_results(message)
+        self.add_call(conversation, _replies_in(response), response)
+
+    def add_unanswered(self) -> None:
+        """Adds each call that has no result. It may have run, so it is a step whose outcome is unknown."""
+        for call in (call for calls in self._awaited.values() for call in calls):
+            self._add_tool(call, {jurat.CONTROL_FLOW: Ending.PAUSED.value}, failed=False)
+        self._awaited.clear()
+
     def add_call(self, prompt: list[Attributes], reply: list[Attributes], response: Attributes) -> None:
         attributes: Attributes = {
             "gen_ai.operation.name": "chat",
@@ -183,12 +225,25 @@ class _Steps:
             "gen_ai.output.messages": reply,  # type: ignore[dict-item]
             **usage_attributes(response.get("usage")),
         }
+        if any(part.role is Role.TOOL_CALL for message in reply for part in _parts(message)):
+            self.add_unanswered()
         self.steps.append(("chat", attributes, False))
-        calls = [part for message in reply for part in _parts(message) if part.role is Role.TOOL_CALL]
-        if calls:
-            self._awaited.clear()
-        for call in calls:
+        self._await_calls(reply)
+        for message in reply:  # A tool that the provider runs has its result in the same reply.
+            self._add_results(message)
+
+    def _await_calls(self, reply: list[Attributes]) -> None:
+        for call in (part for message in reply for part in _parts(message) if part.role is Role.TOOL_CALL):
             self._awaited[call.call_id or call.tool_name].append(call)
+
+    def _add_tool(self, call: MessagePart, ending: Attributes, failed: bool) -> None:
+        attributes: Attributes = {
+            "gen_ai.operation.name": "execute_tool",
+            "gen_ai.tool.name": call.tool_name,
+            "gen_ai.tool.call.id": call.call_id,
+            "gen_ai.tool.call.arguments": call.text or None,
+        }
+        self.steps.append(("execute_tool", attributes | ending, failed))
 
     def _repeats(self, new: list[Attributes]) -> list[Attributes]:
         """The earlier copies of a message such as "Yes". Without them, the reader takes it for history."""
@@ -208,15 +263,8 @@ class _Steps:
         """Adds a tool call for each result in the message. Returns whether it held nothing else."""
         parts = _parts(message)
         for result in filter(is_tool_result, parts):
-            call = self._request_for(result)
-            attributes: Attributes = {
-                "gen_ai.operation.name": "execute_tool",
-                "gen_ai.tool.name": call.tool_name if call else result.tool_name,
-                "gen_ai.tool.call.id": call.call_id if call else result.call_id,
-                "gen_ai.tool.call.arguments": call.text if call else None,
-                "gen_ai.tool.call.result": result.text,
-            }
-            self.steps.append(("execute_tool", attributes, result.role is Role.TOOL_ERROR))
+            call = self._request_for(result) or replace(result, text="")
+            self._add_tool(call, {"gen_ai.tool.call.result": result.text}, result.role is Role.TOOL_ERROR)
         return all(map(is_tool_result, parts))
 
     def _request_for(self, result: MessagePart) -> MessagePart | None:

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from engine.traces import messages
+from engine.traces.content import Role
 from engine.traces.imports.converted import Converted
 from engine.traces.imports.rows import BadRow, Row, RowKind, snake_case, with_snake_case
 from engine.traces.imports.spans import NewSpan, run_id_of, scalars, span_id_of, time_ns
@@ -20,6 +22,7 @@ _OWN_LISTS = {
 """A batch export has a column for each score's name, with a list of values. These lists are no scores."""
 _BOOLEANS: dict[Value, bool] = {"True": True, "False": False}
 _OTEL_PARTS = ("attributes", "resourceAttributes", "scope")
+_TYPE, _OUTPUT = "langfuse.observation.type", "langfuse.observation.output"
 _STAGES = ("SPAN", "AGENT", "CHAIN")
 
 
@@ -105,6 +108,7 @@ def _add_spans(run_id: str, trace: _Trace, out: Converted) -> None:
     for row in trace.observations.values():
         with out.reading(row):
             spans.append((row, _span(row.fields, shared)))
+    _mark_tools([span for _, span in spans])
     if trace.row and spans:
         spans += _give_root(run_id, trace, trace.row, [span for _, span in spans])
     listed = {
@@ -116,6 +120,18 @@ def _add_spans(run_id: str, trace: _Trace, out: Converted) -> None:
             out.add_span(run_id, span)
             lost.discard(span.span_id)
     out.mark_lost(run_id, lost)
+
+
+def _mark_tools(spans: list[NewSpan]) -> None:
+    """Before Langfuse had a type for tools, a call was a plain span named as the model asked."""
+    outputs = (span.attributes.get(_OUTPUT) for span in spans if span.attributes[_TYPE] == "generation")
+    parts = (part for output in outputs for part in messages.read(output, Role.ASSISTANT))
+    asked = {part.tool_name for part in parts} - {
+        span.name for span in spans if span.attributes[_TYPE] == "tool"
+    }
+    for span in spans:
+        if span.attributes[_TYPE] == "span" and span.name in asked:
+            span.attributes[_TYPE] = "tool"
 
 
 def _give_root(run_id: str, trace: _Trace, row: Row, spans: list[NewSpan]) -> list[tuple[Row, NewSpan]]:
@@ -143,7 +159,7 @@ def _give_root(run_id: str, trace: _Trace, row: Row, spans: list[NewSpan]) -> li
         min(span.start_ns for span in spans),
         max(span.end_ns for span in spans),
         {"langfuse.observation.type": "span", **_identity(fields), **own},
-        roots[0].error if len(roots) == 1 else None,
+        max(roots, key=lambda span: span.end_ns).error,
         roots[0].resource,
     )
     for span in roots:

@@ -84,7 +84,12 @@ def _add_spans(run_id: str, rows: list[Row], out: Converted) -> None:
         each for run in runs for each in items(run.get("child_run_ids")) if isinstance(each, str) and each
     ]
     is_lone_root = len(runs) == 1 and not runs[0]["parent_run_id"] and _type(runs[0]) == "chain"
-    if is_lone_root and (children or usage_attributes(runs[0], runs[0].get("token_usage"))):
+    # A root's tokens are the sum of its trace's, which shows missing children where they are not listed.
+    tokens = [(run, amount(run.get("prompt_tokens")) or 0) for run in runs]
+    of_root = sum(used for run, used in tokens if not run["parent_run_id"])
+    of_calls = sum(used for run, used in tokens if _type(run) in ("generation", "embedding"))
+    is_partial = not children and of_root > of_calls
+    if is_partial or (is_lone_root and (children or usage_attributes(runs[0], runs[0].get("token_usage")))):
         out.reject(rows[0], _ONLY_A_ROOT)
         return
     lost = {span_id_of(each) for each in (*children, *map(_id, runs))}

@@ -3,6 +3,7 @@
 from engine.traces.values import Attributes, Value, count, first, mapping
 
 _DETAILS = ("input_token_details", "input_tokens_details", "prompt_token_details", "prompt_tokens_details")
+_OUTPUT_DETAILS = ("completion_tokens_details", "output_tokens_details")
 
 
 def usage_attributes(*candidates: Value) -> Attributes:
@@ -26,5 +27,9 @@ def usage_attributes(*candidates: Value) -> Attributes:
             "gen_ai.usage.output_tokens": tokens_out,
             "gen_ai.usage.cache_read.input_tokens": read,
             "gen_ai.usage.cache_creation.input_tokens": written,
+            "gen_ai.usage.total_tokens": count(usage.get("total_tokens")),
+            "gen_ai.usage.reasoning.output_tokens": count(
+                mapping(first(usage, _OUTPUT_DETAILS)).get("reasoning_tokens")
+            ),
         }
     return {}

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from engine.traces import limits
 from engine.traces.imports.rows import with_snake_case
 from engine.traces.records import TooLarge, UnreadableTraces, summarise
-from engine.traces.runs import RunStatus
+from engine.traces.runs import RunStatus, StepOutcome
 from engine.traces.spans import read_spans
 from engine.traces.wire.files import decode_upload
 from tests.support.captures import READER
@@ -145,6 +145,53 @@ def test_failures_survive():
     assert read([ASKED, BLOCKS[0], failed, ANSWERED])[0].error_steps == 1
     assert read(OBSERVATIONS[0] | {"level": "ERROR"}, *OBSERVATIONS[1:])[0].status is RunStatus.FAILED
     assert read(RUNS[0] | {"error": "boom"}, *RUNS[1:])[0].status is RunStatus.FAILED
+
+
+REFUND = {"role": "assistant", "tool_calls": [{"id": "a", "function": "refund", "args": {}}]}
+RUN_BY_PROVIDER = [
+    {"type": "mcp_tool_use", "id": "a", "name": "refund", "input": {}},
+    {"type": "mcp_tool_result", "tool_use_id": "a", "is_error": True, "content": "No."},
+]
+
+
+@pytest.mark.parametrize(
+    ("rest", "more", "outcome"),
+    [
+        ([REFUND], {}, StepOutcome.UNKNOWN),
+        ([REFUND, {"role": "tool", "tool_call_id": "a", "error": "No."}], {}, StepOutcome.ERROR),
+        ([REFUND, {"role": "tool", "content": "ok"}], {"output": "Done."}, StepOutcome.SUCCESS),
+        ([REFUND, {"role": "tool", "content": "ok"}], {"response": ANSWERED}, StepOutcome.SUCCESS),
+        ([{"role": "assistant", "content": RUN_BY_PROVIDER}], {}, StepOutcome.ERROR),
+        ([{"type": "mcp_call", "id": "a", "name": "refund", "output": "ok"}], {}, StepOutcome.SUCCESS),
+    ],
+)
+def test_every_tool_call_of_a_conversation_is_a_step(rest, more, outcome):
+    run, _ = read({"messages": [{"role": "user", "content": "Refund me."}, *rest], **more})
+    assert [(step.tool_name, step.outcome) for step in run.steps if step.tool_name] == [("refund", outcome)]
+
+
+def test_a_conversation_keeps_its_failure_its_hidden_tokens_and_its_question():
+    said = [
+        {"role": role, "content": text}
+        for role, text in (("user", "Hi"), ("assistant", "Yes?"), ("user", "Bye"))
+    ]
+    row = {
+        "messages": said,
+        "error": "Timeout",
+        "usage": {"prompt_tokens": 9, "completion_tokens": 5, "total_tokens": 514},
+    }
+    assert (read(row)[0].status, read(row)[0].output_tokens) == (RunStatus.FAILED, 505)
+    assert READER.read_content(decode_upload(lines([row])).batch.records).question.text == "Hi"
+
+
+def test_a_plain_span_that_the_model_asked_for_is_a_tool_call():
+    plain = [each | {"type": "SPAN"} if each["type"] == "TOOL" else each for each in OBSERVATIONS]
+    assert plain != OBSERVATIONS and read(TRACE, *plain)[0].tool_calls == 1
+
+
+def test_a_root_with_more_tokens_than_its_children_is_refused():
+    converted = decode_upload(lines([RUNS[0] | {"prompt_tokens": 9000}, *RUNS[1:]]))
+    assert converted.batch.records == [] and "child runs" in summarise(converted.batch.rejections)
 
 
 def test_a_run_that_lacks_a_listed_span_is_not_whole():
