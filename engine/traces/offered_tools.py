@@ -44,7 +44,7 @@ def _definitions(value: Value) -> Iterator[Attributes]:
         if isinstance(item, str) and as_text(item) and " " not in item:
             yield {"name": item}
         elif isinstance(item, dict):
-            tool = mapping(item.get("function")) or item
+            tool = mapping(first(item, ("function", "data"))) or item
             if isinstance(name := tool.get("name"), str):
                 fields = {
                     "description": tool.get("description"),

@@ -32,9 +32,9 @@ async def test_an_operator_migrates_and_makes_projects(unstarted, command):
     serving = await unstarted.start("serve")
     seen = [await Jurat(unstarted, made["key"]).get("/whoami") for made in (first, second, spare)]
     assert [(who["project"], who["is_first_project"], len(who["scopes"])) for who in seen] == [
-        ("shop", True, 7),
-        ("desk", False, 7),
-        ("desk", False, 7),
+        ("shop", True, 8),
+        ("desk", False, 8),
+        ("desk", False, 8),
     ]
     assert await serving.stop() == 0
 

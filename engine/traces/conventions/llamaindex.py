@@ -72,7 +72,10 @@ def _reply(span: Span) -> list[MessagePart]:
 
 LLAMAINDEX = Convention(
     Vocabulary(
-        tool_name=("llamaindex.tool_name",), response_model=("llamaindex.model",), **usage_names("llamaindex")
+        tool_name=("llamaindex.tool_name",),
+        response_model=("llamaindex.model",),
+        tool_definitions=("additional_kwargs.tools",),
+        **usage_names("llamaindex"),
     ),
     applies=lambda span: span.scope in _SCOPES,
     kind=_kind,

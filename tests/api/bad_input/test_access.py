@@ -17,6 +17,8 @@ SAFE_FOR_A_STRANGER = {
     "POST /datasets/{dataset_id}/versions": "It makes a dataset of the stranger's own with that name.",
     "POST /evaluation/approvals/decisions": "It answers 200, with a refusal for each id.",
     "POST /evaluation/evaluations/cancel": "Its body is a filter, which matches nothing.",
+    "POST /scores": "The score is the stranger's own, for a trace of that id that it may yet send.",
+    "POST /score-links": "So is any score that the link posts.",
 }
 
 
@@ -66,5 +68,6 @@ async def test_another_project_can_neither_see_nor_change_anything(jurat, model)
             expected = 400 if "content" in call.options else 404
             assert response.status_code == expected, f"{call.route}: {response.text}"
     assert (await jurat.get(f"/evaluation/approvals/{ids['approval_id']}"))["state"] == "pending"
+    assert [score["name"] for score in await jurat.items("/scores")] == [NAMED]
     assert len(await jurat.items(f"/datasets/{ids['dataset_id']}/versions")) == 1
     assert (await jurat.get(f"/experiments/{ids['experiment_id']}"))["state"] == "running"

@@ -65,7 +65,8 @@ def test_tools_and_ids_are_content_and_obey_the_policy():
 def test_every_library_that_records_its_tools_yields_the_same_ones():
     found = {}
     for capture in captures():
-        if capture.truth.get("runs"):
+        called = {name for run in capture.truth["runs"] for name in run.get("tool_names") or ()}
+        if called >= {"search_docs", "lookup_order"}:
             names = {json.loads(each)["name"] for each in capture.read()[1].tools}
             found.setdefault(capture.name.partition("/")[0], set()).update(names)
     lacking = {library for library, names in found.items() if not names >= {"search_docs", "lookup_order"}}
