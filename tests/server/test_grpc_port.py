@@ -59,6 +59,7 @@ def counted(receiver, name, **labels):
     return receiver.ctx.metrics.registry.get_sample_value(f"jurat_{name}_total", labels)
 
 
+@pytest.mark.slow
 async def test_a_store_that_is_down_asks_for_a_retry_and_the_exporter_obeys(receiver, db, tmp_path, caplog):
     async with aclosing(Database(f"sqlite:///{tmp_path}/unmounted/jurat.db")) as receiver.ctx.db:
         error = await call(receiver.url, KEY, b"")

@@ -1,5 +1,7 @@
 from datetime import datetime, timedelta
 
+import pytest
+
 from tests.support.client import COMPLETED, GROUNDED, REFUND_WITHIN_TOTAL, STEP
 from tests.support.problems import refused
 from tests.support.sampling import (
@@ -50,6 +52,7 @@ async def test_every_thumbs_down_is_judged_whenever_it_arrives(judging, model):
     assert (len(model.requests), (await why(judging, liked, rule))["state"]) == (2, "filtered")
 
 
+@pytest.mark.slow
 async def test_the_costly_judge_runs_where_the_cheap_check_failed_but_not_on_a_backfilled_past(
     judging, model
 ):
@@ -155,6 +158,7 @@ async def test_a_request_with_a_delay_waits_uncharged_and_can_be_cancelled(judgi
     assert "End the delay" in str(history)
 
 
+@pytest.mark.slow
 async def test_a_rule_keeps_a_run_that_a_delayed_request_holds(jurat):
     version, run_id = await jurat.evaluator(COMPLETED), await jurat.ingest(support_run())
     rule, waiting = (
@@ -168,6 +172,7 @@ async def test_a_rule_keeps_a_run_that_a_delayed_request_holds(jurat):
     await explained_as(jurat, run_id, rule, "scored")
 
 
+@pytest.mark.slow
 async def test_only_the_runs_own_current_score_selects_it(jurat):
     rule, sent = await set_rule(jurat, COMPLETED, where={"score:thumbs": False}), support_run()
     await jurat.score(sent.run_id, "thumbs", False)

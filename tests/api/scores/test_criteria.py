@@ -82,6 +82,7 @@ async def test_a_gate_holds_a_criterion_that_the_weighted_score_hides(judging, m
     refused(await judging.request("POST", "/experiments", json=body), 400, "invalid_request", "tone")
 
 
+@pytest.mark.slow
 async def test_a_percentile_monitor_fires_on_a_tail_that_the_mean_hides(jurat):
     run_id = await jurat.ingest(support_run())
     for number, seconds in enumerate([1] * 30 + [10] * 10):

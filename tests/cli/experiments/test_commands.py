@@ -4,6 +4,8 @@ import signal
 import sys
 from xml.etree import ElementTree
 
+import pytest
+
 from tests.support.client import GATED
 from tests.support.experiments import EXACT, Experiment, dataset, item, json_lines, right
 from tests.support.scripted_model import replies
@@ -54,6 +56,7 @@ async def test_crashes_and_timeouts_fail_a_gate_in_every_format(jurat, tmp_path)
     assert (await jurat.get("/evaluation/evaluators/exact"))["version_count"] == 1
 
 
+@pytest.mark.slow
 async def test_an_interrupted_experiment_resumes_without_repeating_an_item(jurat, tmp_path):
     await jurat.set_policy()
     run = files(tmp_path, 4, "[ $n = 2 ] && [ ! -e resumed ] && sleep 600")
@@ -77,6 +80,7 @@ async def test_an_interrupted_experiment_resumes_without_repeating_an_item(jurat
     assert (tmp_path / "calls").read_text().split() == ["0", "1", "2", "2", "3"]
 
 
+@pytest.mark.slow
 async def test_a_runner_lists_the_calls_that_await_approval_and_can_detach(judging, model, tmp_path):
     model.enqueue(replies.tool_use(("test__gated", {"query": "A-1042"})))
     await judging.evaluator(GATED, "judge")

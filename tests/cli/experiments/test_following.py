@@ -54,6 +54,7 @@ async def test_a_second_approval_is_shown_although_the_count_never_moved(judging
         await judging.decide(approval)
 
 
+@pytest.mark.slow
 async def test_the_command_stops_waiting_for_a_held_judge_and_a_resume_gets_the_scores(
     judging, model, tmp_path
 ):
