@@ -95,11 +95,9 @@ class RunReader:
         nodes, drafts = trace.nodes, trace.steps
         steps = tuple(self._step(draft) for draft in drafts)
         model_calls = sum(draft.kind is SpanKind.MODEL for draft in drafts)
-        used = (
-            totals.add_up(steps)
-            if model_calls or (trace.roots and drafts and not _reports_usage(trace))
-            else totals.Totals()
-        )
+        has_unlisted_calls = bool(drafts) and not model_calls and _reports_usage(trace)
+        is_countable = model_calls or (trace.roots and drafts and not has_unlisted_calls)
+        used = totals.add_up(steps) if is_countable else totals.Totals()
         # Steps come first, so that a gateway in front of the agent does not lend the run its name.
         spans = [draft.head.span for draft in drafts] + [node.span for node in nodes]
         resources = list({id(span.resource): span.resource for span in spans}.values())
@@ -116,7 +114,7 @@ class RunReader:
             end_ns=max(times, default=0),
             duration_ms=_duration_ms([root.span for root in trace.roots]),
             model_calls=model_calls,
-            unlisted_model_calls=int(not model_calls and bool(drafts) and _reports_usage(trace)),
+            unlisted_model_calls=int(has_unlisted_calls),
             tool_calls=sum(draft.kind is SpanKind.TOOL for draft in drafts),
             error_steps=sum(draft.began_failure for draft in drafts),
             input_tokens=used.input_tokens,

@@ -109,18 +109,8 @@ def _spans(fields: Attributes, run_id: str) -> list[NewSpan]:
     # Spans with the same times are ordered by their ids.
     ids = [f"{number:06x}{run_id[:10]}" for number in range(1, len(steps.steps) + 2)]
     resource = {"service.version": known.get("release")}
-    return [
-        NewSpan(
-            ids[0],
-            None,
-            "conversation",
-            0,
-            _ENDED,
-            root,
-            "" if _failed(fields) or _failed(response) else None,
-            resource,
-        )
-    ] + [
+    error = "" if _failed(fields) or _failed(response) else None
+    return [NewSpan(ids[0], None, "conversation", 0, _ENDED, root, error, resource)] + [
         NewSpan(span_id, ids[0], name, 0, _ENDED, attributes, "" if failed else None, resource)
         for span_id, (name, attributes, failed) in zip(ids[1:], steps.steps, strict=True)
     ]
@@ -170,6 +160,10 @@ def _parts(message: Attributes) -> list[MessagePart]:
     return messages.known_parts(message, Role.ASSISTANT if _is_reply(message) else Role.USER) or []
 
 
+def _calls_in(reply: list[Attributes]) -> list[MessagePart]:
+    return [part for message in reply for part in _parts(message) if part.role is Role.TOOL_CALL]
+
+
 class _Steps:
     def __init__(self, model: str | None) -> None:
         self.steps: list[tuple[str, Attributes, bool]] = []
@@ -206,7 +200,7 @@ class _Steps:
             if any(part.role is Role.USER for part in _parts(message))
         ]
         for message in conversation[asked[-1] + 1 if asked else 0 :]:
-            self._await_calls([message])
+            self._await_calls(_calls_in([message]))
             self._add_results(message)
         self.add_call(conversation, _replies_in(response), response)
 
@@ -225,15 +219,15 @@ class _Steps:
             "gen_ai.output.messages": reply,  # type: ignore[dict-item]
             **usage_attributes(response.get("usage")),
         }
-        if any(part.role is Role.TOOL_CALL for message in reply for part in _parts(message)):
+        if calls := _calls_in(reply):
             self.add_unanswered()
         self.steps.append(("chat", attributes, False))
-        self._await_calls(reply)
+        self._await_calls(calls)
         for message in reply:  # A tool that the provider runs has its result in the same reply.
             self._add_results(message)
 
-    def _await_calls(self, reply: list[Attributes]) -> None:
-        for call in (part for message in reply for part in _parts(message) if part.role is Role.TOOL_CALL):
+    def _await_calls(self, calls: list[MessagePart]) -> None:
+        for call in calls:
             self._awaited[call.call_id or call.tool_name].append(call)
 
     def _add_tool(self, call: MessagePart, ending: Attributes, failed: bool) -> None:
