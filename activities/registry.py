@@ -15,6 +15,7 @@ from services import worker_checks
 from services.batches import worker as batch_worker
 from services.context import WorkerContext
 from services.experiments import worker as experiment_worker
+from services.experiments.early_stop import EarlyStopper
 from services.experiments.lifecycle import cancel_if_running
 from services.sampling import backfill_worker, backfills
 
@@ -32,7 +33,7 @@ def ordinary_activities(ctx: WorkerContext) -> list[Activity]:
         _bind(ctx, evaluation.open_approvals, lifecycle.open_approvals, lifecycle.halt_approvals),
         _bind(ctx, evaluation.read_approvals, lifecycle.read_approvals, lifecycle.halt_approvals),
         _bind(ctx, evaluation.record_outcome, lifecycle.record_outcome, lifecycle.record_failure),
-        _bind(ctx, bulk.advance_experiment, experiment_worker.advance, experiment_worker.fail),
+        _bind(ctx, bulk.advance_experiment, EarlyStopper().advance, experiment_worker.fail),
         _bind(ctx, bulk.cancel_experiment, cancel_if_running),
         _bind(ctx, bulk.advance_backfill, _advance_backfill, backfill_worker.fail),
         _bind(ctx, bulk.cancel_backfill, backfills.cancel_unless_ended),

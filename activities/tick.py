@@ -15,6 +15,7 @@ from temporalio import activity
 from services.batches.queue import gather_batches
 from services.context import WorkerContext
 from services.evaluations.reconciler import reconcile
+from services.experiments.scratch import discard_scratch_datasets
 from services.experiments.worker import revive_experiments
 from services.monitoring.monitors import check_monitors, fold_tallies
 from services.monitoring.webhooks import deliver_webhooks
@@ -43,6 +44,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     check_monitors,
     deliver_webhooks,
     enforce_retention,
+    discard_scratch_datasets,
 )
 """Their function names are the values of a metric label, so renaming one breaks operators' alerts."""
 

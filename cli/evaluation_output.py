@@ -1,11 +1,10 @@
 """An evaluation, a result or an approval, shown to a person."""
 
-import json
-
 from cli.output import moment, plain, print_fields
 from cli.references import version_name
 from engine.money import dollars
 from jurat.client import Json
+from jurat.text import call_text
 
 
 def label_text(holder: Json) -> str:
@@ -63,12 +62,6 @@ def print_evaluation(evaluation: Json) -> None:
             "Workflow": evaluation["workflow_id"],
         }
     )
-
-
-def call_text(approval: Json) -> str:
-    hidden = approval["arguments_withheld"]
-    arguments = f"withheld: {hidden}" if hidden else json.dumps(approval["arguments"], ensure_ascii=False)
-    return f"{approval['tool_name']}({arguments})"
 
 
 def print_approval(approval: Json) -> None:

@@ -20,7 +20,7 @@ from typer.core import TyperGroup
 
 from cli import commands
 from cli.output import say
-from jurat.errors import OWN_ERROR, CommandError
+from jurat.errors import OWN_ERROR, JuratError
 
 _PACKAGES = (
     "activities",
@@ -125,7 +125,7 @@ def main() -> None:
         sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
         root = typer.main.get_group(build(only=sys.argv[1:]))
         root(with_default_command(root, sys.argv[1:]), prog_name="jurat")
-    except CommandError as error:
+    except JuratError as error:
         say(f"Error: {error}", "red", stderr=True)
         sys.exit(error.exit_code)
     except Exception as error:

@@ -1,7 +1,6 @@
 """Printing for people and for programs. Text from the server is never markup or a terminal escape."""
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from engine.money import parse_dollars
+from jurat.text import escaped
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,7 +19,6 @@ Limit = Annotated[int, typer.Option("--limit", min=1, help="The most rows to sho
 Column = str | Callable[[Any], object]
 """A key of the row, or a function of it."""
 
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _PIPED_WIDTH = 240
 
 
@@ -49,7 +48,7 @@ def plain(value: object) -> str:
             return f"{value:.3f}".rstrip("0").removesuffix(".")
         case list() | tuple():
             return ", ".join(map(plain, value)) or "-"
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(value))
+    return escaped(str(value))
 
 
 def moment(iso_time: str | None) -> str | None:

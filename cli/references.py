@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from jurat.client import Json, segment
-from jurat.errors import CommandError
+from jurat.references import version_ref
 
 Kind = Literal["run", "step", "session"]
 VersionArgument = Annotated[str, typer.Argument(metavar="EVALUATOR@VERSION", help="Such as grounded@1.")]
@@ -13,15 +13,6 @@ EvaluatorOption = Annotated[str | None, typer.Option("--evaluator", help="NAME, 
 Python = Annotated[
     str | None, typer.Option(help="The interpreter that runs your checks. Default: the active environment's.")
 ]
-
-
-def version_ref(text: str) -> dict[str, str | int]:
-    name, _, version = text.partition("@")
-    if not version:
-        raise CommandError(
-            f"Name the version too, as in {name}@1: there is no latest. `jurat evaluators list` shows them."
-        )
-    return {"evaluator_id": name, "version": int(version) if version.isdecimal() else version}
 
 
 def version_path(text: str) -> str:

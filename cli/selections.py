@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from jurat.client import Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 Where = Annotated[
     list[str] | None,
@@ -40,9 +40,9 @@ def where_values(where: list[str] | None) -> dict[str, str]:
             name, value = split_condition(pair)
             equals = value
         if not equals:
-            raise CommandError(f"--where {pair} has no value. Write NAME=VALUE.")
+            raise JuratError(f"--where {pair} has no value. Write NAME=VALUE.")
         if values.setdefault(name.strip(), value) != value:
-            raise CommandError(f"--where gives {name} two values, and a run has only one.")
+            raise JuratError(f"--where gives {name} two values, and a run has only one.")
     return values
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from rich.progress import Progress
 
-from cli.files import read_within
 from cli.output import console
 from engine.traces import limits, losses
 from engine.traces.imports.catalog import convert
@@ -20,6 +19,7 @@ from engine.traces.records import Batch, Record, Signal, TooLarge, UnreadableTra
 from engine.traces.wire.files import encode_file, read_file
 from engine.traces.wire.json_files import FileContents
 from jurat.client import Api
+from jurat.files import read_within
 
 _REQUEST_BYTES = 8 * limits.MIB
 _REQUEST_RECORDS = 10_000

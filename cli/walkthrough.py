@@ -1,13 +1,14 @@
 """The steps and the output of `jurat demo`. It uses the same HTTP API as any client."""
 
 from cli import trace_files
-from cli.evaluation_output import call_text, result_text
+from cli.evaluation_output import result_text
 from cli.files import read_document
 from cli.output import print_fields, print_table, say
 from cli.references import version_name
 from engine.money import dollars
 from jurat.client import Api, Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.text import call_text
 from server.demo.server import BUNDLED, TRACES, WAIT_SECONDS, DemoServer, evaluate, wait_for
 
 MONEY_CAP_NANOS = 10**9
@@ -92,7 +93,7 @@ def _approval(demo: DemoServer, run_id: str) -> None:
             say("The call was approved.")
         wait_for(lambda: api.get(path)["finished_at"] or _pending(api))
     if (evaluation := api.get(path))["state"] == "failed":
-        raise CommandError(evaluation["reason"])
+        raise JuratError(evaluation["reason"])
     say(f"The verdict arrived: {_outcome(evaluation)}.")
 
 

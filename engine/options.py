@@ -37,6 +37,12 @@ class Options(BaseModel):
     temporal_ui_url: str | None = None
     """The address of Temporal's UI, for links to a workflow."""
 
+    def within_retention(self, days: float) -> timedelta:
+        """How long to keep a copy of content: this many days, or a retention time if that is shorter."""
+        return timedelta(
+            days=min(filter(None, (days, self.content_retention_days, self.span_retention_days)))
+        )
+
 
 def takeover_time(tick_seconds: float) -> timedelta:
     """Returns how long the tick or a backfill may go without a heartbeat before another worker takes over.

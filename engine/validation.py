@@ -11,6 +11,8 @@ from engine.money import COST_UNIT, parse_dollars
 Threshold = Annotated[StrictFloat, Field(ge=0, le=1)]
 OMIT_IF_EMPTY = Field(exclude_if=lambda value: not value)
 """Annotates a field that only some values have, so that the JSON and digests of the others do not change."""
+OMIT_IF_NONE = Field(exclude_if=lambda value: value is None)
+"""The same, for a field in which 0 or an empty value means something."""
 
 NOT_IN_JSON = Field(exclude=True)
 """Annotates a field that is never stored, sent or digested."""

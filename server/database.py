@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from engine.access import Scope
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.settings import Settings
 from store import schema
 from store.database import Database, StoreUnavailable
@@ -16,19 +16,19 @@ async def opened(settings: Settings, migrating: bool = False) -> AsyncIterator[D
     try:
         db = Database(settings.database)
     except (ValueError, OSError) as error:
-        raise CommandError(f"JURAT_DATABASE_URL does not name a database. {error}") from None
+        raise JuratError(f"JURAT_DATABASE_URL does not name a database. {error}") from None
     try:
         await (schema.migrate(db) if migrating else schema.require_current(db))
         yield db
     except schema.SchemaMismatch as error:
-        raise CommandError(f"{error} The database is {db.location}.") from None
+        raise JuratError(f"{error} The database is {db.location}.") from None
     except projects.TenancyError as error:
-        raise CommandError(str(error)) from None
+        raise JuratError(str(error)) from None
     except StoreUnavailable as error:
         if fault := error.fault:
-            raise CommandError(f"{fault.detail} {fault.remedy} The database is {db.location}.") from None
+            raise JuratError(f"{fault.detail} {fault.remedy} The database is {db.location}.") from None
         cause = str(getattr(error.__cause__, "orig", "it is overloaded")).partition("\n")[0]
-        raise CommandError(
+        raise JuratError(
             f"Cannot use the database at {db.location}: {cause}. Check JURAT_DATABASE_URL."
         ) from None
     finally:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from clients.mcp.servers import ToolServers
 from clients.models.registry import Models
 from engine.checks import Check, failed, skipped
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server import temporal
 from server.settings import Settings
 from server.wiring import judge_defaults
@@ -56,7 +56,7 @@ async def _check_temporal(settings: Settings, asked: CheckupRequest) -> list[Che
         return skipped("`jurat dev` runs its own.", "temporal", "worker")
     try:
         orchestrator = await temporal.connect(settings, lazy=True)
-    except CommandError as error:
+    except JuratError as error:
         return [failed("temporal", "Its settings cannot be used.", str(error))]
     return await check_temporal(orchestrator, asked)
 

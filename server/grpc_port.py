@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager
 
 from engine.traces import limits
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.http import STOP_GRACE_SECONDS
 from server.process import GRPC_PORT_SETTING, address_of
 from services.context import Context
@@ -41,7 +41,7 @@ async def served_grpc(
         try:
             port = server.add_insecure_port(address)
         except RuntimeError:
-            raise CommandError(
+            raise JuratError(
                 f"Cannot listen on {address}. "
                 f"Stop what is using it, or choose another with {GRPC_PORT_SETTING}."
             ) from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.lock import exclusive
 from server.embedded.server import EmbeddedTemporal, embedded_temporal
 from server.process import url_of
@@ -92,7 +92,7 @@ async def _watch(server: EmbeddedTemporal, done: asyncio.Event) -> None:
     for wait in waits:
         wait.cancel()
     if not done.is_set():
-        raise CommandError(
+        raise JuratError(
             f"The embedded Temporal has ended; {server.log} may say why. Start again to carry on."
         )
 

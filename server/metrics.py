@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from clients.metrics import Metrics
 from engine.evaluations.outcomes import UNFINISHED
 from engine.sampling.backlog import EntryState
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.settings import Settings
 from store import health
 from store.database import Database, StoreUnavailable, now
@@ -35,7 +35,7 @@ async def served_metrics(settings: Settings, db: Database) -> AsyncIterator[Metr
     try:
         server, _ = start_http_server(settings.metrics_port, host, metrics.registry)
     except OSError as error:
-        raise CommandError(
+        raise JuratError(
             f"Cannot serve metrics on {host}, port {settings.metrics_port}: {error.strerror}. "
             "Give each process on a machine its own JURAT_METRICS_PORT."
         ) from None

@@ -10,7 +10,7 @@ from typing import TypeVar
 import uvloop
 
 from clients.logs import configure_logs
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 Answer = TypeVar("Answer")
 
@@ -35,7 +35,7 @@ def _bind(host: str, port: int, option: str) -> socket.socket:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such host"
-        raise CommandError(
+        raise JuratError(
             f"Cannot listen on {host}, port {port}: {cause}. "
             f"Stop what is using it, or choose another with {option}."
         ) from None
@@ -70,6 +70,6 @@ def run(main: Callable[[asyncio.Event], Awaitable[Answer]], log_level: str) -> A
     try:
         return uvloop.run(until_signalled())
     except asyncio.CancelledError:
-        raise CommandError(
+        raise JuratError(
             "Stopped before the work in hand had ended. The next start resumes it.", 130
         ) from None

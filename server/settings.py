@@ -16,7 +16,7 @@ from engine.evaluators.judge import DEFAULT_PROFILE
 from engine.options import Options
 from engine.pricing import ModelPrice
 from engine.validation import Invalid
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.settings_sources import FromEnvironment
 
 CLAUDE_MODEL = "claude-sonnet-5-5"
@@ -118,5 +118,5 @@ class Settings(FromEnvironment, Options):
 
     def require_temporal(self) -> str:
         if not self.temporal_address:
-            raise CommandError("Set JURAT_TEMPORAL_ADDRESS to Temporal's host:port, or use `jurat dev`.")
+            raise JuratError("Set JURAT_TEMPORAL_ADDRESS to Temporal's host:port, or use `jurat dev`.")
         return self.temporal_address

@@ -1,22 +1,14 @@
 """Where settings come from: `JURAT_*` variables first, then the TOML file that `JURAT_CONFIG` names."""
 
-import os
-import re
-import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict, SettingsError
 
 from engine.validation import field_errors
-from jurat.errors import CommandError
-
-_VARIABLE = re.compile(r"\$\{(\w+)\}")
-
-
-def default_data_dir() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "jurat"
+from jurat.config_file import default_data_dir, expand, read_config_file
+from jurat.errors import JuratError
 
 
 class FromEnvironment(BaseSettings):
@@ -31,18 +23,16 @@ class FromEnvironment(BaseSettings):
 
     @classmethod
     def load(cls) -> Self:
-        file = _read_config_file()
+        file = read_config_file()
         if cls.model_config["extra"] == "ignore":
             file = {name: value for name, value in file.items() if name in cls.model_fields}
         try:
-            return cls(**_expand(file))
+            return cls(**expand(file))
         except ValidationError as error:
             problems = "".join(f"\n  {problem}" for problem in field_errors(error.errors()))
-            raise CommandError(
-                f"A JURAT_* variable or the config file has a bad setting:{problems}"
-            ) from None
+            raise JuratError(f"A JURAT_* variable or the config file has a bad setting:{problems}") from None
         except SettingsError as error:
-            raise CommandError(f"{error}. A list or table in a variable must be JSON.") from None
+            raise JuratError(f"{error}. A list or table in a variable must be JSON.") from None
 
     def in_folder(self, data_dir: Path | None) -> Self:
         """With the folder that a command's --data-dir names, if it names one."""
@@ -58,29 +48,3 @@ class FromEnvironment(BaseSettings):
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
-
-
-def _read_config_file() -> dict[str, Any]:
-    if not (path := os.environ.get("JURAT_CONFIG")):
-        return {}
-    try:
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise CommandError(f"Cannot read {path}, which JURAT_CONFIG names: {error}") from None
-
-
-def _expand(value: Any) -> Any:
-    match value:
-        case str():
-            return _VARIABLE.sub(lambda match: _variable(match[1]), value)
-        case list():
-            return [_expand(item) for item in value]
-        case dict():
-            return {name: _expand(item) for name, item in value.items()}
-    return value
-
-
-def _variable(name: str) -> str:
-    if name not in os.environ:
-        raise CommandError(f"The config file uses ${{{name}}}, but that variable is not set.")
-    return os.environ[name]

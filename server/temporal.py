@@ -10,7 +10,7 @@ from temporalio.client import Client, TLSConfig
 from temporalio.runtime import LogForwardingConfig, LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 
 from clients.temporal import Orchestrator, TemporalUnavailable
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.settings import Settings
 
 log = structlog.get_logger(__name__)
@@ -32,7 +32,7 @@ async def connect(settings: Settings, lazy: bool = False) -> Orchestrator:
         )
     except (RuntimeError, ValueError) as error:
         if lazy or isinstance(error, ValueError):
-            raise CommandError(
+            raise JuratError(
                 f"Cannot set up a connection to {address}. Check JURAT_TEMPORAL_ADDRESS and the TLS settings."
             ) from None
         raise TemporalUnavailable("UNAVAILABLE") from None
@@ -49,7 +49,7 @@ async def connect_when_up(settings: Settings, stop: asyncio.Event | None = None)
             return orchestrator
         except TemporalUnavailable as error:
             if asyncio.get_running_loop().time() > deadline or (stop and stop.is_set()):
-                raise CommandError(
+                raise JuratError(
                     f"Temporal at {settings.temporal_address} does not serve the namespace "
                     f"{settings.temporal_namespace} ({error}). Start it, or correct JURAT_TEMPORAL_ADDRESS "
                     "and JURAT_TEMPORAL_NAMESPACE."
@@ -63,7 +63,7 @@ def _tls(settings: Settings) -> TLSConfig | bool:
     if not any(files):
         return settings.temporal_tls or settings.temporal_api_key is not None
     if bool(settings.temporal_cert_file) != bool(settings.temporal_key_file):
-        raise CommandError("JURAT_TEMPORAL_CERT_FILE and JURAT_TEMPORAL_KEY_FILE go together. Set both.")
+        raise JuratError("JURAT_TEMPORAL_CERT_FILE and JURAT_TEMPORAL_KEY_FILE go together. Set both.")
     authority, certificate, key = (_read(file) if file else None for file in files)
     return TLSConfig(server_root_ca_cert=authority, client_cert=certificate, client_private_key=key)
 
@@ -72,7 +72,7 @@ def _read(file: Path) -> bytes:
     try:
         return file.read_bytes()
     except OSError as error:
-        raise CommandError(f"Cannot read {file}, for TLS to Temporal: {error.strerror}.") from None
+        raise JuratError(f"Cannot read {file}, for TLS to Temporal: {error.strerror}.") from None
 
 
 @functools.cache

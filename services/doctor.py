@@ -142,6 +142,15 @@ async def _check_worker(
     return checks or [failed("worker", "One answered, but did not finish its checks.", "Read its log.")]
 
 
+async def check_profile(orchestrator: Orchestrator, name: str) -> Check | None:
+    """Asks a worker whether a model profile has its key, which the API may lack. None if none answers."""
+    try:
+        checks = await _ask_worker(orchestrator, CheckupInput(None, only_profile=name), timedelta(seconds=10))
+    except TemporalUnavailable:
+        return None
+    return checks[0] if checks else None
+
+
 async def _ask_worker(
     orchestrator: Orchestrator, request: CheckupInput | None, time_limit: timedelta
 ) -> list[Check] | None:

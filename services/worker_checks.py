@@ -41,6 +41,10 @@ _API_NAMES = {"anthropic": "Anthropic's Messages API", "openai": "OpenAI's Chat 
 
 
 async def examine_worker(ctx: WorkerContext, params: CheckupInput) -> list[Check]:
+    if name := params.only_profile:
+        if name not in ctx.judge_defaults.profiles:
+            return [failed("judge", f"The workers have no profile {name}.", f"Add [models.{name}] for them.")]
+        return [await _check_profile(ctx.models, ctx.judge_defaults, name, params.call_model)]
     remedy = "Give the workers the API's JURAT_DATABASE_URL, and each deployment a task queue of its own."
     try:
         async with ctx.db.read() as conn:

@@ -24,6 +24,8 @@ class CheckupInput:
     project_id: str | None
     """The project whose tool servers to check. None checks every project's."""
     call_model: bool = False
+    only_profile: str | None = None
+    """Check this model profile, and nothing else."""
 
 
 @activity.defn

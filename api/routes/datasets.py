@@ -7,11 +7,18 @@ from fastapi import APIRouter, Query, Request
 from api.auth import Configurer, ContentReader, ReaderOrEvaluating
 from api.dependencies import FILE_BODY, AppContext, Paged
 from engine.access import Name, Scope
-from engine.datasets.items import Item
 from engine.evaluators.versions import Exact
 from engine.files.records import MAX_FILE_BYTES, Format
-from services.experiments import datasets
-from services.experiments.datasets import DatasetVersionView, DatasetView, FromRuns, StoredDataset
+from services.experiments import datasets, run_items, scratch
+from services.experiments.datasets import (
+    AddedItems,
+    DatasetVersionView,
+    DatasetView,
+    ItemView,
+    NewItems,
+    StoredDataset,
+)
+from services.experiments.run_items import AddedRuns, FromRuns, PreviewedRuns
 from services.paging import Page
 from services.problems import require
 
@@ -42,9 +49,35 @@ async def import_dataset(
 
 
 @router.post("/{dataset_id}/runs")
-async def add_runs(ctx: AppContext, caller: Configurer, dataset_id: Name, body: FromRuns) -> StoredDataset:
+async def add_runs(ctx: AppContext, caller: Configurer, dataset_id: Name, body: FromRuns) -> AddedRuns:
     """Makes a version of the dataset with items taken from runs. Also needs `content:read`."""
-    return await datasets.add_runs(ctx, require(caller, Scope.CONTENT_READ), dataset_id, body)
+    return await run_items.add_runs(ctx, require(caller, Scope.CONTENT_READ), dataset_id, body)
+
+
+@router.post("/{dataset_id}/runs/preview")
+async def preview_runs(
+    ctx: AppContext, caller: Configurer, dataset_id: Name, body: FromRuns
+) -> PreviewedRuns:
+    """Gives the items that these runs would make, and stores nothing. Also needs `content:read`."""
+    return await run_items.preview(ctx, require(caller, Scope.CONTENT_READ), dataset_id, body)
+
+
+@router.post("/{dataset_id}/items")
+async def add_items(ctx: AppContext, caller: Configurer, dataset_id: Name, body: NewItems) -> AddedItems:
+    """Makes a version of the dataset with these items after those of its newest one."""
+    return await datasets.add_items(ctx, caller, dataset_id, body)
+
+
+@router.post("/scratch")
+async def create_scratch_dataset(ctx: AppContext, caller: Configurer, body: NewItems) -> DatasetVersionView:
+    """Stores items for up to a day, in a dataset that no list shows, so that an experiment can try them."""
+    return await scratch.create(ctx, caller, body)
+
+
+@router.post("/{dataset_id}/discard")
+async def discard_scratch_dataset(ctx: AppContext, caller: Configurer, dataset_id: str) -> DatasetVersionView:
+    """Cancels a scratch dataset's experiments, and erases the text of its items and of their runs."""
+    return await scratch.discard(ctx, caller, dataset_id)
 
 
 @router.get("/{dataset_id}/versions")
@@ -64,5 +97,5 @@ async def get_dataset_version(
 @router.get("/{dataset_id}/versions/{version}/items")
 async def list_items(
     ctx: AppContext, caller: ContentReader, dataset_id: str, version: Exact, paging: Paged
-) -> Page[Item]:
+) -> Page[ItemView]:
     return await datasets.items(ctx, caller, dataset_id, version, paging)

@@ -9,7 +9,7 @@ from api.dependencies import AppContext, Paged
 from engine.access import Scope
 from engine.experiments.report import Report
 from engine.experiments.scorecard import Scorecard
-from services.experiments import experiments, lifecycle, runner
+from services.experiments import experiments, lifecycle, reports, results, runner
 from services.experiments.create import NewExperiment, create
 from services.experiments.experiments import AnswerView, ExperimentView
 from services.experiments.runner import Answers, AnswersAccepted, TargetKey, TraceParents
@@ -78,7 +78,7 @@ async def cancel_experiment(ctx: AppContext, caller: Evaluating, experiment_id: 
 async def promote_experiment(
     ctx: AppContext, caller: Configurer, experiment_id: str, force: bool = False
 ) -> ExperimentView:
-    return await experiments.promote(ctx, caller, experiment_id, force)
+    return await reports.promote(ctx, caller, experiment_id, force)
 
 
 @router.get("/{experiment_id}/scorecard")
@@ -96,4 +96,12 @@ async def get_report(
     group_by: str | None = None,
 ) -> Report:
     """Reports on an experiment. `group_by`, a name in the items' metadata, also needs `content:read`."""
-    return await experiments.report(ctx, caller, experiment_id, baseline, force, group_by)
+    return await reports.report(ctx, caller, experiment_id, baseline, force, group_by)
+
+
+@router.get("/{experiment_id}/result")
+async def get_result(
+    ctx: AppContext, caller: ReaderOrEvaluating, experiment_id: str
+) -> results.RenderedResult:
+    """Returns the report as data, text, Markdown and JUnit, and the scores as a baseline file."""
+    return await results.rendered(ctx, caller, experiment_id)

@@ -43,16 +43,21 @@ SCENARIOS: dict[str, tuple[Agent, float, int]] = {
 }
 
 
-def verdict_rates(scenario: str, items: int, drop: float, rounds: int) -> dict[ClaimResult, float]:
+def draw(rng: np.random.Generator, scenario: str, items: int, drop: float) -> tuple[Scorecard, Scorecard]:
+    """A candidate and its baseline."""
     agent, mean, repetitions = SCENARIOS[scenario]
+    means = np.ones(items) if mean == 1 else rng.beta(mean, 1 - mean, items)
+    # The drop breaks a few items altogether, which a small sample can miss and repetitions cannot reveal.
+    intact = rng.random(items) >= drop / mean
+    baseline, candidate = agent(rng, means, repetitions), agent(rng, means, repetitions) * intact
+    return _scorecard(candidate), _scorecard(baseline)
+
+
+def verdict_rates(scenario: str, items: int, drop: float, rounds: int) -> dict[ClaimResult, float]:
     rng = np.random.default_rng([items, round(drop * 1000)])
     verdicts: Counter[ClaimResult] = Counter()
     for _ in range(rounds):
-        means = np.ones(items) if mean == 1 else rng.beta(mean, 1 - mean, items)
-        # The drop breaks a few items altogether, which a small sample can miss and repetitions cannot reveal.
-        intact = rng.random(items) >= drop / mean
-        baseline, candidate = agent(rng, means, repetitions), agent(rng, means, repetitions) * intact
-        verdicts[decide(GATE, _scorecard(candidate), _scorecard(baseline)).verdict] += 1
+        verdicts[decide(GATE, *draw(rng, scenario, items, drop)).verdict] += 1
     return {verdict: verdicts[verdict] / rounds for verdict in ClaimResult}
 
 

@@ -6,8 +6,9 @@ from cli.commands.evaluators import app
 from cli.connection import connect
 from cli.evaluation_output import label_text
 from cli.output import AsJson, print_fields, print_json, print_table, say
-from cli.references import VersionArgument, version_path, version_ref
+from cli.references import VersionArgument, version_path
 from jurat.client import Json
+from jurat.references import version_ref
 
 _RATES = {
     "accuracy": "Accuracy",

@@ -3,10 +3,11 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import call_text, print_approval
+from cli.evaluation_output import print_approval
 from cli.output import AsJson, Limit, print_json, say, warn
 from jurat.client import segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.text import call_text
 
 app = typer.Typer(
     name="approvals", help="See and decide the tool calls that judges wait on.", no_args_is_help=True
@@ -68,4 +69,4 @@ def _decide(approval_ids: list[str], decision: str, reason: str | None, as_json:
         if approval := outcome["approval"]:
             say(f"{approval['state'].capitalize()} {call_text(approval)}")
     if refused := [f"{each['approval_id']}: {each['detail']}" for each in answer["items"] if each["detail"]]:
-        raise CommandError("\n".join(refused))
+        raise JuratError("\n".join(refused))

@@ -5,8 +5,9 @@ import typer
 from cli.backfill_output import PATH, follow, print_backfill, print_plan
 from cli.connection import connect
 from cli.output import AsJson, print_json, say
-from cli.references import VersionArgument, version_ref
+from cli.references import VersionArgument
 from cli.selections import Batch, MaxAwaiting, ProviderSpans, Tool, Where, selection
+from jurat.references import version_ref
 
 app = typer.Typer()
 

@@ -9,7 +9,7 @@ from cli.connection import connect
 from cli.output import AsJson, print_json, print_table, say, warn
 from cli.references import Kind, Python
 from jurat.client import TOOL_LISTING_SECONDS, Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 if TYPE_CHECKING:
     from engine.evaluators.code import CodeConfig
@@ -41,7 +41,7 @@ def serve(
 
     token = os.environ.pop("JURAT_CHECKS_TOKEN", None)
     if host not in _LOOPBACK and not token:
-        raise CommandError("Set JURAT_CHECKS_TOKEN, and give Jurat the header `Authorization: Bearer TOKEN`.")
+        raise JuratError("Set JURAT_CHECKS_TOKEN, and give Jurat the header `Authorization: Bearer TOKEN`.")
 
     async def main() -> None:
         async with aclosing(Pool(file, python, workers)) as pool:
@@ -58,7 +58,7 @@ def serve(
 @app.command()
 def add(file: _File, python: Python = None, as_json: AsJson = False) -> None:
     """Make an evaluator of each function, and a new version of each that has changed."""
-    from cli.check_files import CheckFile
+    from jurat.checks.files import CheckFile
 
     versions = CheckFile.read(file, python).upload(connect())
     if as_json:
@@ -151,7 +151,7 @@ def _config(name: str, declared: Json) -> "CodeConfig":
     try:
         config = parse_config(EvaluatorKind.CODE, {**declared, "check": "file__function"})
     except (AllInvalid, Invalid) as error:
-        raise CommandError(f"{name}: {error}") from None
+        raise JuratError(f"{name}: {error}") from None
     assert isinstance(config, CodeConfig)
     return config
 

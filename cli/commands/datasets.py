@@ -1,19 +1,18 @@
-import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from cli.connection import connect
+from cli.datasets.output import counted, print_stored, replay_summary, short
 from cli.experiments import options
-from cli.output import AsJson, Limit, moment, print_json, print_list, say
+from cli.output import AsJson, Column, Limit, moment, print_json, print_list, say, warn
 from jurat.client import Json, segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer(name="datasets", help="Keep the cases that experiments run over.", no_args_is_help=True)
 
 _PATH = "/datasets"
-_SHOWN_CHARS = 80
 
 
 @app.command("import")
@@ -26,22 +25,11 @@ def import_file(
     """Store a file's items as a new version, unless a version already holds them."""
     from cli.experiments.inputs import DatasetFile
 
-    _report(DatasetFile.read(file, column_map or ()).upload(connect(), name), as_json)
-
-
-@app.command("add-runs")
-def add_runs(
-    name: str,
-    run_ids: Annotated[list[str], typer.Argument(metavar="RUN_ID...")],
-    expect_recorded: Annotated[
-        bool, typer.Option("--expect-recorded", help="Expect the answer and the tools that each run had.")
-    ] = False,
-    tag: Annotated[list[str] | None, typer.Option(help="For each new item. Repeat it.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Make a new version, with an item for the question of each run."""
-    body = {"run_ids": run_ids, "expect_recorded": expect_recorded, "tags": tag or []}
-    _report(connect().request("POST", f"{_PATH}/{segment(name)}/runs", timeout=600, json=body), as_json)
+    stored = DatasetFile.read(file, column_map or ()).upload(connect(), name)
+    if as_json:
+        print_json(stored)
+    else:
+        print_stored(stored)
 
 
 @app.command("list")
@@ -67,22 +55,10 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show a dataset's versions, or the items of one."""
-    from cli.experiments.inputs import dataset_path
+    from jurat.references import dataset_path
 
     if "@" in name:
-        print_list(
-            connect().items(f"{dataset_path(name)}/items", limit),
-            as_json,
-            {
-                "ITEM": "id",
-                "INPUT": lambda row: _short(row["input"]),
-                "EXPECTED": lambda row: _short(row["expected_output"]),
-                "TOOLS": "expected_tools",
-                "TAGS": "tags",
-                "METADATA": lambda row: _short(row.get("metadata")),
-            },
-            "No items.",
-        )
+        _print_items(list(connect().items(f"{dataset_path(name)}/items", limit)), as_json)
         return
     print_list(
         connect().items(f"{_PATH}/{segment(name)}/versions"),
@@ -101,37 +77,46 @@ def show(
 def export(
     version: Annotated[str, typer.Argument(metavar="DATASET@VERSION")],
     file: Annotated[Path, typer.Argument(help="Its ending chooses the format: .jsonl, .json or .csv.")],
+    without_tool_calls: Annotated[
+        bool, typer.Option("--without-tool-calls", help="Leave out the items' recorded tool calls.")
+    ] = False,
 ) -> None:
     """Write a version's items to a file."""
-    from cli.experiments.inputs import fetch_items, naming
+    from cli.datasets.suite_file import format_to_write
+    from cli.experiments.inputs import naming
     from engine.datasets.files import write_items
-    from engine.files.records import Format
+    from engine.datasets.items import Item
+    from jurat.references import dataset_path
 
-    if file.suffix.lower() == ".tsv":
-        raise CommandError(f"A table is exported with commas. Name it {file.with_suffix('.csv')}.")
+    file_format, items = format_to_write(file), []
+    for fields in connect().items(f"{dataset_path(version)}/items"):
+        withheld = fields.pop("withheld", None)
+        if without_tool_calls:
+            fields.pop("recorded_tool_calls", None)
+        elif withheld:
+            raise JuratError(
+                f"The file would lack the items' recorded tool calls. {withheld['recorded_tool_calls']} "
+                "To export the rest, add --without-tool-calls."
+            )
+        items.append(Item.model_validate(fields))
     with naming(file):
-        file_format = Format.from_file_name(file.name)
-        items = fetch_items(connect(), version)
         file.write_bytes(write_items(items, file_format))
-    say(f"Wrote {_counted(len(items))} to {file}.")
+    say(f"Wrote {counted(len(items))} to {file}.")
 
 
-def _report(stored: Json, as_json: bool) -> None:
-    if as_json:
-        print_json(stored)
-        return
-    version = stored["version"]
-    name = f"{version['dataset_id']}@{version['version']}"
-    what = f"Created {name} with" if stored["created"] else f"Nothing is new: {name} already has"
-    say(f"{what} {_counted(version['item_count'])} ({version['digest']}).")
-
-
-def _counted(items: int) -> str:
-    return f"{items:,} item{'' if items == 1 else 's'}"
-
-
-def _short(value: Json) -> str | None:
-    if value is None:
-        return None
-    text = " ".join((value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)).split())
-    return text if len(text) <= _SHOWN_CHARS else f"{text[: _SHOWN_CHARS - 1]}…"
+def _print_items(items: list[Json], as_json: bool) -> None:
+    columns: dict[str, Column] = {
+        "ITEM": "id",
+        "INPUT": lambda row: short(row["input"]),
+        "EXPECTED": lambda row: short(row["expected_output"]),
+        "TOOLS": "expected_tools",
+        "TAGS": "tags",
+        "METADATA": lambda row: short(row.get("metadata")),
+    }
+    if any(map(replay_summary, items)):
+        columns["WITH"] = replay_summary
+    if any(row.get("source_run_id") for row in items):
+        columns["SOURCE RUN"] = lambda row: row.get("source_run_id")
+    print_list(items, as_json, columns, "No items.")
+    for why in {why for row in items for why in row.get("withheld", {}).values()}:
+        warn(f"Recorded tool calls are not shown. {why}")

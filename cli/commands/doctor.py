@@ -5,7 +5,7 @@ import typer
 from cli.connection import connect
 from cli.output import AsJson, print_json, say
 from jurat.client import Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer()
 
@@ -37,7 +37,7 @@ def _examine(asked: Json) -> list[Json]:
     try:
         api = connect()
         report = api.request("POST", "/checkup", json=asked, timeout=asked["wait_seconds"] + _CHECKUP_SECONDS)
-    except CommandError as error:
+    except JuratError as error:
         from cli.local_checks import check_from_here
 
         return check_from_here(error, asked)

@@ -4,11 +4,13 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import call_text, print_result
+from cli.evaluation_output import print_result
 from cli.output import AsJson, console, moment, print_json, say, warn
-from cli.references import Kind, VersionArgument, version_ref
-from jurat.client import Api, Json, Refused
-from jurat.errors import CommandError
+from cli.references import Kind, VersionArgument
+from jurat.client import Api, Json
+from jurat.errors import JuratError, Refused
+from jurat.references import version_ref
+from jurat.text import call_text
 
 app = typer.Typer()
 
@@ -45,7 +47,7 @@ def evaluate(
             answer = api.request("POST", "/evaluation/evaluate", json=body, headers=headers, timeout=timeout)
     except Refused as refusal:
         if kind is None and refusal.problem["detail"].startswith("subject_ref:"):
-            raise CommandError(f"{refusal.problem['detail']} For a session, add --kind session.") from None
+            raise JuratError(f"{refusal.problem['detail']} For a session, add --kind session.") from None
         raise
     if answer.get("state") == "awaiting_approval":
         _show_approvals(api, answer["evaluation_id"])
@@ -75,5 +77,5 @@ def _outcome(api: Api, evaluation_id: str) -> Json:
         while not (evaluation := api.get(f"/evaluation/evaluations/{evaluation_id}"))["finished_at"]:
             time.sleep(0.5)
     if not evaluation["result"]:
-        raise CommandError(f"{evaluation['reason']} ({evaluation['error_type'] or evaluation['state']})")
+        raise JuratError(f"{evaluation['reason']} ({evaluation['error_type'] or evaluation['state']})")
     return {"already_evaluated": False, "result": evaluation["result"]}

@@ -7,7 +7,7 @@ from cli.evaluation_output import print_evaluation
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from cli.references import EvaluatorOption, evaluator_filter, version_name
 from jurat.client import segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer(
     name="evaluations", help="Follow and cancel evaluations, scored or not.", no_args_is_help=True
@@ -71,7 +71,7 @@ def cancel_all(
     """Cancel every unfinished evaluation that matches."""
     wanted = {**evaluator_filter(evaluator), "state": state, "origin": origin, "job_id": job}
     if not (everything or any(wanted.values())):
-        raise CommandError("Give a filter such as --evaluator, or --all for every unfinished evaluation.")
+        raise JuratError("Give a filter such as --evaluator, or --all for every unfinished evaluation.")
     answer = connect().post(f"{_PATH}/cancel", {**wanted, "all": everything})
     if as_json:
         print_json(answer)

@@ -10,7 +10,7 @@ from cli.output import AsJson, moment, print_fields, print_json, print_list, say
 from cli.references import version_path
 from engine.short_names import short_name
 from jurat.client import TOOL_LISTING_SECONDS, Json, segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer(
     name="evaluators", help="Write and read evaluators and their versions.", no_args_is_help=True
@@ -32,7 +32,7 @@ def create(
 ) -> None:
     """Make an evaluator and its version 1 from a file or a template."""
     if (file is None) == (template is None):
-        raise CommandError("Give either a FILE or --template NAME.")
+        raise JuratError("Give either a FILE or --template NAME.")
     written = _read(file or _template_file(template or ""))
     body = written | ({"evaluator_id": name} if name else {})
     _report(connect().post(_PATH, body, TOOL_LISTING_SECONDS), as_json)
@@ -43,7 +43,7 @@ def add_version(file: _File, as_json: AsJson = False) -> None:
     """Add a version to the evaluator that a file names. Earlier versions stay as they are."""
     written = _read(file)
     if not isinstance(name := written.get("evaluator_id"), str):
-        raise CommandError(f"{file} needs an evaluator_id, to say which evaluator gets the version.")
+        raise JuratError(f"{file} needs an evaluator_id, to say which evaluator gets the version.")
     _report(connect().post(f"{_PATH}/{segment(name)}/versions", written, TOOL_LISTING_SECONDS), as_json)
 
 
@@ -96,7 +96,7 @@ def show(
 
 def _read(file: Path) -> Json:
     if file.suffix == ".py":
-        raise CommandError(f"For a Python file, use `jurat checks add {file}`.")
+        raise JuratError(f"For a Python file, use `jurat checks add {file}`.")
     return read_document(file)
 
 
@@ -131,4 +131,4 @@ def _template_file(name: str) -> Path:
     known = template_files()
     if path := known.get(name.lower().replace("-", "_")):
         return path
-    raise CommandError(f"There is no template {name}. Use one of {', '.join(known)}.")
+    raise JuratError(f"There is no template {name}. Use one of {', '.join(known)}.")

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -6,9 +7,10 @@ import typer
 
 from cli.connection import connect
 from cli.experiments import options
-from cli.output import AsJson, Limit, moment, print_fields, print_json, print_list, say
+from cli.output import AsJson, Limit, moment, nanos_in, print_fields, print_json, print_list, say, warn
+from cli.references import Python
 from jurat.client import Json, segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError, Refused
 
 app = typer.Typer(
     name="experiments",
@@ -30,7 +32,7 @@ def list_experiments(dataset: str | None = None, limit: Limit = 50, as_json: AsJ
         {
             "EXPERIMENT": lambda row: row["experiment_id"] + (" (baseline)" if row["is_baseline"] else ""),
             "STARTED": lambda row: moment(row["created_at"]),
-            "STATE": "state",
+            "STATE": lambda row: "stopped early" if row["stopped_early"] else row["state"],
             "DATASET": _dataset,
             "ANSWERED": _answered,
             "EVALUATORS": lambda row: [f"{e['evaluator_id']}@{e['version']}" for e in row["evaluators"]],
@@ -92,9 +94,17 @@ def compare(
 @options.errors_exit_with_2()
 def promote(name: str, force: options.Force = False, as_json: AsJson = False) -> None:
     """Make an experiment the baseline for its dataset."""
-    from jurat.experiment import SLOW_SECONDS
+    from cli.experiments.inputs import fetch_scores
+    from engine.experiments.values import passes_of
+    from jurat.experiments.remote import SLOW_SECONDS
 
-    view = connect().request("POST", f"{_PATH}/{segment(name)}/promote", {"force": force}, SLOW_SECONDS)
+    api = connect()
+    view = api.request("POST", f"{_PATH}/{segment(name)}/promote", {"force": force}, SLOW_SECONDS)
+    with suppress(Refused):  # A key may promote what it may not read.
+        for each in (each for each in fetch_scores(api, name).evaluators if not each.is_measurement):
+            outcomes = [passes_of(trials, crash=None) for trials in each.trials.values()]
+            if failing := sum(known > 0 and not passed for passed, known in outcomes):
+                warn(f"{each.name} fails {failing:,} of its items. max_new_failures will not count those.")
     if as_json:
         print_json(view)
     else:
@@ -109,7 +119,7 @@ def export(name: str, file: Path) -> None:
 
     api = connect()
     if (state := api.get(f"{_PATH}/{segment(name)}")["state"]) != "finished":
-        raise CommandError(f"The experiment {name} is {state}. Export one that has finished.")
+        raise JuratError(f"The experiment {name} is {state}. Export one that has finished.")
     export_scores(api, name, file)
     say(f"Wrote the scores of {name} to {file}.")
 
@@ -132,6 +142,31 @@ def cancel(name: str, as_json: AsJson = False) -> None:
         print_json(view)
     else:
         say(f"Cancelled {name}, with {_answered(view)} answered.")
+
+
+@app.command()
+@options.errors_exit_with_2()
+def embedded(
+    checks: Annotated[list[Path] | None, typer.Option(help="A Python file of checks. Repeat it.")] = None,
+    python: Python = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 0,
+    allow: Annotated[list[str] | None, typer.Option(help="Policy cells to allow.")] = None,
+    evaluations: Annotated[int | None, typer.Option(min=0, help="The most to judge.")] = None,
+    dollars: Annotated[
+        int | None, typer.Option(parser=nanos_in, metavar="AMOUNT", help="The most to spend.")
+    ] = None,
+) -> None:
+    """Run a throwaway Jurat until stdin ends, for the pytest plugin or a script. Prints its URL and key."""
+    from cli.experiments.embedded import Permission, serve_until_told
+    from jurat.checks.files import CheckFile
+    from server import process
+
+    if evaluations is not None and not allow:
+        raise JuratError("Judging sends content to a model. Permit that too, by allowing judge_transfer.")
+    # A file is read by the experiment that uses it, so that a broken one spoils no other.
+    files = [CheckFile(path.absolute(), python, {}) for path in checks or ()]
+    permission = Permission(allow or (), evaluations, dollars)
+    process.run(lambda stop: serve_until_told(files, permission, port, stop), "warning")
 
 
 def _dataset(view: Json) -> str:

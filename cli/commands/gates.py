@@ -5,8 +5,9 @@ import typer
 
 from cli.connection import connect
 from cli.experiments import options
-from cli.output import AsJson
+from cli.output import AsJson, warn
 from jurat.client import segment
+from jurat.errors import JuratError
 
 app = typer.Typer(name="gates", help="Decide whether an experiment may ship.", no_args_is_help=True)
 
@@ -28,15 +29,28 @@ def check(
     with options.errors_exit_with_2():
         rules, to = read_gate(gate), Destinations(as_json, markdown, junit)
         to.prepare(has_gate=True)
-        if baseline is None and rules.needs_baseline and isinstance(read_scores(experiment), str):
-            baseline = _promoted_for(experiment)
-        before = scores_named(baseline) if baseline else None
-        report = report_between(scores_named(experiment), before, rules, force)
+        promoted = None
+        if baseline == experiment:
+            warn(f"{experiment} is compared with itself, so nothing can have got worse.")
+        if baseline is None and rules.uses_baseline and isinstance(read_scores(experiment), str):
+            baseline = promoted = _promoted_for(experiment)
+        before, scores = scores_named(baseline) if baseline else None, scores_named(experiment)
+        try:
+            report = report_between(scores, before, rules, force)
+        except JuratError as error:
+            if not promoted or rules.needs_baseline:
+                raise
+            # As `run` does. With no baseline every failure is new, so this can only be stricter.
+            report = report_between(scores, None, rules, force)
+            warn(f"The promoted baseline was not used. {error}")
         raise typer.Exit(to.deliver(report))
 
 
 def _promoted_for(experiment: str) -> str | None:
+    """If the experiment is itself the promoted one, this gives the baseline that it was run against."""
     api = connect()
-    dataset = api.get(f"/experiments/{segment(experiment)}")["dataset"]["dataset_id"]
-    promoted: str | None = api.get(f"/datasets/{segment(dataset)}")["baseline"]
+    view = api.get(f"/experiments/{segment(experiment)}")
+    promoted: str | None = api.get(f"/datasets/{segment(view['dataset']['dataset_id'])}")["baseline"]
+    if view["is_baseline"]:
+        promoted = None if view["baseline_is_file"] else view["baseline_name"]
     return promoted

@@ -8,7 +8,7 @@ from cli.connection import connect
 from cli.output import AsJson, nanos_in, print_fields, print_json, print_table, say
 from engine.money import dollars
 from jurat.client import Api, Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer()
 policy = typer.Typer(
@@ -44,7 +44,7 @@ def show_policy(as_json: AsJson = False) -> None:
 def set_policy(allow: _Allow = None, deny: _Deny = None, as_json: AsJson = False) -> None:
     """Change the cells that are named, and leave the others."""
     if not allow and not deny:
-        raise CommandError("Name a cell with --allow or --deny.")
+        raise JuratError("Name a cell with --allow or --deny.")
     _print_policy(change_policy(connect(), allow or [], deny or []), as_json)
 
 
@@ -63,7 +63,7 @@ def set_budget(
 ) -> None:
     """Change the caps that are named, and leave the other."""
     if evaluations is None and cap is None and not no_money_cap:
-        raise CommandError("Name a cap with --evaluations, --dollars or --no-money-cap.")
+        raise JuratError("Name a cap with --evaluations, --dollars or --no-money-cap.")
     _print_budget(change_budget(connect(), evaluations, cap, no_money_cap), as_json)
 
 
@@ -79,7 +79,7 @@ def init(
     api = connect()
     sets_budget = api.get("/whoami")["is_first_project"]
     if not sets_budget and (evaluations is not None or cap is not None):
-        raise CommandError(
+        raise JuratError(
             "Only the organisation's first project sets its budget. Leave out --evaluations and --dollars."
         )
     try:
@@ -90,7 +90,7 @@ def init(
             if cap is None:
                 cap = typer.prompt("The most US dollars in a day", "10", value_proc=nanos_in, err=True)
     except typer.Abort:
-        raise CommandError(
+        raise JuratError(
             "Nothing was changed. To skip the questions, give --allow and --evaluations."
         ) from None
     grid = change_policy(api, allow or [], deny or [])
@@ -126,17 +126,17 @@ def _cells(name: str) -> list[tuple[str, str]]:
     cells = [(k, b) for k in _KINDS for b in _BOUNDARIES if name in ("all", k, b, f"{k}.{b}")]
     if not cells:
         kinds, boundaries = " and ".join(_KINDS), " and ".join(_BOUNDARIES)
-        raise CommandError(f"{name!r} names no cell. The kinds are {kinds}; the boundaries are {boundaries}.")
+        raise JuratError(f"{name!r} names no cell. The kinds are {kinds}; the boundaries are {boundaries}.")
     return cells
 
 
 def change_budget(api: Api, evaluations: int | None, cap: int | None, no_money_cap: bool) -> Json:
     if cap is not None and no_money_cap:
-        raise CommandError("Give either a number of --dollars, or --no-money-cap.")
+        raise JuratError("Give either a number of --dollars, or --no-money-cap.")
     before = api.get(_BUDGET)
     count = before["daily_paid_evaluation_cap"] if evaluations is None else evaluations
     if count is None:
-        raise CommandError("There is no budget yet, so give --evaluations too.")
+        raise JuratError("There is no budget yet, so give --evaluations too.")
     nanos = before["daily_cost_cap_nanos"] if cap is None else cap
     return api.put(
         _BUDGET, {"daily_paid_evaluation_cap": count, "daily_cost_cap_nanos": None if no_money_cap else nanos}

@@ -8,11 +8,12 @@ import typer
 
 from cli.connection import connect
 from cli.evaluation_output import label_text
-from cli.files import read_bytes
 from cli.output import AsJson, Limit, console, moment, plain, print_fields, print_json, print_list, say
-from cli.references import VersionArgument, version_path, version_ref
-from jurat.client import Api, Json, Refused, segment
-from jurat.errors import CommandError
+from cli.references import VersionArgument, version_path
+from jurat.client import Api, Json, segment
+from jurat.errors import JuratError, Refused
+from jurat.files import read_bytes
+from jurat.references import version_ref
 
 app = typer.Typer(
     name="labels", help="Record reviewers' pass, fail or choice for a metric.", no_args_is_help=True
@@ -75,7 +76,7 @@ def import_file(
     try:
         params = {"format": Format.from_file_name(file.name).value, "reviewer": reviewer}
     except FileError as error:
-        raise CommandError(str(error)) from None
+        raise JuratError(str(error)) from None
     data = read_bytes(file, _MAX_FILE_BYTES)
     done = connect().request("POST", f"{_PATH}/import", params, _TIMEOUT_SECONDS, content=data)
     if as_json:

@@ -4,8 +4,9 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, print_json, print_table, say
-from cli.references import VersionArgument, version_path, version_ref
+from cli.references import VersionArgument, version_path
 from jurat.client import Json, segment
+from jurat.references import version_ref
 
 app = typer.Typer(
     name="memory", help="Keep reviewers' corrections as worked examples for a judge.", no_args_is_help=True

@@ -6,11 +6,12 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, Limit, moment, plain, print_json, print_list, say
-from cli.references import Kind, version_name, version_ref
+from cli.references import Kind, version_name
 from cli.selections import filters_of, where_values
 from cli.summary_output import coverage, interval
 from jurat.client import Json, segment
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.references import version_ref
 
 app = typer.Typer()
 monitors = typer.Typer(name="monitors", help="Be told when quality drops.", no_args_is_help=True)
@@ -118,7 +119,7 @@ def _number_or_dollars(text: str | None) -> float | str | None:
     with suppress(ValueError):
         if math.isfinite(number := float(text)):
             return number
-    raise CommandError("A floor or a ceiling is a finite number, or dollars such as '$0.25'.")
+    raise JuratError("A floor or a ceiling is a finite number, or dollars such as '$0.25'.")
 
 
 def _watched(monitor: Json) -> str:

@@ -11,7 +11,7 @@ from cli.references import EvaluatorOption, evaluator_filter, version_name
 from cli.summary_output import print_outside, print_summaries
 from engine.files.csv_cells import Cell, csv_header, csv_rows
 from jurat.client import Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer(name="results", help="Read, sum up and export scores.", no_args_is_help=True)
 
@@ -41,7 +41,7 @@ def list_results(
     """List results, newest first. `jurat evaluations show` has the whole of one."""
     if group_by is not None:
         if subject or label:
-            raise CommandError("--group-by sums up every subject and label. Leave out --subject and --label.")
+            raise JuratError("--group-by sums up every subject and label. Leave out --subject and --label.")
         summary(evaluator, since, until, where, group_by, as_json=as_json)
         return
     wanted = {"subject_ref": subject, "label": label, "since": since, "until": until, "where": where}

@@ -7,7 +7,8 @@ from cli.connection import connect
 from cli.evaluation_output import label_text
 from cli.output import AsJson, plain, print_json, print_table, say
 from cli.references import VersionArgument, version_path
-from jurat.client import Api, Json, Refused, segment
+from jurat.client import Api, Json, segment
+from jurat.errors import Refused
 
 app = typer.Typer(
     name="review", help="Label subjects drawn at random, without seeing the verdict.", no_args_is_help=True
@@ -138,6 +139,8 @@ def _print_revealed(revealed: Json) -> None:
 def _why_empty(queue: Json, evaluator: str) -> str:
     if queue["labelled"] or queue["skipped"]:
         return "Nothing is left to review: every subject that this version has scored was drawn."
+    if queue.get("only_in_experiments"):
+        return f"{evaluator} works only in experiments, and a review draws none of their items."
     return f"{evaluator} has scored nothing that can be drawn. Score runs with `jurat backfill {evaluator}`."
 
 

@@ -4,12 +4,13 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, Column, moment, print_fields, print_json, print_list, say
-from cli.references import Kind, VersionArgument, version_name, version_ref
+from cli.references import Kind, VersionArgument, version_name
 from cli.selections import MaxAwaiting, ProviderSpans, Tool, Where, filters_of, percent, selection
 from engine.short_names import short_name
 from engine.times import parse_duration
 from jurat.client import Api, Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.references import version_ref
 
 app = typer.Typer(name="rules", help="Score a share of live traffic.", no_args_is_help=True)
 
@@ -41,11 +42,11 @@ def set_rule(
 ) -> None:
     """Make or replace a version's rule. It covers the runs that settle from now on."""
     if steps and (sessions or idle):
-        raise CommandError("A rule samples steps or sessions. Give one of them.")
+        raise JuratError("A rule samples steps or sessions. Give one of them.")
     try:
         idle_seconds = parse_duration(idle).total_seconds() if idle else None
     except ValueError as error:
-        raise CommandError(f"--idle: {error}") from None
+        raise JuratError(f"--idle: {error}") from None
     body = selection(
         where,
         provider_spans,
@@ -116,7 +117,7 @@ def _find(api: Api, text: str, kind: Kind | None) -> Json:
         own = rule["evaluator"]
         if own["evaluator_id"] == ref["evaluator_id"] and ref["version"] in (own["version"], own["digest"]):
             return rule
-    raise CommandError(f"{text} has no rule. `jurat rules list` shows those that do.")
+    raise JuratError(f"{text} has no rule. `jurat rules list` shows those that do.")
 
 
 def _switch(text: str, kind: Kind | None, enabled: bool) -> Json:

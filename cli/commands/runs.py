@@ -10,8 +10,8 @@ from cli.connection import connect
 from cli.output import AsJson, Limit, moment, print_fields, print_json, print_list, print_table, say
 from engine.money import dollars
 from engine.short_names import short_name
-from jurat.client import Json, Refused, segment
-from jurat.errors import CommandError
+from jurat.client import Json, segment
+from jurat.errors import JuratError, Refused
 
 app = typer.Typer(name="runs", help="List runs, and look inside one.", no_args_is_help=True)
 
@@ -214,11 +214,11 @@ def erase(
         except Refused as error:
             if error.status == 404 and not moved and any(api.items("/scores", session_key=session)):
                 remedy = "`jurat scores list --session` shows them, and `jurat scores delete` removes one."
-                raise CommandError(f"The session has outside scores, and no run. {remedy}") from None
+                raise JuratError(f"The session has outside scores, and no run. {remedy}") from None
             if error.status != 404 or not moved:
                 raise
     if not (wanted := list(dict.fromkeys(wanted))):
-        raise CommandError("Name the runs to erase, or their session with --session.", 2)
+        raise JuratError("Name the runs to erase, or their session with --session.", 2)
     if not yes:
         _confirm(len(wanted))
     erased = []
@@ -240,5 +240,5 @@ def erase(
 
 def _confirm(count: int) -> None:
     if not sys.stdin.isatty():
-        raise CommandError("Erasing cannot be undone. Add --yes to go ahead.", 2)
+        raise JuratError("Erasing cannot be undone. Add --yes to go ahead.", 2)
     typer.confirm(f"Erase the content of {count} run{'s' * (count > 1)} for good?", abort=True, err=True)

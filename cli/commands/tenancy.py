@@ -8,7 +8,7 @@ import typer
 
 from cli.commands.server import DataDir
 from cli.output import AsJson, print_fields, print_json, print_list
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 if TYPE_CHECKING:
     from engine.access import Project
@@ -59,7 +59,7 @@ def make_key(name: str, data_dir: DataDir = None, as_json: AsJson = False) -> No
     async def find(conn: "Connection") -> "Project":
         if project := await stored.find(conn, name):
             return project
-        raise CommandError(f"No project is named {name}. `jurat projects list` shows them.")
+        raise JuratError(f"No project is named {name}. `jurat projects list` shows them.")
 
     _check(name)
     _print_new_key(find, data_dir, as_json)
@@ -92,7 +92,7 @@ def _check(*names: str) -> None:
         try:
             TypeAdapter(Name).validate_python(name)
         except ValidationError:
-            raise CommandError(
+            raise JuratError(
                 f"{name!r} cannot be a name. Use up to 100 letters, digits, _ . and -."
             ) from None
 

@@ -5,7 +5,7 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, console, print_json, say, warn
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 app = typer.Typer(name="traces", help="Import trace files, and re-read stored spans.", no_args_is_help=True)
 
@@ -35,7 +35,7 @@ def import_files(
     for problem in report.problems:
         say(problem, "red", stderr=True)
     if report.problems:
-        raise CommandError("Some input was not imported." if imported else "Nothing was imported.")
+        raise JuratError("Some input was not imported." if imported else "Nothing was imported.")
 
 
 @app.command()

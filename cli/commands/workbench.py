@@ -10,10 +10,11 @@ from cli.connection import connect
 from cli.evaluation_output import result_text
 from cli.files import read_document
 from cli.output import AsJson, Column, console, plain, print_json, print_table, say, warn
-from cli.references import Kind, version_ref
+from cli.references import Kind
 from engine.money import dollars
 from jurat.client import Api, Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.references import version_ref
 
 _PATH = "/evaluation/trials"
 _TIMEOUT_SECONDS = 300
@@ -43,9 +44,9 @@ def try_draft(
 ) -> None:
     """Run a draft over chosen runs. It makes no version, and enters no list or summary."""
     if bool(runs) == bool(last) or (last and (more or kind == "step")) or (where and not last):
-        raise CommandError("Choose the runs with either --runs ID..., or --last N and any --where.")
+        raise JuratError("Choose the runs with either --runs ID..., or --last N and any --where.")
     if show_prompt and against:
-        raise CommandError("--show-prompt gives no verdict to compare. Leave out --against.")
+        raise JuratError("--show-prompt gives no verdict to compare. Leave out --against.")
     draft, api = read_document(file), connect()
     refs = [*(runs or ()), *(more or ())] or _newest(api, last or 0, where, kind == "session")
     if kind != "session":
@@ -65,7 +66,7 @@ def try_draft(
         hint = "Decide with `jurat approvals list`, then run this again: what is scored is not charged twice."
         warn(f"A judge is waiting for a person to approve a tool call. {hint}")
     elif not any(row["draft"]["result"] for row in trial["rows"]):
-        raise CommandError("The draft gave no verdict.")
+        raise JuratError("The draft gave no verdict.")
 
 
 def _newest(api: Api, count: int, where: list[str] | None, sessions: bool) -> list[str]:
@@ -78,7 +79,7 @@ def _newest(api: Api, count: int, where: list[str] | None, sessions: bool) -> li
             break
     if not found:
         what = "of an agent, in a session," if sessions else "of an agent"
-        raise CommandError(
+        raise JuratError(
             f"No settled production run {what} matches. `jurat runs list` shows what has arrived."
         )
     return list(found)
@@ -88,7 +89,7 @@ def _baseline(text: str, draft: Json) -> Json:
     if not (text.isdecimal() or text.startswith("sha256:")):
         return version_ref(text)
     if not draft.get("evaluator_id"):
-        raise CommandError(f"The file has no evaluator_id. Name the evaluator too, as in grounded@{text}.")
+        raise JuratError(f"The file has no evaluator_id. Name the evaluator too, as in grounded@{text}.")
     return version_ref(f"{draft['evaluator_id']}@{text}")
 
 
@@ -168,4 +169,4 @@ def _print_prompts(page: Json, as_json: bool) -> None:
         if cut := prompt.get("chars_cut"):
             say(f"{cut:,} characters of this subject's evidence are cut.\n", "yellow")
     if not any(item["prompt"] for item in page["items"]):
-        raise CommandError("The judge would be sent nothing.")
+        raise JuratError("The judge would be sent nothing.")

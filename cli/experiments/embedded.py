@@ -1,34 +1,34 @@
-"""A throwaway Jurat for one experiment, on a machine that keeps nothing."""
+"""A throwaway Jurat for one command or test run, on a machine that keeps nothing."""
 
 import asyncio
+import json
 import os
 import sys
+import threading
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from cli.check_files import CheckFile
 from cli.commands.governance import change_budget, change_policy
-from cli.experiments.inputs import DatasetFile, EvaluatorFile
-from cli.experiments.run import ExperimentPlan
 from cli.output import warn
 from clients.mcp.config import ToolServerConfig
 from clients.models.registry import Models
-from engine.evaluators.judge import DEFAULT_PROFILE
 from engine.experiments.formatting import counted
-from engine.short_names import short_name
+from jurat.checks.files import CheckFile
 from jurat.client import Api
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.experiments.lifecycle import ExperimentPlan
+from jurat.experiments.permissions import require_model_access
 from server import process
 from server.local import local_jurat
 from server.settings import Settings
 
 _NEVER_SHARED = ("database_url", "temporal_address", "temporal_api_key", "telemetry_endpoint", "public_url")
-_CALL_A_MODEL = ("llm_judge", "classifier")
+_PERMIT = "Permit that with --allow judge_transfer and --evaluations N, and cap the money with --dollars N."
 _MOST_FAULTS_SHOWN = 10
 _TEMPORAL_FILES = ("temporal_ca_file", "temporal_cert_file", "temporal_key_file")
 
@@ -41,47 +41,55 @@ class Permission:
     evaluations: int | None
     nanos: int | None
 
+    @property
+    def is_given(self) -> bool:
+        return bool(self.allow) and self.evaluations is not None
+
 
 def require_self_contained(plan: ExperimentPlan, permission: Permission) -> None:
-    files = [each for each in plan.evaluators if isinstance(each, EvaluatorFile)]
-    if not isinstance(plan.dataset, DatasetFile) or any(isinstance(each, dict) for each in plan.evaluators):
-        raise CommandError("--embedded starts empty, so give the dataset and the evaluators as files.")
+    if isinstance(plan.dataset, str) or any(isinstance(each, dict) for each in plan.versions_used):
+        raise JuratError("--embedded starts empty, so give the dataset and the evaluators as files.")
     if isinstance(plan.baseline, str):
-        raise CommandError("--embedded starts empty, so give the baseline as a file. --export writes one.")
-    judges = [each for each in files if short_name(str(each.written.get("kind"))) in _CALL_A_MODEL]
-    if judges and (not permission.allow or permission.evaluations is None):
-        raise CommandError(
-            f"{judges[0].path} sends content to a model, which costs money. Permit that with "
-            "--allow judge_transfer and --evaluations N, and cap the money with --dollars N."
-        )
-    for judge in judges:
-        _require_credentials(judge)
+        raise JuratError("--embedded starts empty, so give the baseline as a file. --export writes one.")
+    require_model_access(plan.versions_used, None if permission.is_given else _PERMIT, _keyless_profiles)
 
 
-def _require_credentials(judge: EvaluatorFile) -> None:
-    """Refuses a judge with no key, before the target spends money on answers that cannot be judged."""
-    config, profiles = judge.written.get("config"), Settings.load().profiles
-    name = str(config.get("model_profile", DEFAULT_PROFILE)) if isinstance(config, dict) else None
-    # Any other fault of the file is named when it is stored.
-    if name in profiles and not Models(profiles).is_configured(name):
-        raise CommandError(
-            f"{judge.path} is a judge, and its model profile {name} has no key. Set ANTHROPIC_API_KEY or "
-            "OPENAI_API_KEY, or the profile's api_key."
-        )
+def _keyless_profiles() -> list[str]:
+    models = Models(profiles := Settings.load().profiles)
+    return [name for name in profiles if not models.is_configured(name)]
+
+
+async def serve_until_told(
+    checks: Sequence[CheckFile], permission: Permission, port: int, stop: asyncio.Event
+) -> None:
+    """Prints its address, and runs until its input gives a line or ends, as it does if the caller dies."""
+    loop = asyncio.get_running_loop()
+
+    def wait_for_input() -> None:
+        with suppress(OSError):
+            os.read(0, 1)
+        with suppress(RuntimeError):  # A signal has already ended the loop.
+            loop.call_soon_threadsafe(stop.set)
+
+    async with embedded_jurat(checks, permission, port, stop) as api:
+        address = {"url": api.url, "key": api.key, "may_judge": permission.is_given}
+        print(json.dumps(address | {"keyless_profiles": _keyless_profiles()}), flush=True)
+        threading.Thread(target=wait_for_input, daemon=True).start()
+        await stop.wait()
 
 
 @asynccontextmanager
 async def embedded_jurat(
-    plan: ExperimentPlan, permission: Permission, port: int, stop: asyncio.Event
+    checks: Sequence[CheckFile], permission: Permission, port: int, stop: asyncio.Event
 ) -> AsyncIterator[Api]:
     """Starts Jurat with the configured models and tools, but no shared database, Temporal or webhook.
 
-    It also serves the plan's Python files. Checks may read content without --allow, which a judge needs.
+    It also serves the Python files in `checks`. Checks may read content without --allow, which a judge needs.
     """
     with TemporaryDirectory(prefix="jurat-experiment-") as folder:
         configured, faults = Settings.load(), Path(folder, "checks.log")
         servers = dict(configured.tool_servers)
-        for file in (each for each in plan.evaluators if isinstance(each, CheckFile)):
+        for file in checks:
             names = (
                 f"{file.server_name}-{number}" if number > 1 else file.server_name for number in count(1)
             )

@@ -1,6 +1,5 @@
 """The files that an experiment's commands read. A fault is reported with the file's name."""
 
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,10 +8,8 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from cli.check_files import CheckFile
-from cli.files import read_bytes, read_document
+from cli.files import read_document
 from cli.output import say, warn
-from cli.references import version_ref
 from engine.datasets.files import DatasetContents, read_items
 from engine.datasets.items import Item, dataset_digest
 from engine.experiments.gate import Gate
@@ -21,11 +18,12 @@ from engine.experiments.scorecard import Scorecard, read_scorecard
 from engine.files.problems import FileError, shown
 from engine.files.records import MAX_FILE_BYTES, Format
 from engine.validation import field_errors
-from jurat.client import TOOL_LISTING_SECONDS, Api, Json, Refused, segment
-from jurat.errors import CommandError
-from jurat.experiment import SLOW_SECONDS, experiment_path
-
-_DOCUMENTS = (".yaml", ".yml", ".json")
+from jurat.client import Api, Json
+from jurat.errors import JuratError
+from jurat.experiments import inputs
+from jurat.experiments.remote import SLOW_SECONDS, experiment_path
+from jurat.files import read_bytes
+from jurat.references import is_reference
 
 
 @dataclass(frozen=True)
@@ -49,82 +47,34 @@ class DatasetFile:
 
     def upload(self, api: Api, name: str | None = None) -> Json:
         """Stores it on the server. Without a name, the dataset is named after the file."""
-        name = name or re.sub(r"[^A-Za-z0-9_.-]+", "-", self.path.stem).strip("_.-")[:100] or "dataset"
-        path, params = (
-            f"/datasets/{segment(name)}/versions",
-            {"format": Format.from_file_name(self.path.name).value, "map": list(self.column_map)},
-        )
-        return api.request("POST", path, params, SLOW_SECONDS, content=self.data)
-
-
-@dataclass(frozen=True)
-class EvaluatorFile:
-    path: Path
-    written: Json
-
-    def upload(self, api: Api) -> list[Json]:
-        try:
-            return [api.post("/evaluation/evaluators/ensure", self.written, TOOL_LISTING_SECONDS)]
-        except Refused as refused:
-            raise CommandError(f"{self.path}: {refused}") from None
-
-
-def is_reference(text: str) -> bool:
-    return "@" in text and not Path(text).exists()
-
-
-def dataset_path(reference: str) -> str:
-    name, _, version = reference.partition("@")
-    if not version:
-        raise CommandError(
-            f"Name the version too, as in {name}@1: there is no latest. `jurat datasets list` shows them."
-        )
-    return f"/datasets/{segment(name)}/versions/{segment(version)}"
+        name, file_format = name or inputs.as_name(self.path.stem), Format.from_file_name(self.path.name)
+        return inputs.NewDataset(name, self.data, file_format.value, self.column_map).upload(api)
 
 
 def fetch_items(api: Api, reference: str) -> list[Item]:
-    return [Item.model_validate(item) for item in api.items(f"{dataset_path(reference)}/items")]
+    return [Item.model_validate(item) for item in inputs.stored_items(api, reference)]
 
 
 def read_dataset(text: str, column_map: Sequence[str] = ()) -> DatasetFile | str:
     if is_reference(text):
         if column_map:
-            raise CommandError(f"--map is for a file, and {text} is a stored dataset. Leave it out.")
+            raise JuratError(f"--map is for a file, and {text} is a stored dataset. Leave it out.")
         return text
     if not Path(text).exists():
-        raise CommandError(f"There is no file {text}. For a stored dataset, name its version: {text}@1.")
+        raise JuratError(f"There is no file {text}. For a stored dataset, name its version: {text}@1.")
     return DatasetFile.read(Path(text), column_map)
 
 
-def read_evaluators(
-    texts: Sequence[str], python: str | None = None
-) -> list[EvaluatorFile | CheckFile | Json]:
-    """Reads the --evaluator flags. Each is NAME@VERSION, a file, or a folder of YAML and JSON files."""
-    found: list[EvaluatorFile | CheckFile | Json] = []
-    for text in texts:
-        path = Path(text)
-        if is_reference(text):
-            found.append(version_ref(text))
-        elif not path.exists():
-            raise CommandError(
-                f"There is no file {text}. For a stored evaluator, name its version: {text}@1."
-            )
-        elif path.suffix == ".py":
-            found.append(CheckFile.read(path, python))
-        elif (
-            files := sorted(p for p in path.glob("*") if p.suffix in _DOCUMENTS) if path.is_dir() else [path]
-        ):
-            found += [EvaluatorFile(file, read_document(file)) for file in files]
-        else:
-            raise CommandError(f"The folder {text} holds no .yaml or .json file.")
-    return found
+def read_evaluators(texts: Sequence[str], python: str | None = None) -> list[inputs.Evaluator]:
+    """Reads the --evaluator flags."""
+    return inputs.read_evaluators(texts, read_document, python)
 
 
 def read_gate(path: Path) -> Gate:
     try:
         return Gate.model_validate(read_document(path))
     except ValidationError as error:
-        raise CommandError("\n".join(f"{path}: {each}" for each in field_errors(error.errors()))) from None
+        raise JuratError("\n".join(f"{path}: {each}" for each in field_errors(error.errors()))) from None
 
 
 def read_recorded(path: Path) -> list[RecordedOutput]:
@@ -139,19 +89,16 @@ def require_known(recorded: Sequence[RecordedOutput], items: Sequence[Item], rep
     ids = {item.id for item in items}
     for each in recorded:
         if each.item_id not in ids:
-            raise CommandError(f"--outputs, {each.place}: the dataset has no item {shown(each.item_id)}.")
+            raise JuratError(f"--outputs, {each.place}: the dataset has no item {shown(each.item_id)}.")
         if each.repetition > repetitions:
-            raise CommandError(
-                f"--outputs, {each.place}: the experiment has no repetition {each.repetition}."
-            )
+            raise JuratError(f"--outputs, {each.place}: the experiment has no repetition {each.repetition}.")
 
 
 def read_scores(text: str) -> Scorecard | str:
     """Reads a file of exported scores. If there is no such file, returns the text as an experiment's name."""
-    path = Path(text)
-    if not (path.is_file() or path.suffix == ".json" or path.name != text):
+    if not inputs.names_a_file(text):
         return text
-    with naming(path):
+    with naming(path := Path(text)):
         return read_scorecard(read_bytes(path, MAX_FILE_BYTES))
 
 
@@ -166,9 +113,9 @@ def naming(path: Path) -> Iterator[None]:
     try:
         yield
     except FileError as error:
-        raise CommandError(f"{path}: {error}") from None
+        raise JuratError(f"{path}: {error}") from None
     except OSError as error:
-        raise CommandError(f"{path}: {error.strerror}.") from None
+        raise JuratError(f"{path}: {error.strerror}.") from None
 
 
 def _describe(path: Path, contents: DatasetContents) -> None:
@@ -183,6 +130,8 @@ def _describe(path: Path, contents: DatasetContents) -> None:
             f"{path} is valid in Jurat's own form, and was read so. To read it as the tool that wrote it "
             f"meant, which changes its digest, add {' '.join(flags)}"
         )
+    for warning in contents.warnings:
+        warn(f"{path}: {warning}")
 
 
 def _mention(path: Path, ignored: Sequence[str]) -> None:

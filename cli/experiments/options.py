@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from jurat.errors import OWN_ERROR, CommandError
+from jurat.errors import OWN_ERROR, JuratError
 
 SERVER_WAIT_SECONDS = 1800
 
@@ -57,7 +57,7 @@ def errors_exit_with_2() -> Iterator[None]:
     """Changes an error's exit code from 1 to 2, because 1 means that a gate failed."""
     try:
         yield
-    except CommandError as error:
-        raise CommandError(str(error), OWN_ERROR if error.exit_code == 1 else error.exit_code) from None
+    except JuratError as error:
+        raise JuratError(str(error), OWN_ERROR if error.exit_code == 1 else error.exit_code) from None
     except (BrokenPipeError, SystemExit):  # Typer and Rich would each exit with 1 when stdout is closed.
-        raise CommandError("The output was closed before all of it was written.", OWN_ERROR) from None
+        raise JuratError("The output was closed before all of it was written.", OWN_ERROR) from None

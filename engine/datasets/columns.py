@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from engine.datasets.items import MAX_ITEMS
+from engine.datasets.items import CONVERSATION_FIELDS, MAX_ITEMS
 from engine.files.layout import Layout
 from engine.files.problems import FileError, shown
 
@@ -26,6 +26,9 @@ LAYOUT = Layout(
     },
     json_fields=("input", "expected_output"),
 )
+
+REPLAY_FIELDS = (*CONVERSATION_FIELDS, "source_run_id")
+"""The fields that are outside the layout, because a column of such a name may hold something else."""
 
 TOOL_NAMES = {
     "user_input": "input",
@@ -71,10 +74,10 @@ class ColumnMap:
         kept: list[str] = []
         for entry in entries:
             name, _, column = (part.strip() for part in entry.partition("="))
-            if not column or name not in (*LAYOUT.fields, "metadata"):
+            if not column or name not in (*LAYOUT.fields, *REPLAY_FIELDS, "metadata"):
                 raise FileError(
                     f"--map {shown(entry)}: write FIELD=COLUMN, where FIELD is one of "
-                    f"{', '.join(LAYOUT.fields)} or metadata."
+                    f"{', '.join((*LAYOUT.fields, *REPLAY_FIELDS))} or metadata."
                 )
             if name == "metadata":
                 kept.append(column)

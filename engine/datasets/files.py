@@ -6,16 +6,17 @@ release. Any other file, and any that comes with a column map, is read as anothe
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import assert_never
 
 from pydantic import JsonValue, ValidationError
 
-from engine.datasets.columns import LAYOUT, ColumnMap
+from engine.datasets.columns import LAYOUT, REPLAY_FIELDS, ColumnMap
 from engine.datasets.foreign import read_foreign
 from engine.datasets.items import Item
 from engine.datasets.lists import LIST_FIELDS, plain_list
 from engine.datasets.metadata import metadata_of
+from engine.datasets.replay_columns import ReplayColumns
 from engine.files.csv_cells import csv_header, csv_rows
 from engine.files.layout import FileRecord
 from engine.files.problems import FileError, first_problem, shown
@@ -35,6 +36,8 @@ class DatasetContents:
     """The column of each field that was read under another tool's name or a map's."""
     suggested_map: tuple[str, ...] = ()
     """For a file in Jurat's own form, the map that would read it as the tool that wrote it meant."""
+    warnings: tuple[str, ...] = ()
+    """The columns that look like a part of a conversation, and were not read as one."""
 
     @property
     def metadata_names(self) -> list[str]:
@@ -48,20 +51,21 @@ def read_items(data: bytes, file_format: Format, column_map: Sequence[str] = ())
     """
     if not column_map:
         try:
-            items, ignored = _items(read_records(data, file_format, LAYOUT).rows, file_format)
+            own = _items(read_records(data, file_format, LAYOUT).rows, file_format)
         except FileError:
             pass  # If the fault is real, the reading below meets it too, and can offer a map as the fix.
         else:
-            return DatasetContents(items, ignored, suggested_map=_suggested_map(data, file_format, items))
-    records, columns = read_foreign(data, file_format, ColumnMap.parse(column_map))
+            return replace(own, suggested_map=_suggested_map(data, file_format, own.rows))
+    chosen = ColumnMap.parse(column_map)
+    records, columns = read_foreign(data, file_format, chosen)
     renamed = {name: column for name, column in columns.items() if LAYOUT.field_named(column) != name}
-    return DatasetContents(*_items(records, file_format), read_as=renamed)
+    return replace(_items(records, file_format, chosen.kept), read_as=renamed)
 
 
 def _suggested_map(data: bytes, file_format: Format, items: Sequence[Item]) -> tuple[str, ...]:
     try:
         records, columns = read_foreign(data, file_format, ColumnMap(), _RECORDS_FOR_HINTS)
-        pairs = list(zip(items, _items(records, file_format)[0], strict=False))
+        pairs = list(zip(items, _items(records, file_format).rows, strict=False))
     except FileError:
         return ()
     return tuple(
@@ -71,7 +75,8 @@ def _suggested_map(data: bytes, file_format: Format, items: Sequence[Item]) -> t
     )
 
 
-def _items(records: Sequence[FileRecord], file_format: Format) -> tuple[list[Item], tuple[str, ...]]:
+def _items(records: Sequence[FileRecord], file_format: Format, kept: Sequence[str] = ()) -> DatasetContents:
+    replay = ReplayColumns(kept)
     has_ids = any(record.word("id") for record in records)
     items: list[Item] = []
     ignored: dict[str, None] = {}
@@ -85,10 +90,12 @@ def _items(records: Sequence[FileRecord], file_format: Format) -> tuple[list[Ite
                 f"the id {shown(item_id)} is already used ({places[item_id]}). Give each item its own."
             )
         places[item_id] = record.place
-        metadata, left_out = metadata_of(record.others, from_cells=file_format is Format.CSV)
+        fields = {name: value for name, value in record.fields.items() if name not in REPLAY_FIELDS}
+        item, others = replay.read(_item(record, fields | {"id": item_id}), record)
+        metadata, left_out = metadata_of(others, from_cells=file_format is Format.CSV)
         ignored |= dict.fromkeys(left_out)
-        items.append(_item(record, {**record.fields, "id": item_id, "metadata": metadata}))
-    return items, tuple(ignored)
+        items.append(item.model_copy(update={"metadata": metadata}) if metadata else item)
+    return DatasetContents(items, tuple(ignored), warnings=replay.warnings)
 
 
 def _item(record: FileRecord, fields: dict[str, JsonValue]) -> Item:

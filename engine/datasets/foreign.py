@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
 
-from engine.datasets.columns import LAYOUT, TOOL_NAMES, WRAPPERS, ColumnMap, plain
+from engine.datasets.columns import LAYOUT, REPLAY_FIELDS, TOOL_NAMES, WRAPPERS, ColumnMap, plain
 from engine.datasets.lists import LIST_FIELDS, printed_list
 from engine.datasets.metadata import is_absent
+from engine.datasets.saved_messages import script_in
 from engine.datasets.table import Table
 from engine.files.json_records import parse_json
 from engine.files.layout import FileRecord
@@ -31,6 +32,7 @@ def read_foreign(
         for name in LAYOUT.fields
         if (found := [mapped[name]] if name in mapped else _columns_of(name, table, taken))
     }
+    sources |= {name: [mapped[name]] for name in REPLAY_FIELDS if name in mapped}
     if "input" not in sources:
         raise FileError(
             f"No column gives the input. Choose one with --map input=COLUMN. The file has {table.listed}."
@@ -64,6 +66,8 @@ def _record(
     others = {column: value for column, value in row.others.items() if column not in used}
     if fields["input"] is None:
         raise row.problem("input is missing. Fill it in, or remove the record.")
+    if plain(sources["input"][0]) == "userinput" and (script := script_in(fields["input"])):
+        fields = script | {name: value for name, value in fields.items() if name != "input"}
     calls = fields.get("expected_tools")
     if isinstance(calls, list) and any(isinstance(call, dict) for call in calls):
         fields["expected_tools"] = [call.get("name") if isinstance(call, dict) else call for call in calls]

@@ -2,21 +2,25 @@
 
 An *item* is one case to put to an agent. A *dataset* is a set of items with distinct ids. Its *digest* names
 its content, whatever the items' order or the format of the file that they came from. The items' *metadata*
-has a digest of its own, so that editing a column of notes does not part a dataset from its baselines.
+has a digest of its own, so that editing a column of notes does not part a dataset from its baselines. So have
+the fields of a *conversation*: the first release passed over such columns, and a file keeps its digest.
 """
 
 import hashlib
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, field_validator, model_validator
 
+from engine.datasets.conversations import MAX_TURNS, Message, RecordedToolCall, SimulatedUser
 from engine.text import canonical_json, require_storable
 from engine.validation import OMIT_IF_EMPTY
 
 MAX_ITEMS = 100_000
 MAX_ITEM_BYTES = 1024 * 1024
 MAX_ID_CHARS = 200
+CONVERSATION_FIELDS = ("history", "recorded_tool_calls", "follow_ups", "simulated_user")
+NOTE_FIELDS = ("source_run_id", "metadata")
 
 
 class Item(BaseModel):
@@ -33,6 +37,14 @@ class Item(BaseModel):
     expected_tools: tuple[str, ...] | None = None
     reference_context: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    history: Annotated[tuple[Message, ...], OMIT_IF_EMPTY] = ()
+    """The messages before `input`."""
+    recorded_tool_calls: Annotated[tuple[RecordedToolCall, ...], OMIT_IF_EMPTY] = ()
+    follow_ups: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = Field((), max_length=MAX_TURNS - 1)
+    """What the user says after `input`, one message for each of the agent's answers."""
+    simulated_user: Annotated[SimulatedUser | None, OMIT_IF_EMPTY] = None
+    source_run_id: Annotated[str | None, OMIT_IF_EMPTY] = Field(None, pattern=r"^[0-9a-f]{32}$")
+    """The run that it was made from."""
     metadata: Annotated[dict[str, JsonValue], OMIT_IF_EMPTY] = {}
 
     @field_validator("id")
@@ -51,7 +63,7 @@ class Item(BaseModel):
             raise ValueError("input is null. Give the item the input to put to the agent.")
         for name, value in self.as_json().items():
             require_storable(value, name)
-        if (size := len(self.canonical())) > MAX_ITEM_BYTES:
+        if (size := len(self._canonical(without=NOTE_FIELDS))) > MAX_ITEM_BYTES:
             raise ValueError(
                 f"the item takes {size:,} bytes, over the limit of {MAX_ITEM_BYTES:,}. "
                 "Shorten it, or have the agent fetch the large part itself."
@@ -69,24 +81,41 @@ class Item(BaseModel):
             fields["reference_context"] = list(self.reference_context)
         if self.tags:
             fields["tags"] = list(self.tags)
+        for name in (*CONVERSATION_FIELDS, "source_run_id"):
+            if getattr(self, name):
+                fields |= self.model_dump(mode="json", include={name})
         if self.metadata:
             fields["metadata"] = self.metadata
         return fields
 
+    @property
+    def is_conversation(self) -> bool:
+        """Whether the user speaks again after the agent's first answer."""
+        return bool(self.follow_ups or self.simulated_user)
+
+    @property
+    def content_digest(self) -> str:
+        """Names what is asked and expected, whatever the item's id, tags and notes."""
+        return _digest([self._canonical(without=("id", "tags", *NOTE_FIELDS))])
+
     def canonical(self) -> bytes:
-        """What the dataset's digest covers: all but the metadata."""
-        fields = self.as_json()
-        fields.pop("metadata", None)
-        return canonical_json(fields).encode()
+        """What the dataset's digest covers."""
+        return self._canonical(without=(*CONVERSATION_FIELDS, *NOTE_FIELDS))
+
+    def _canonical(self, without: Sequence[str]) -> bytes:
+        return canonical_json({k: v for k, v in self.as_json().items() if k not in without}).encode()
 
 
 class Digests(NamedTuple):
     items: str
     metadata: str | None
+    conversations: str | None
 
 
 def digests_of(items: Sequence[Item]) -> Digests:
-    return Digests(dataset_digest(items), _metadata_digest(items))
+    return Digests(
+        dataset_digest(items), _digest_of(items, NOTE_FIELDS), _digest_of(items, CONVERSATION_FIELDS)
+    )
 
 
 def dataset_digest(items: Iterable[Item]) -> str:
@@ -94,10 +123,14 @@ def dataset_digest(items: Iterable[Item]) -> str:
     return _digest(item.canonical() for item in sorted(items, key=lambda item: item.id))
 
 
-def _metadata_digest(items: Iterable[Item]) -> str | None:
-    """None if no item has metadata."""
-    having = sorted((item for item in items if item.metadata), key=lambda item: item.id)
-    return _digest(canonical_json([item.id, item.metadata]).encode() for item in having) if having else None
+def _digest_of(items: Iterable[Item], names: Sequence[str]) -> str | None:
+    """The digest of these fields alone. None if no item has any of them."""
+    lines = [
+        canonical_json([item.id, *(item.as_json()[name] for name in names if getattr(item, name))]).encode()
+        for item in sorted(items, key=lambda item: item.id)
+        if any(getattr(item, name) for name in names)
+    ]
+    return _digest(lines) if lines else None
 
 
 def _digest(lines: Iterable[bytes]) -> str:

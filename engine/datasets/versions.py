@@ -24,6 +24,9 @@ class DatasetVersion:
     item_count: int
     created_at: datetime
     metadata_digest: str | None = None
+    conversation_digest: str | None = None
+    scratch: bool = False
+    """It only holds cases while they are verified."""
 
     def __str__(self) -> str:
         return f"{self.dataset_id}@{self.version}"

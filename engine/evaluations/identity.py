@@ -23,11 +23,17 @@ class Origin(StrEnum):
     EXPERIMENT = "experiment"
     TRIAL = "trial"
     """A draft, tried on chosen runs. It enters no list of results and no summary."""
+    SIMULATION = "simulation"
+    """One message of an experiment's simulated user. It enters none either."""
 
     @property
     def is_bulk(self) -> bool:
         """Whether it is one of many, so that nobody waits for this one evaluation."""
         return self not in (Origin.ON_DEMAND, Origin.TRIAL)
+
+
+UNLISTED = (Origin.TRIAL, Origin.SIMULATION)
+"""The origins whose evaluations give no results."""
 
 
 def workflow_id_of(evaluation_id: str, execution: int) -> str:

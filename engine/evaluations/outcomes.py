@@ -93,8 +93,14 @@ CONTENT_ERASED = "content_erased"
 """The entry in `Unmeasured.missing` when an erasure took the content from a check or a running judge."""
 NOT_COMPUTED = "not_computed"
 """The first entry in `Unmeasured.missing` when an expression met a value it cannot use. The next says why."""
+NO_BASELINE_ANSWER = "baseline_answer"
+"""The entry in `Unmeasured.missing` when a pairwise judge has nothing to set an answer against."""
 TRACE = "trace"
 """The entry in `Unmeasured.missing` when a dataset item has no run, and its judge has `needs_trace`."""
+TURNS = "turns"
+"""The entry in `Unmeasured.missing` when the answer to a conversation item lacks some of its turns."""
+SIMULATOR = "simulator"
+"""The first entry in `Unmeasured.missing` when a simulated user failed. The next is the cause."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,11 @@ from engine.evaluations.outcomes import (
     CANNOT_JUDGE,
     CANNOT_TELL,
     CONTENT_ERASED,
+    NO_BASELINE_ANSWER,
     NOT_COMPUTED,
+    SIMULATOR,
     TRACE,
+    TURNS,
     BudgetLimit,
     Cancelled,
     ErrorType,
@@ -18,6 +21,7 @@ from engine.evaluations.outcomes import (
     Unscored,
     Withheld,
 )
+from engine.evaluations.simulator_faults import CANCELLED, CANNOT_PLAY, WITHHELD, may_pass
 from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS
 
 _UNMEASURED = {
@@ -27,8 +31,24 @@ _UNMEASURED = {
     LOST_SPANS: "Some of the subject's spans were lost. `jurat runs show` says how to complete a run.",
     UNREAD_SPANS: "Some spans look like calls, and were not understood. `jurat runs show` says what to do.",
     TRIMMED_SPANS: "Some of the subject's content was too large to keep. `jurat runs show` says what to do.",
+    NO_BASELINE_ANSWER: "A pairwise judge needs the baseline's answer to the same item, in an experiment. "
+    "The baseline lacks this item or crashed on it, or its answer has been erased.",
     TRACE: "The item has no trace for the judge to read. Have the target send one, or set needs_trace: false "
     "if the rubric needs only the item and its output.",
+    TURNS: "The item is a conversation, and its answer lacks some of the turns or has others. A file of "
+    "outputs holds none. Have this release's runner call the target, with the experiment's own dataset.",
+}
+
+_SIMULATOR_FAULTS = {
+    CANNOT_PLAY: "It said that it cannot play the part. Check the item's goal and persona.",
+    WITHHELD: "The content policy keeps the conversation from its model. Allow that with "
+    "`jurat policy set --allow model_transcript.judge_transfer`.",
+    CANCELLED: "Its call was cancelled.",
+    CONTENT_ERASED: "The content of one of the turns has been erased.",
+    ErrorType.UNUSABLE_REPLY: "Its model gave no usable message within max_attempts.",
+    ErrorType.MODEL_REFUSAL: "Its model refused to play the part.",
+    ErrorType.CONTEXT_WINDOW: "The conversation does not fit in its model's context. Lower the item's "
+    "max_turns, or use a model with more room.",
 }
 
 _LIMITS = {
@@ -74,7 +94,7 @@ _ERRORS = {
     ErrorType.CONTEXT_WINDOW: "The prompt does not fit in the model's context, or in the tokens a minute "
     "that its account allows. Use a model with more room, or fewer max_tool_rounds. On template 1, lower "
     "max_evidence_chars or set template_version: 2. On template 2, a low max_evidence_chars makes too many "
-    "parts.",
+    "parts. A pairwise judge needs the item and both answers in one call, within max_evidence_chars.",
     ErrorType.ROUNDS_CAP: "The judge asked for more tools after its max_tool_rounds.",
     ErrorType.INPUT_CAP: "The next model call would pass the judge's max_input_tokens.",
     ErrorType.OUTPUT_CAP: "The judge's max_output_tokens leaves too little for the next model call.",
@@ -130,6 +150,8 @@ def reason_for(outcome: Unscored) -> str:
     match outcome:
         case Unmeasured((first, cause)) if first == NOT_COMPUTED:
             return f"The expression has no value for this subject. {cause}"
+        case Unmeasured((first, cause)) if first == SIMULATOR:
+            return _about_simulator(cause)
         case Unmeasured(missing):
             lacks = f"The subject carries nothing this evaluator can measure. It lacks {', '.join(missing)}."
             return next((reason for name, reason in _UNMEASURED.items() if name in missing), lacks)
@@ -149,6 +171,14 @@ def reason_for(outcome: Unscored) -> str:
             return "The evaluation was cancelled."
         case _:
             assert_never(outcome)
+
+
+def _about_simulator(cause: str) -> str:
+    known = (*_SIMULATOR_FAULTS.items(), *_ERRORS.items(), *_LIMITS.items())
+    said = next(reason for name, reason in known if name == cause).removesuffix(" Retry.")
+    again = " `jurat experiments resume`, with the target, asks the item again." if may_pass(cause) else ""
+    said = said.replace("judge's", "simulator's").replace("The judge", "The simulator")
+    return f"The simulator failed ({cause}), which is not the agent's fault. {said}{again}"
 
 
 def _about_unusable_replies(failed: Failed) -> str:

@@ -1,18 +1,20 @@
 """A *subject* is what one evaluation scores: a run, one step of it, a session or a dataset item."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import JsonValue, TypeAdapter
 
 from engine.datasets.items import Item
+from engine.experiments.turns import ItemTurn
 from engine.short_names import LongNameEnum
 from engine.text import digest
 from engine.traces.content import RunContent
-from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS, Run, Step
+from engine.traces.runs import LOST_SPANS, TRIMMED_SPANS, UNREAD_SPANS, Operation, Run, Step
 from engine.traces.sessions import Session
-from engine.validation import NOT_IN_JSON, Invalid
+from engine.validation import NOT_IN_JSON, OMIT_IF_EMPTY, OMIT_IF_NONE, Invalid
 
 _RUN_REF = re.compile(r"[0-9a-f]{32}")
 _STEP_REF = re.compile(r"[0-9a-f]{32}/[0-9a-f]{16}")
@@ -64,6 +66,8 @@ class SessionTurn:
     content: RunContent
     has_steps: Annotated[bool, NOT_IN_JSON] = field(default=True, compare=False)
     """False for a trace that shares the session's key and is no agent run. Checks pass over it."""
+    used_tools: Annotated[bool, OMIT_IF_EMPTY] = False
+    """Whether a turn of a dataset item has a step that calls a tool or retrieves."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,21 @@ class Case:
 
     item: Item
     output: JsonValue
+    turns: Annotated[tuple[ItemTurn, ...], OMIT_IF_EMPTY] = ()
+    """A conversation's turns, of which the last has the `output`. They are deleted when it is."""
+    turn_run_ids: Annotated[tuple[str | None, ...], OMIT_IF_EMPTY] = ()
+    shows_tool_content: Annotated[bool, NOT_IN_JSON] = False
+    """Whether a check may be given the item's recorded tool calls, and the tool messages of its history."""
+    baseline_output: Annotated[JsonValue, OMIT_IF_NONE] = None
+    """The baseline's answer to the same item. It is read only for a kind that `compares_answers`."""
+
+    def against(self, output: JsonValue, turns: Sequence[ItemTurn]) -> "Case":
+        """This answer beside the baseline's. A conversation's answer is its whole dialogue."""
+
+        def whole(last: JsonValue, said: Sequence[ItemTurn]) -> JsonValue:
+            return [{"user": turn.input, "agent": turn.output} for turn in said] if said else last
+
+        return Case(self.item, whole(self.output, self.turns), baseline_output=whole(output, turns))
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +99,7 @@ class Subject:
 
     kind: SubjectKind
     run: Run | None = None
-    """The run itself, the run that holds the step, or the run that answered the item."""
+    """The run itself, the run that holds the step, or the run that answered the item, with all its turns."""
     step: Step | None = None
     session: Session | None = None
     case: Case | None = None
@@ -119,6 +138,10 @@ class Subject:
 
 
 _SUBJECT = TypeAdapter(Subject)
+
+
+def uses_tools(steps: Sequence[Step]) -> bool:
+    return any(step.canonical_operation in (Operation.EXECUTE_TOOL, Operation.RETRIEVAL) for step in steps)
 
 
 def missing_steps(whole: Run | Session | None) -> tuple[str, ...]:

@@ -25,6 +25,10 @@ class EvaluatorConfig(Strict):
     """It waits on another server. Bulk work gives each subject a workflow, instead of scoring by the page."""
     uses_model: ClassVar[bool] = False
     """The judge loop scores it, instead of `score`. Such a kind extends `JudgeConfig`."""
+    compares_answers: ClassVar[bool] = False
+    """It sets an experiment's answer against the baseline's, and is then given both."""
+    plays_user: ClassVar[bool] = False
+    """It is an experiment's simulator, and scores nothing."""
     is_slow_to_validate: ClassVar[bool] = False
     """A user's config can make validation run for ever, so it is done in a child process with limits."""
 
@@ -35,6 +39,16 @@ class EvaluatorConfig(Strict):
     def reads_run(self) -> bool:
         """False if a dataset item and its output are enough for it. An experiment then waits for no trace."""
         return True
+
+    @property
+    def reads_session(self) -> bool:
+        """Whether an experiment gives it an answer's turns as a session."""
+        return self.can_answer(SubjectKind.SESSION) and not self.can_answer(SubjectKind.RUN)
+
+    @property
+    def only_in_experiments(self) -> bool:
+        """Whether it scores no run, step or session, so that no rule, backfill or review can use it."""
+        return not any(map(self.can_answer, (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)))
 
     @property
     def is_slow_to_score(self) -> bool:

@@ -9,6 +9,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, JsonValue, StrictBool, ValidationError, model_validator
 
+from engine.datasets.items import CONVERSATION_FIELDS
 from engine.evaluations.outcomes import ErrorType, Failed, Outcome, Scored, Unmeasured
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators import variables
@@ -20,7 +21,16 @@ from engine.validation import Invalid
 
 META_KEY = "jurat/check"
 _FIELDS = frozenset(
-    (*variables.NAMES, *variables.RUN_FIELDS, *variables.STEP_FIELDS, "arguments", "result", "error", "id")
+    (
+        *variables.NAMES,
+        *variables.RUN_FIELDS,
+        *variables.STEP_FIELDS,
+        "arguments",
+        "result",
+        "error",
+        "id",
+        *CONVERSATION_FIELDS,
+    )
 )
 _SUBJECTS = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
 
@@ -42,7 +52,7 @@ class CodeConfig(ValueCheckConfig):
     code_digest: Annotated[str, Field(pattern=r"^sha256:[0-9a-f]{64}$")] | None = None
     """Left out, it is taken from the server when the version is written, with all else that is declared."""
     subject_kind: SubjectKind = SubjectKind.RUN
-    """A check of runs also scores an experiment's items."""
+    """A check of runs or of sessions also scores an experiment's items."""
     reads: tuple[ContentKind, ...] = tuple(ContentKind)
     needs_trace: StrictBool = True
     """False if an experiment need not wait for an item's trace."""
@@ -65,7 +75,9 @@ class CodeConfig(ValueCheckConfig):
         return self.needs_trace
 
     def can_answer(self, kind: SubjectKind) -> bool:
-        return self.subject_kind is (SubjectKind.RUN if kind is SubjectKind.DATASET_ITEM else kind)
+        if kind is SubjectKind.DATASET_ITEM:
+            return self.subject_kind is not SubjectKind.STEP
+        return self.subject_kind is kind
 
     def read_reply(self, text: str) -> Outcome:
         try:

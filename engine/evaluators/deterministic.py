@@ -149,7 +149,7 @@ class DeterministicConfig(EvaluatorConfig):
 
 def _is_answerable(field: str, kind: SubjectKind) -> bool:
     if is_session_field(field) or kind is SubjectKind.SESSION:
-        return is_session_field(field) and kind is SubjectKind.SESSION
+        return is_session_field(field) and kind in (SubjectKind.SESSION, SubjectKind.DATASET_ITEM)
     return kind is not SubjectKind.STEP or not field.startswith("run.")
 
 

@@ -17,7 +17,7 @@ _AVAILABLE = {
     SubjectKind.RUN: _EVERYWHERE | {"run"},
     SubjectKind.STEP: _EVERYWHERE | {"run", "step", "call"},
     SubjectKind.SESSION: _EVERYWHERE | {"session"},
-    SubjectKind.DATASET_ITEM: _EVERYWHERE | {"run", "item", "output"},
+    SubjectKind.DATASET_ITEM: _EVERYWHERE | {"run", "session", "item", "output"},
 }
 _OF_A_STEP = frozenset({"step", "call"})
 _NOT_OF_A_STEP = "It uses neither `step` nor `call`, so it scores a whole run and not one step."
@@ -68,6 +68,10 @@ class ExpressionConfig(ValueCheckConfig):
     @property
     def reads_run(self) -> bool:
         return not self.variable_names <= variables.FROM_THE_ITEM
+
+    @property
+    def reads_session(self) -> bool:
+        return "session" in self.variable_names
 
     @property
     def is_slow_to_score(self) -> bool:

@@ -160,7 +160,8 @@ class JudgeConfig(EvaluatorConfig):
         return self
 
     def can_answer(self, kind: SubjectKind) -> bool:
-        return (Selector.SESSION_TRANSCRIPT in self.evidence) == (kind is SubjectKind.SESSION)
+        of_session = Selector.SESSION_TRANSCRIPT in self.evidence
+        return kind is SubjectKind.DATASET_ITEM or of_session == (kind is SubjectKind.SESSION)
 
     @property
     def reads_content(self) -> bool:

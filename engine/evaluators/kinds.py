@@ -12,6 +12,8 @@ from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.expression import ExpressionConfig
 from engine.evaluators.judge import JudgeConfig
 from engine.evaluators.output_check import OutputCheckConfig
+from engine.evaluators.pairwise import PairwiseConfig
+from engine.evaluators.simulator import SimulatorConfig
 from engine.evaluators.trajectory import TrajectoryConfig
 from engine.short_names import LongNameEnum
 from engine.text import RepeatedField, once_each, storable_json
@@ -24,8 +26,10 @@ class EvaluatorKind(LongNameEnum):
     OUTPUT_CHECK = "EVALUATOR_KIND_OUTPUT_CHECK", OutputCheckConfig
     JUDGE = "EVALUATOR_KIND_LLM_JUDGE", JudgeConfig
     CLASSIFIER = "EVALUATOR_KIND_CLASSIFIER", ClassifierConfig
+    PAIRWISE = "EVALUATOR_KIND_PAIRWISE", PairwiseConfig
     EXPRESSION = "EVALUATOR_KIND_EXPRESSION", ExpressionConfig
     CODE = "EVALUATOR_KIND_CODE", CodeConfig
+    SIMULATED_USER = "EVALUATOR_KIND_SIMULATED_USER", SimulatorConfig
 
     config_class: type[EvaluatorConfig]
 

@@ -1,13 +1,13 @@
 """Scoring subjects with a free evaluator, from their stored records. It may run in a child process."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from engine.evaluations.outcomes import Outcome, Unmeasured, Withheld
 from engine.evaluations.subjects import Subject
 from engine.evaluators.base import EvaluatorConfig
-from engine.policy import Boundary, Policy
+from engine.policy import Boundary, ContentKind, Policy
 from engine.traces.reader import RunReader
 from engine.traces.records import Record
 
@@ -25,11 +25,18 @@ def score_each(
     scored: list[tuple[Outcome, str]] = []
     read = RunReader.read_tool_calls if config.reads_only_tool_calls else RunReader.read_content
     for reading in readings:
-        subject = reading.subject
+        subject = as_allowed(reading.subject, policy.allowed(Boundary.JUDGE_TRANSFER))
         if reading.records is not None:
             subject = replace(subject, content=read(reading.records))
         scored.append((obstacle(config, policy, subject) or config.score(subject), subject.digest))
     return scored
+
+
+def as_allowed(subject: Subject, kinds: Collection[ContentKind]) -> Subject:
+    """Shows a check an item's own tool content, if that kind is among those that it may be given."""
+    if subject.case is None or ContentKind.TOOL_ARGUMENTS not in kinds:
+        return subject
+    return replace(subject, case=replace(subject.case, shows_tool_content=True))
 
 
 def obstacle(config: EvaluatorConfig, policy: Policy, subject: Subject) -> Withheld | Unmeasured | None:

@@ -11,7 +11,8 @@ from datetime import UTC, datetime
 from pydantic import JsonValue
 
 from engine.evaluations.outcomes import CONTENT_ERASED
-from engine.evaluations.subjects import Subject, missing_steps
+from engine.evaluations.subjects import Case, Subject, missing_steps
+from engine.experiments.turns import ItemTurn, as_text
 from engine.policy import ContentKind
 from engine.text import canonical_json, require_storable
 from engine.traces.content import Lack, Passage, Role, RunContent, ToolUse
@@ -51,7 +52,10 @@ def kinds_of(names: Iterable[str]) -> frozenset[ContentKind]:
 def kinds_in(subject: Subject, names: Collection[str]) -> frozenset[ContentKind]:
     """The kinds of content in these variables of this subject."""
     passages = (passage for name in names if name in _PASSAGES for passage in _PASSAGES[name](subject))
-    return kinds_of(names).union(*(passage.kinds for passage in passages))
+    kinds = kinds_of(names).union(*(passage.kinds for passage in passages))
+    if "item" in names and (case := subject.case) and case.shows_tool_content and _has_tool_content(case):
+        return kinds | {ContentKind.TOOL_ARGUMENTS}
+    return kinds
 
 
 def losses(subject: Subject, names: Collection[str]) -> tuple[str, ...]:
@@ -97,9 +101,9 @@ def _run(run: Run | None) -> Fields | None:
 
 
 def _contents(subject: Subject) -> list[RunContent]:
-    return (
-        [turn.content for turn in subject.turns if turn.has_steps] if subject.session else [subject.content]
-    )
+    if subject.session or subject.turns:
+        return [turn.content for turn in subject.turns if turn.has_steps]
+    return [subject.content]
 
 
 def _question(subject: Subject) -> list[Passage]:
@@ -132,7 +136,7 @@ def _spoken(subject: Subject) -> list[Passage]:
 
 def _text(passages: list[Passage], of_item: JsonValue) -> str | None:
     if of_item is not None:
-        return of_item if isinstance(of_item, str) else canonical_json(of_item)
+        return as_text(of_item)
     return passages[0].text if passages else None
 
 
@@ -142,13 +146,28 @@ def _has_every_reply(content: RunContent) -> bool:
 
 def _messages(subject: Subject) -> JsonValue:
     """Unknown unless both sides were recorded. A check on the agent's words would pass if it saw none."""
-    contents = _contents(subject)
-    if not contents or not all(content.question and _has_every_reply(content) for content in contents):
+    contents, traced = _contents(subject), None
+    if contents and all(content.question and _has_every_reply(content) for content in contents):
+        traced = [_message(p.role, p.text, span_id=p.span_id, aside=p.aside) for p in _spoken(subject)]
+    if (case := subject.case) is None or not (case.item.history or case.item.is_conversation):
+        return traced
+    if (own := traced or _recorded_messages(case)) is None:
         return None
-    return [
-        {"role": str(p.role), "text": p.text, "span_id": p.span_id, "aside": p.aside}
-        for p in _spoken(subject)
-    ]
+    before = [_message(m.role, m.content, earlier_turn=True) for m in case.item.history if m.role in _SPOKEN]
+    return [*before, *own]
+
+
+def _recorded_messages(case: Case) -> list[JsonValue] | None:
+    """What the runner sent and received, for an answer whose traces do not hold it all."""
+    if case.output is None or (case.item.is_conversation and not case.turns):
+        return None
+    turns = case.turns or [ItemTurn(input=case.item.input, output=case.output)]
+    said = (pair for turn in turns for pair in ((Role.USER, turn.input), (Role.ASSISTANT, turn.output)))
+    return [_message(role, as_text(value)) for role, value in said]
+
+
+def _message(role: str, text: str, **more: JsonValue) -> JsonValue:
+    return {"role": str(role), "text": text, "aside": False, "earlier_turn": False, **more}
 
 
 def _tool_call(call: ToolUse) -> Fields:
@@ -185,10 +204,19 @@ def _documents(subject: Subject) -> JsonValue:
     return [_known({"id": p.document_id, "text": p.text, "span_id": p.span_id}) for p in retrieved]
 
 
+def _has_tool_content(case: Case) -> bool:
+    return bool(case.item.recorded_tool_calls) or any(message.role == "tool" for message in case.item.history)
+
+
 def _item(subject: Subject) -> JsonValue:
     if subject.case is None:
         return None
-    return json_or_text(canonical_json({"tags": [], "metadata": {}, **subject.case.item.as_json()}))
+    item = subject.case.item
+    fields: Fields = {"tags": [], "metadata": {}, "history": [], "follow_ups": [], **item.as_json()}
+    if not subject.case.shows_tool_content:
+        fields.pop("recorded_tool_calls", None)
+        fields["history"] = [{"role": m.role} if m.role == "tool" else m.model_dump() for m in item.history]
+    return json_or_text(canonical_json(fields))
 
 
 def _output(subject: Subject) -> JsonValue:

@@ -18,7 +18,7 @@ from engine.evaluators.judge import ResolvedJudge
 from engine.evaluators.kinds import EvaluatorKind
 from engine.judge.tools import Tool
 from engine.text import canonical_json, digest
-from engine.validation import Strict
+from engine.validation import Invalid, Strict
 
 CLAUDE_PROVIDERS = ("anthropic", "bedrock", "vertex")
 """The providers of the Messages API. A version that pins no provider is from when there were no others."""
@@ -112,6 +112,12 @@ class Version:
         """The config of a version whose kind `uses_model`."""
         assert isinstance(self.config, ResolvedJudge)
         return self.config
+
+    def require_scoring(self, field: str) -> None:
+        """Refuses a version that was named, in this field of a request, to score something, and cannot."""
+        if self.config.plays_user:
+            reason = f"{self} is a simulated user, which talks to an agent and scores nothing."
+            raise Invalid(field, f"{reason} Give it to `jurat experiments run` as --simulator.")
 
     def __str__(self) -> str:
         return f"{self.evaluator_id}@{self.version}"

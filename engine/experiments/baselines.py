@@ -15,7 +15,7 @@ MIN_SCORED_SHARE = 0.5
 
 
 class UnfinishedBaseline(ValueError):
-    """The experiment was running or cancelled."""
+    """The experiment was running, was cancelled or stopped early."""
 
 
 class IncompleteBaseline(ValueError):
@@ -25,6 +25,10 @@ class IncompleteBaseline(ValueError):
 def require_usable(baseline: Scorecard, force: bool = False) -> None:
     """Raises UnfinishedBaseline, or IncompleteBaseline unless it is forced now or was when promoted."""
     name = shown(baseline.name)
+    if baseline.stopped_early:
+        raise UnfinishedBaseline(
+            f"The experiment {name} stopped early, so it cannot be a baseline. Use one that ran to the end."
+        )
     if is_unfinished(baseline):
         raise UnfinishedBaseline(
             f"The experiment {name} is unfinished or was cancelled, so it cannot be a baseline. "
@@ -46,11 +50,15 @@ def require_usable(baseline: Scorecard, force: bool = False) -> None:
 
 def is_unfinished(card: Scorecard) -> bool:
     """Whether the experiment had not finished. An earlier release's file shows that only by its trials."""
-    return card.unfinished or any(
-        trial in (MissingScore.RUNNING, MissingScore.AWAITING_APPROVAL)
-        for scores in card.evaluators
-        for trials in scores.trials.values()
-        for trial in trials
+    return (
+        card.unfinished
+        or card.stopped_early
+        or any(
+            trial in (MissingScore.RUNNING, MissingScore.AWAITING_APPROVAL)
+            for scores in card.evaluators
+            for trials in scores.trials.values()
+            for trial in trials
+        )
     )
 
 

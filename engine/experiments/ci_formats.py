@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from engine.experiments.decision import GateDecision
+from engine.experiments.findings import LimitResult
 from engine.experiments.formatting import baseline_text, coverage_text, printable
 from engine.experiments.report import Report
 from engine.experiments.tables import Table, report_tables
@@ -15,7 +16,9 @@ def report_markdown(report: Report) -> str:
     title = f"## Experiment {_code(report.experiment)}"
     if report.comparison:
         title += f" against {_code(report.comparison.baseline)}"
-    return "\n\n".join([title, *map(_table, report_tables(report))]) + "\n"
+    tables = sorted(report_tables(report), key=lambda table: not table.of_gate)
+    notes = ["### Notes", "\n".join(f"- {_code(note)}" for note in report.notes)] if report.notes else []
+    return "\n\n".join([title, *map(_table, tables), *notes]) + "\n"
 
 
 def _table(table: Table) -> str:
@@ -37,21 +40,38 @@ def _code(text: str) -> str:
     return f"{fence}{padding}{text}{padding}{fence}"
 
 
-_TAGS = {ClaimResult.FAIL: "failure", ClaimResult.INCONCLUSIVE: "error"}
+def _junit_tag(finding: LimitResult) -> str | None:
+    """CI shows `skipped` green, so an inconclusive finding is that only if the gate exits with 0 for it."""
+    if finding.verdict is ClaimResult.INCONCLUSIVE:
+        return "skipped" if finding.exit_code == 0 else "failure" if finding.exit_code == 1 else "error"
+    return "failure" if finding.verdict is ClaimResult.FAIL else None
+
+
+def _item_lines(decision: GateDecision, finding: LimitResult) -> list[str]:
+    lines = [
+        f"{printable(each.item_id)}: {each.status}, passed {each.passed} of {each.trials}"
+        for each in decision.failing_items
+        if each.evaluator == finding.evaluator
+    ]
+    return ["Failing items of this evaluator, whatever their tags:", *lines] if lines else []
 
 
 def decision_junit(decision: GateDecision, experiment: str) -> str:
-    """Formats a decision as JUnit XML. An inconclusive finding is an `error`: CI shows `skipped` green."""
-    verdicts = [each.verdict for each in decision.findings]
-    counts = {f"{tag}s": str(verdicts.count(verdict)) for verdict, tag in _TAGS.items()}
-    counts["tests"] = str(len(verdicts))
+    tags = list(map(_junit_tag, decision.findings))
+    counts = {"failures": str(tags.count("failure")), "errors": str(tags.count("error"))}
+    counts["tests"] = str(len(tags))
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name=printable(experiment))
-    for finding in decision.findings:
-        case = SubElement(suite, "testcase", classname=printable(finding.evaluator), name=finding.limit)
-        if tag := _TAGS.get(finding.verdict):
-            SubElement(case, tag, type=finding.verdict.value, message=finding.reason).text = finding.reason
-        text = f"{finding.reason} {coverage_text(finding.coverage)}."
+    if skipped := tags.count("skipped"):
+        suite.set("skipped", str(skipped))
+    for finding, tag in zip(decision.findings, tags, strict=True):
+        case = SubElement(suite, "testcase", classname=printable(finding.name), name=finding.limit)
+        if tag:
+            problem = SubElement(case, tag, type=finding.verdict.value, message=finding.reason)
+            problem.text = "\n".join([finding.reason, *_item_lines(decision, finding)])
+        text = (
+            f"{finding.reason} This limit is about {finding.about_text}. {coverage_text(finding.coverage)}."
+        )
         if finding.baseline_coverage:
             text += f" The baseline has {baseline_text(finding.baseline_coverage)}."
         SubElement(case, "system-out").text = text

@@ -14,6 +14,8 @@ from engine.monitoring.summaries import Part
 from engine.validation import OMIT_IF_EMPTY
 
 WORKFLOW_TYPE = "Experiment"
+TARGET_KEY_PREFIX = "target of "
+"""Begins the name of the key that an experiment issues for its target's traces."""
 MAX_EVALUATORS = 20
 MAX_REPETITIONS = 100
 MAX_ANSWERS = 1_000_000
@@ -42,6 +44,7 @@ class PinnedEvaluator:
     choices: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
     criteria: Annotated[tuple[Part, ...], OMIT_IF_EMPTY] = ()
     """Set for a judge that has several."""
+    pairwise: Annotated[bool, OMIT_IF_EMPTY] = False
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,15 @@ class Experiment:
     """When its workflow should next have processed it."""
     batch: bool = False
     """Its judges' calls go in Message Batches."""
+    shuffle_seed: str | None = None
+    """Set if it may stop early. It gives the random order in which the items are asked and counted."""
+    stopped_early: bool = False
+    simulator: PinnedEvaluator | None = None
+    """The version that plays its items' simulated users. None if no item has one."""
+
+    @property
+    def simulator_digest(self) -> str | None:
+        return self.simulator.digest if self.simulator else None
 
     @property
     def key(self) -> ExperimentKey:
@@ -98,6 +110,10 @@ class Experiment:
     @property
     def expected_answers(self) -> int:
         return self.dataset.item_count * self.repetitions
+
+    @property
+    def is_pairwise(self) -> bool:
+        return any(each.pairwise for each in self.evaluators)
 
     @property
     def reads_runs(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from engine.datasets.items import Item
-from engine.experiments.scorecard import Scorecard, Trials
+from engine.experiments.scorecard import Scorecard
 from engine.files.problems import shown
 from engine.text import canonical_json
 from engine.validation import Invalid
@@ -41,19 +41,6 @@ def group_items(items: Iterable[Item], name: str) -> Grouping:
 
 def scores_of(card: Scorecard, item_ids: set[str]) -> Scorecard:
     """The scorecard of these items alone. Counts that are not kept by item are left out."""
-
-    def only(trials: Trials) -> Trials:
-        return {item_id: trials[item_id] for item_id in sorted(item_ids) if item_id in trials}
-
-    evaluators = tuple(
-        each.model_copy(
-            update={
-                "trials": only(each.trials),
-                "criteria": {name: only(trials) for name, trials in each.criteria.items()},
-                "untraced": 0,
-                "evidence_cut": 0,
-            }
-        )
-        for each in card.evaluators
-    )
+    uncounted = {"untraced": 0, "evidence_cut": 0}
+    evaluators = tuple(each.of_items(item_ids).model_copy(update=uncounted) for each in card.evaluators)
     return card.model_copy(update={"item_count": len(item_ids), "evaluators": evaluators})

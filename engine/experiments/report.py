@@ -1,6 +1,7 @@
 """An experiment's report: its summaries, comparison and gate decision, which each output format renders."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,12 +9,26 @@ from pydantic import TypeAdapter
 
 from engine.experiments.comparison import Comparison, compare
 from engine.experiments.decision import GateDecision, decide
+from engine.experiments.early_stop import EarlyStop, early_stop_of
 from engine.experiments.gate import Gate
 from engine.experiments.groups import Grouping, scores_of
+from engine.experiments.pairwise import PairwiseSummary, pairwise_summary
 from engine.experiments.scorecard import EvaluatorScores, Scorecard
 from engine.experiments.values import Average, Coverage, coverage_of, item_averages, percentile
 from engine.statistics.intervals import Interval, Sample, Scale, mean_interval
 from engine.validation import OMIT_IF_EMPTY
+
+MAX_K = 10
+"""The largest pass^k in a summary. A gate may ask for any."""
+
+
+@dataclass(frozen=True, slots=True)
+class PassK:
+    """The chance that `k` tries at an item all pass, over the `items` that give a value."""
+
+    k: int
+    items: int
+    value: Interval | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +57,8 @@ class Summary:
     p95: float | None
     criteria: Annotated[tuple[PartSummary, ...], OMIT_IF_EMPTY] = ()
     choices: Annotated[tuple[PartSummary, ...], OMIT_IF_EMPTY] = ()
+    pass_k: Annotated[tuple[PassK, ...], OMIT_IF_EMPTY] = ()
+    pairwise: Annotated[PairwiseSummary | None, OMIT_IF_EMPTY] = None
 
 
 def summarise(card: Scorecard) -> tuple[Summary, ...]:
@@ -51,6 +68,13 @@ def summarise(card: Scorecard) -> tuple[Summary, ...]:
 def _interval(scores: EvaluatorScores, average: Average, crash: float | None = 0.0) -> Interval | None:
     sample = Sample.from_values(list(item_averages(scores, average, crash).values()))
     return mean_interval(sample, Scale.MEASUREMENT if scores.is_measurement else Scale.SCORE)
+
+
+def _pass_k(card: Scorecard, scores: EvaluatorScores) -> Iterator[PassK]:
+    if card.repetitions > 1 and not (scores.is_measurement or scores.choices):
+        for k in range(1, min(card.repetitions, MAX_K) + 1):
+            sample = Sample.from_values(list(item_averages(scores, f"pass^{k}").values()))
+            yield PassK(k, sample.count, mean_interval(sample, Scale.SCORE))
 
 
 def _summary(card: Scorecard, scores: EvaluatorScores) -> Summary:
@@ -67,6 +91,8 @@ def _summary(card: Scorecard, scores: EvaluatorScores) -> Summary:
         p95=percentile(scores, 95, crash=math.inf) if scores.is_measurement else None,
         criteria=tuple(PartSummary(n, _interval(p, "mean"), _interval(p, "pass_rate")) for n, p in criteria),
         choices=tuple(PartSummary(name, _interval(part, "mean", None), None) for name, part in choices),
+        pass_k=tuple(_pass_k(card, scores)),
+        pairwise=pairwise_summary(scores),
     )
 
 
@@ -95,6 +121,9 @@ class Report:
     summaries: tuple[Summary, ...]
     comparison: Comparison | None
     groups: Annotated[tuple[Group, ...], OMIT_IF_EMPTY] = ()
+    stopped_early: Annotated[EarlyStop | None, OMIT_IF_EMPTY] = None
+    notes: Annotated[tuple[str, ...], OMIT_IF_EMPTY] = ()
+    """Why scores or traces are missing, and what to do. Only the server can say."""
 
 
 def build_report(
@@ -112,6 +141,7 @@ def build_report(
         summaries=summarise(candidate),
         comparison=compare(baseline, candidate) if baseline else None,
         groups=summarise_groups(candidate, grouping) if grouping else (),
+        stopped_early=early_stop_of(candidate),
     )
 
 

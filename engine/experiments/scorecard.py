@@ -6,18 +6,22 @@ Written to a file, a scorecard is a baseline that a CI runner can keep beside th
 
 import json
 import operator
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Set
 from enum import StrEnum
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, ValidationError, model_validator
 
 from engine.datasets.items import MAX_ITEMS
+from engine.evaluators.pairwise import WIN_RATE, PairResult
+from engine.experiments.item_digests import ItemDigests
 from engine.files.json_records import parse_json
 from engine.files.problems import FileError, first_problem, shown
 from engine.files.records import file_text
 from engine.text import Text
 from engine.validation import Invalid, Strict
+
+_PAIR_RESULTS = [(each,) for each in PairResult]
 
 
 class Score(NamedTuple):
@@ -56,6 +60,7 @@ class EvaluatorScores(Strict):
     `untraced` counts the answers that had no trace, for an evaluator that reads one.
     `evidence_cut` counts the scores whose judge did not see all of the evidence.
     `criteria` has each criterion's own trials, for a judge that has several.
+    `against` is set for a pairwise judge, and names the experiment whose answers it was shown beside these.
     """
 
     name: Text
@@ -65,18 +70,25 @@ class EvaluatorScores(Strict):
     untraced: int = Field(default=0, ge=0, exclude_if=operator.not_)
     evidence_cut: int = Field(default=0, ge=0, exclude_if=operator.not_)
     choices: tuple[Text, ...] = Field(default=(), exclude_if=operator.not_)
+    against: Text | None = Field(default=None, exclude_if=operator.not_)
     trials: Trials
     criteria: Mapping[Text, Trials] = Field(default={}, exclude_if=operator.not_)
 
     def part(self, name: str) -> "EvaluatorScores | None":
-        """One criterion or choice as scores of its own. A choice passes where it was picked."""
+        """One criterion or choice as scores of its own. A choice passes where it was picked.
+
+        A pairwise judge also has the part `WIN_RATE`, which is each pair's points.
+        """
 
         def as_score(trial: Trial) -> Trial:
             if not isinstance(trial, Picked):
                 return trial
+            if name == WIN_RATE and self.against:
+                points = PairResult(trial.choices[0]).points
+                return Score(points, "pass" if points else "fail")
             return Score(1, "pass") if name in trial.choices else Score(0, "fail")
 
-        if name not in (*self.criteria, *self.choices):
+        if name not in (*self.criteria, *self.choices) and not (name == WIN_RATE and self.against):
             return None
         trials = {
             item_id: tuple(map(as_score, each))
@@ -85,6 +97,14 @@ class EvaluatorScores(Strict):
         return self.model_copy(
             update={"name": f"{self.name}/{name}", "trials": trials, "choices": (), "criteria": {}}
         )
+
+    def with_trials(self, change: Callable[[Trials], Trials]) -> Self:
+        """A copy in which its trials, and each criterion's, have been through `change`."""
+        criteria = {name: change(trials) for name, trials in self.criteria.items()}
+        return self.model_copy(update={"trials": change(self.trials), "criteria": criteria})
+
+    def of_items(self, item_ids: Set[str]) -> Self:
+        return self.with_trials(lambda trials: {key: trials[key] for key in sorted(item_ids & trials.keys())})
 
     @property
     def is_measurement(self) -> bool:
@@ -101,6 +121,8 @@ class EvaluatorScores(Strict):
                     raise Invalid(
                         "trials", f"{shown(item_id)} must have choices exactly if its evaluator does."
                     )
+                if self.against and isinstance(trial, Picked) and trial.choices not in _PAIR_RESULTS:
+                    raise Invalid("trials", f"{shown(item_id)} must have one of {', '.join(PairResult)}.")
                 if isinstance(trial, Score) and (
                     (trial.label == "measured") != self.is_measurement
                     or (trial.value > 1 and not self.is_measurement)
@@ -116,19 +138,26 @@ class EvaluatorScores(Strict):
 class Scorecard(Strict):
     """One experiment's scores. `name` is the experiment's, and `item_count` the size of its dataset.
 
-    `unfinished` means that it was running or cancelled, and `forced` that it was promoted with force. Such
-    fields are written only when set, so that earlier releases can read an ordinary file.
+    `unfinished` means that it was running or cancelled, and `forced` that it was promoted with force.
+    `shuffle_seed` is set if it was allowed to stop early. `items` is empty in a file from the first release.
+    `tag_names` is its only text from the items besides their ids, and is set only for a gate with `each_tag`.
     """
 
     format: Literal["jurat.scorecard/1"] = "jurat.scorecard/1"
     name: Text
     dataset_digest: Text
     metadata_digest: Text | None = Field(default=None, exclude_if=operator.not_)
+    conversation_digest: Text | None = Field(default=None, exclude_if=operator.not_)
+    simulator_digest: Text | None = Field(default=None, exclude_if=operator.not_)
     item_count: int = Field(ge=1, le=MAX_ITEMS)
     repetitions: int = Field(default=1, ge=1)
     unfinished: bool = Field(default=False, exclude_if=operator.not_)
     forced: bool = Field(default=False, exclude_if=operator.not_)
+    shuffle_seed: Text | None = Field(default=None, exclude_if=operator.not_)
+    stopped_early: bool = Field(default=False, exclude_if=operator.not_)
+    tag_names: tuple[Text, ...] = Field(default=(), exclude_if=operator.not_)
     evaluators: tuple[EvaluatorScores, ...] = Field(min_length=1)
+    items: Mapping[Text, ItemDigests] = Field(default={}, exclude_if=operator.not_)
 
     @model_validator(mode="after")
     def _trials_fit_the_experiment(self) -> Self:
@@ -136,6 +165,11 @@ class Scorecard(Strict):
             raise Invalid("evaluators", "Two have the same name. Keep one version of each evaluator.")
         if len({item_id for each in self.evaluators for item_id in each.trials}) > self.item_count:
             raise Invalid("item_count", f"More than {self.item_count} items have trials.")
+        if self.items and (
+            len(self.items) != self.item_count
+            or any(each.trials.keys() - self.items.keys() for each in self.evaluators)
+        ):
+            raise Invalid("items", f"It must list all {self.item_count} items, and so each that has trials.")
         if any(len(trials) > self.repetitions for each in self.evaluators for trials in each.trials.values()):
             raise Invalid("repetitions", f"An item has more than {self.repetitions} trials.")
         return self
@@ -147,7 +181,7 @@ def write_scorecard(card: Scorecard) -> bytes:
     def opened(fields: Mapping[str, object], last: str) -> str:
         return f'{json.dumps(fields, ensure_ascii=False)[:-1]}, "{last}": '
 
-    def listed(trials: Trials) -> str:
+    def listed(trials: Mapping[str, object]) -> str:
         lines = (f"    {json.dumps(key)}: {json.dumps(trials[key], default=dict)}" for key in sorted(trials))
         return "{\n" + ",\n".join(lines) + "\n  }"
 
@@ -160,8 +194,9 @@ def write_scorecard(card: Scorecard) -> bytes:
         evaluators.append(
             f"  {head}{listed(each.trials)}" + (f', "criteria": {{{criteria}}}}}' if criteria else "}")
         )
-    head = opened(card.model_dump(exclude={"evaluators"}), "evaluators")
-    return (f"{head}[\n" + ",\n".join(evaluators) + "\n]}\n").encode()
+    head = opened(card.model_dump(exclude={"evaluators", "items"}), "evaluators")
+    items = f', "items": {listed(card.model_dump(include={"items"})["items"])}' if card.items else ""
+    return (f"{head}[\n" + ",\n".join(evaluators) + f"\n]{items}}}\n").encode()
 
 
 def read_scorecard(data: bytes) -> Scorecard:

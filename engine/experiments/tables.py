@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from engine.experiments.comparison import Comparison, Difference, WorseItem
+from engine.experiments.comparison import Comparison, Difference, ItemChanges, WorseItem
 from engine.experiments.decision import GateDecision
 from engine.experiments.formatting import (
     baseline_text,
+    counted,
     coverage_text,
     interval_text,
     number,
     printable,
     unseen_text,
 )
+from engine.experiments.new_failures import FailingItem
 from engine.experiments.report import Group, Report, Summary
 
 MAX_WORSE_ITEMS = 10
+MAX_CHANGED_ITEMS = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +29,15 @@ class Table:
     header: tuple[str, ...]
     rows: list[tuple[str, ...]]
     name_columns: int = 1
+    of_gate: bool = False
 
 
 def report_tables(report: Report) -> list[Table]:
+    """The gate's findings come first, and the items behind them last. A terminal shows the two together."""
     tables = [_findings(report.decision)] if report.decision else []
     header = ("Evaluator", "Coverage", "Pass rate", "Mean", "p95")
     tables.append(Table("Scores, with 95% intervals", header, [_summary(each) for each in report.summaries]))
-    tables += _parts(report.summaries)
+    tables += [_pass_k(report.summaries), _pairwise(report.summaries), *_parts(report.summaries)]
     if report.groups:
         tables += _groups(report.groups)
     if report.comparison:
@@ -41,18 +46,82 @@ def report_tables(report: Report) -> list[Table]:
             _part_differences(report.comparison),
             _worse_items(report.comparison),
         ]
+        if report.comparison.items:
+            tables.append(_item_changes(report.comparison.items))
+    if report.stopped_early:
+        rows: list[tuple[str, ...]] = [(printable(report.experiment), report.stopped_early.text)]
+        tables.append(Table("Stopped early", ("Experiment", "What happened"), rows, of_gate=True))
+    if report.decision:
+        tables += _failing_items(report.decision)
     return [table for table in tables if table.rows]
 
 
 def _findings(decision: GateDecision) -> Table:
     return Table(
         f"Gate: {decision.verdict}" + (f" ({decision.note})" if decision.note else ""),
-        ("Evaluator", "Limit", "Verdict", "Reason"),
+        ("Evaluator", "Limit", "About", "Verdict", "Reason"),
         [
-            (printable(each.evaluator), each.limit, each.verdict.value, each.reason)
+            (printable(each.name), each.limit, each.about_text, each.verdict.value, each.reason)
             for each in decision.findings
         ],
+        of_gate=True,
     )
+
+
+def _failing_items(decision: GateDecision) -> list[Table]:
+    def table(title: str, items: list[FailingItem]) -> Table:
+        rows: list[tuple[str, ...]] = [
+            (
+                printable(each.evaluator),
+                printable(each.item_id),
+                each.status,
+                f"{each.passed} of {each.trials}",
+            )
+            for each in items
+        ]
+        cut = f" ({more:,} more failing or flaky items are left out)" if more else ""
+        return Table(title + cut, ("Evaluator", "Item", "Status", "Passed"), rows, 2, of_gate=True)
+
+    more = decision.more_failing_items
+    return [
+        table("Failing items", [each for each in decision.failing_items if each.status != "flaky"]),
+        table("Flaky items", [each for each in decision.failing_items if each.status == "flaky"]),
+    ]
+
+
+def _pass_k(summaries: Sequence[Summary]) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (printable(each.evaluator), f"pass^{of.k}", f"{of.items:,}", interval_text(of.value, percent=True))
+        for each in summaries
+        for of in each.pass_k
+    ]
+    header = ("Evaluator", "Statistic", "Items", "Chance")
+    return Table("The chance that k tries all pass, with 95% intervals", header, rows)
+
+
+def _pairwise(summaries: Sequence[Summary]) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (
+            printable(each.evaluator),
+            printable(of.against),
+            *(f"{count:,}" for count in (of.wins, of.losses, of.ties, of.order_dependent, of.crashes)),
+            interval_text(of.win_rate, percent=True),
+        )
+        for each in summaries
+        if (of := each.pairwise)
+    ]
+    header = ("Evaluator", "Against", "Wins", "Losses", "Ties", "Order-dependent", "Crashes", "Win rate")
+    return Table("Pairwise, with 95% intervals", header, rows, name_columns=2)
+
+
+def _item_changes(changes: ItemChanges) -> Table:
+    rows: list[tuple[str, ...]] = [
+        (printable(item_id), change)
+        for change, ids in changes.lists.items()
+        for item_id in ids[:MAX_CHANGED_ITEMS]
+    ]
+    title = f"The dataset has changed: {counted(changes.shared, 'item')} shared, {changes.counts_text}"
+    return Table(title, ("Item", "Change"), rows)
 
 
 def _summary(summary: Summary) -> tuple[str, ...]:
@@ -79,6 +148,7 @@ def _parts(summaries: Sequence[Summary]) -> list[Table]:
     choices: list[tuple[str, ...]] = [
         (printable(each.evaluator), printable(part.name), interval_text(part.mean, percent=True))
         for each in summaries
+        if not each.pairwise
         for part in each.choices
     ]
     return [
@@ -113,6 +183,8 @@ def _differences(comparison: Comparison) -> Table:
     # Evaluators mostly share one coverage, which is then said once.
     coverages = dict.fromkeys(baseline_text(each.baseline_coverage) for each in comparison.differences)
     note = " (the items' metadata has changed since)" if comparison.metadata_changed else ""
+    if comparison.history_unknown:
+        note += " (one of the two ran without the items' conversations)"
     if len(coverages) == 1:
         return Table(f"Against the baseline, which has {next(iter(coverages))}{note}", header, rows)
     cells = [baseline_text(each.baseline_coverage) for each in comparison.differences]

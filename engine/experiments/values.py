@@ -6,15 +6,16 @@ no value, except that a crash is never the target's gain: it takes the worst val
 
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
 
-from engine.experiments.scorecard import EvaluatorScores, MissingScore, Score, Scorecard
+from engine.experiments.scorecard import EvaluatorScores, MissingScore, Score, Scorecard, Trial
 from engine.statistics.intervals import nearest_rank
+from engine.statistics.pass_k import k_of, pass_k
 
-Average = Literal["mean", "pass_rate"]
+Average = str
+"""`mean`, `pass_rate`, `pass^k`, or `win_rate`, which is the mean of a pairwise judge's points."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +73,39 @@ def item_averages(
     """
     if scores.choices:
         return {}
+    if k := k_of(average):
+        return _pass_k_values(scores, k, worst_score)
     if average == "pass_rate":
         return item_values(scores, lambda score: score.label == "pass", worst_score)
     return item_values(scores, lambda score: score.value, None if scores.is_measurement else worst_score)
+
+
+def passes_of(trials: Sequence[Trial], crash: float | None) -> tuple[int, int]:
+    """How many trials passed, and how many have an outcome. A crash is 0, 1, or left out if that is None."""
+    outcomes = [trial.label == "pass" for trial in trials if isinstance(trial, Score)]
+    if crash is not None:
+        outcomes += [bool(crash)] * trials.count(MissingScore.CRASHED)
+    return sum(outcomes), len(outcomes)
+
+
+def _pass_k_values(scores: EvaluatorScores, k: int, worst: float | None) -> dict[str, float]:
+    """An item with fewer than k outcomes counts only if they point to the worst value, so it cannot help."""
+    values = {}
+    for item_id, trials in scores.trials.items():
+        passes, known = passes_of(trials, worst)
+        if known >= k:
+            values[item_id] = pass_k(passes, known, k)
+        elif known and float(passes == known) == worst:
+            values[item_id] = float(passes == known)
+    return values
+
+
+def paired(
+    before: EvaluatorScores, after: EvaluatorScores, average: Average, baseline_crash: float | None = None
+) -> dict[str, tuple[float, float]]:
+    """The baseline's value and the candidate's, for each item that has both."""
+    old, new = item_averages(before, average, baseline_crash), item_averages(after, average)
+    return {item_id: (old[item_id], value) for item_id, value in new.items() if item_id in old}
 
 
 def crashed_items(scores: EvaluatorScores) -> set[str]:

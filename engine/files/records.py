@@ -12,6 +12,10 @@ from engine.text import require_storable
 MAX_FILE_BYTES = 256 * 1024 * 1024
 
 
+class NoRecords(FileError):
+    """The file is empty, or has only a header or an empty array."""
+
+
 class Format(StrEnum):
     JSONL = "jsonl"
     JSON = "json"
@@ -57,7 +61,7 @@ def _read(data: bytes, file_format: Format, names: Names) -> Contents[FileRecord
     records = read(text, names) if text.strip() else []
     if not records:
         required = ", ".join(names.layout.required)
-        raise FileError(f"The file has no records. Add at least one, with {required}.")
+        raise NoRecords(f"The file has no records. Add at least one, with {required}.")
     return Contents(records, names.ignored)
 
 

@@ -11,20 +11,25 @@ from dataclasses import dataclass, replace
 from pydantic import JsonValue
 
 from engine.calibration.memory import Example
-from engine.evaluations.outcomes import TRACE, Halt, Unmeasured, Withheld
+from engine.evaluations.outcomes import NO_BASELINE_ANSWER, TRACE, Halt, Unmeasured, Withheld
 from engine.evaluations.provenance import PolicyDecision
-from engine.evaluations.subjects import Subject, SubjectKind
+from engine.evaluations.subjects import Subject, SubjectKind, uses_tools
 from engine.evaluators.judge import JudgeConfig, Selector
 from engine.judge.entries import EvidenceEntry, chars_cut, fit
-from engine.judge.selectors import case_entries, select, tool_entries, without_repeats
+from engine.judge.selectors import (
+    case_entries,
+    lacking_in,
+    select,
+    simulator_entries,
+    tool_entries,
+    without_repeats,
+)
 from engine.policy import Boundary, ContentKind, Policy
-from engine.traces.runs import Operation
 
 EXAMPLES = "worked_examples"
 """The section that holds the examples from an evaluator's memory."""
 _EXAMPLES_SHARE = 0.5
 """The most of `max_evidence_chars` that examples take, so that they cannot crowd out the subject."""
-_TOOL_STEPS = (Operation.EXECUTE_TOOL, Operation.RETRIEVAL)
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ def gather_evidence(
 
     `narrowed` means that the caller's key may not read content, so the judge is shown none.
     """
+    if judge.plays_user:
+        return _for_simulator(subject, judge.content_kinds, policy)
     if lost := subject.losses(judge.reads_content):
         raise Halt(Unmeasured(lost))
     selected = select(subject, judge.evidence, detailed=judge.reads_whole_run)
@@ -77,14 +84,28 @@ def gather_evidence(
     return Evidence(subject, fitted, cut, decision, allowed, not_recorded, erased)
 
 
+def _for_simulator(subject: Subject, kinds: frozenset[ContentKind], policy: Policy) -> Evidence:
+    """It is never cut. A user who has forgotten part of the conversation would be no fair test."""
+    assert subject.case is not None
+    if refusal := policy.refusal(kinds, Boundary.JUDGE_TRANSFER):
+        raise Halt(Withheld(refusal))
+    entries = list(simulator_entries(subject.case))
+    return Evidence(subject, entries, 0, PolicyDecision(tuple(kinds)), kinds, (), ())
+
+
 def _missing(
     subject: Subject, judge: JudgeConfig, recorded: Sequence[EvidenceEntry], not_recorded: Sequence[Selector]
 ) -> tuple[str, ...]:
     """Names what the subject lacks, if a verdict on the rest would answer a question that nobody asked.
 
     A summary cannot stand in for a transcript. A dataset item's output can on template 1, but not for steps
-    or tool calls. From template 2 on, the rubric's `needs_trace` says whether it can.
+    or tool calls. From template 2 on, the rubric's `needs_trace` says whether it can. On any template,
+    a conversation or an item that is read as a session otherwise needs the evidence of each of its turns.
     """
+    if judge.compares_answers:
+        if subject.case is None or subject.case.baseline_output is None:
+            return (NO_BASELINE_ANSWER,)
+        return ("output",) if subject.case.output is None else ()
     lacks_transcript = Selector.MODEL_TRANSCRIPT in not_recorded and not any(e.kinds for e in recorded)
     too_little = lacks_transcript or not recorded
     if subject.case is None:
@@ -93,9 +114,15 @@ def _missing(
         return ("output", *not_recorded)
     if judge.needs_trace is False:
         return ()
-    if judge.reads_whole_run and too_little:
-        return tuple(not_recorded) if subject.steps else (TRACE, *not_recorded)
-    called_no_tool = subject.steps and not any(s.canonical_operation in _TOOL_STEPS for s in subject.steps)
+    has_turns = subject.case.item.is_conversation or judge.reads_session
+    if (judge.reads_whole_run or has_turns) and not subject.steps and too_little:
+        return (TRACE, *not_recorded)
+    if lacking := lacking_in(subject.turns, judge.evidence):
+        return lacking
+    lacks_dialogue = lacks_transcript or Selector.SESSION_TRANSCRIPT in not_recorded
+    if (judge.reads_whole_run and too_little) or (has_turns and lacks_dialogue):
+        return tuple(not_recorded)
+    called_no_tool = subject.steps and not uses_tools(subject.steps)
     from_trace = () if called_no_tool else (Selector.STEP_SEQUENCE, Selector.TOOL_CALLS)
     return tuple(selector for selector in not_recorded if selector in from_trace)
 

@@ -34,7 +34,8 @@ def final_outcome(
     _, verdict = conversation.actions[-1]
     assert isinstance(verdict, Verdict)
     evidence, dropped = check_citations(verdict.citations, conversation.shown)
-    return verdict.scored(conversation.judge, evidence), replace(provenance, dropped_references=dropped)
+    scored = verdict.concluded(conversation.judge, evidence, [part.scores for part in conversation.notes])
+    return scored, replace(provenance, dropped_references=dropped)
 
 
 def _with_unusable_replies(ending: Failed, conversation: Conversation) -> Failed:

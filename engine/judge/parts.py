@@ -6,6 +6,7 @@ are too long to repeat whole, the parts hold them in full, and the context a sho
 cut, since most calls then see only the copy.
 """
 
+import sys
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -57,6 +58,13 @@ class Parts:
     all_notes_chars: int
     chars_cut: int
     """What the context and the examples lost."""
+
+
+def unsplit(entries: Sequence[EvidenceEntry], room: Room) -> Parts:
+    """All of the evidence as one part, for a judge that must see it at once. Raises Halt if too long."""
+    if not room.holds(as_text(entries)):
+        raise Halt(_TOO_SMALL)
+    return Parts([], [list(entries)], [], 0, sys.maxsize, 0)
 
 
 def split(entries: Sequence[EvidenceEntry], room: Room) -> Parts:

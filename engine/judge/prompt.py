@@ -11,7 +11,7 @@ from engine.judge import context_window
 from engine.judge.entries import as_text, references_to
 from engine.judge.evidence import Evidence
 from engine.judge.messages import ToolDefinition
-from engine.judge.parts import Room, split
+from engine.judge.parts import Room, split, unsplit
 from engine.judge.prompt_templates.catalog import parts_template_of, template_of
 from engine.judge.tool_schemas import adapt, schema_problem
 from engine.judge.tools import Tool
@@ -84,11 +84,14 @@ def build_prompt(
         chars_cut=evidence.chars_cut,
         context_tokens=context_tokens,
     )
-    if not judge.reads_whole_run or (room := _room(judge, prompt)).holds(text):
+    if not judge.reads_whole_run or (
+        (room := _room(judge, prompt)).holds(text) and not judge.compares_answers
+    ):
         return prompt
     if context_window.estimate_tokens(len(text.encode())) > judge.max_input_tokens:
         raise Halt(Failed(ErrorType.INPUT_CAP))
-    parts, wording = split(evidence.entries, room), parts_template_of(judge)
+    parts = (unsplit if judge.compares_answers else split)(evidence.entries, room)
+    wording = parts_template_of(judge)
     return replace(
         prompt,
         message=wording.verdict_message(evidence, parts),

@@ -7,14 +7,16 @@ from pydantic import JsonValue
 
 from engine.evaluations.subjects import Case, SessionTurn, Subject
 from engine.evaluators.judge import Selector
+from engine.experiments.turns import as_text
 from engine.judge.entries import EvidenceEntry
 from engine.policy import ContentKind
-from engine.text import canonical_json
 from engine.traces.content import Passage, Role, RunContent
 from engine.traces.runs import Step
 
 AGENT_TOOLS = "agent_tools"
 """The section that holds the definitions of the tools that the agent was offered."""
+OUTPUT, BASELINE_OUTPUT = "output", "baseline_output"
+"""The roles of the entries that hold an item's answer, and the baseline's answer to it."""
 
 
 def select(
@@ -22,6 +24,8 @@ def select(
 ) -> dict[Selector, list[EvidenceEntry]]:
     """With `detailed`, documents have their ids, and a run's first question is vital as well as its last."""
     content = subject.content
+    # An item has no content as a whole if only some of its turns' tool calls were recorded.
+    turns = () if subject.case and not content.transcript else subject.turns
     readers: dict[Selector, Callable[[], Iterable[EvidenceEntry]]] = {
         Selector.RUN_SUMMARY: lambda: _summary(subject),
         Selector.STEP_SEQUENCE: lambda: map(step_entry, subject.steps),
@@ -29,9 +33,22 @@ def select(
         Selector.TOOL_CALLS: lambda: (
             _passage_entry(Selector.TOOL_CALLS, passage, detailed) for passage in content.tool_passages
         ),
-        Selector.SESSION_TRANSCRIPT: lambda: _session_transcript(subject.turns, detailed),
+        Selector.SESSION_TRANSCRIPT: lambda: _session_transcript(turns, detailed),
     }
     return {selector: list(readers[selector]()) for selector in selectors}
+
+
+def lacking_in(turns: Sequence[SessionTurn], selectors: Sequence[Selector]) -> tuple[Selector, ...]:
+    """The selectors that find too little in one of an item's turns. A turn need not call a tool."""
+    lacking: set[Selector] = set()
+    for turn in turns:
+        if turn.used_tools and not turn.content.tool_passages:
+            lacking.add(Selector.TOOL_CALLS)
+        if not (
+            _has_messages(turn.content) or (Selector.TOOL_CALLS in selectors and turn.content.tool_passages)
+        ):
+            lacking |= {Selector.MODEL_TRANSCRIPT, Selector.SESSION_TRANSCRIPT}
+    return tuple(selector for selector in selectors if selector in lacking)
 
 
 def tool_entries(subject: Subject) -> list[EvidenceEntry]:
@@ -114,17 +131,45 @@ def _session_transcript(turns: Sequence[SessionTurn], detailed: bool) -> Iterato
 
 
 def case_entries(case: Case) -> Iterator[EvidenceEntry]:
-    def part(role: str, value: JsonValue, vital: bool = False) -> EvidenceEntry:
-        text = value if isinstance(value, str) else canonical_json(value)
-        return EvidenceEntry("case", {"role": role}, text, (ContentKind.MODEL_TRANSCRIPT,), vital)
-
     item = case.item
-    yield part("input", item.input, vital=True)
+    for message in item.history:
+        kind = ContentKind.TOOL_ARGUMENTS if message.role == "tool" else ContentKind.MODEL_TRANSCRIPT
+        yield EvidenceEntry("case", {"role": "history", "speaker": message.role}, message.content, (kind,))
+    if item.simulated_user:
+        yield _item_entry("case", "user_goal", item.simulated_user.goal, vital=True)
+    yield _item_entry("case", "input", item.input, vital=True)
     if item.expected_output is not None:
-        yield part("expected_output", item.expected_output, vital=True)
+        yield _item_entry("case", "expected_output", item.expected_output, vital=True)
     if item.expected_tools is not None:
-        yield part("expected_tools", list(item.expected_tools))
+        yield _item_entry("case", "expected_tools", list(item.expected_tools))
     for passage in item.reference_context:
-        yield part("reference_context", passage)
+        yield _item_entry("case", "reference_context", passage)
+    for number, turn in enumerate(case.turns, 1):
+        if number > 1:
+            yield _item_entry("case", "user", turn.input, turn=number)
+        if number < len(case.turns):
+            yield _item_entry("case", "assistant", turn.output, turn=number)
     if case.output is not None:
-        yield part("output", case.output, vital=True)
+        yield _item_entry("case", OUTPUT, case.output, vital=True)
+    if case.baseline_output is not None:
+        yield _item_entry("case", BASELINE_OUTPUT, case.baseline_output, vital=True)
+
+
+def simulator_entries(case: Case) -> Iterator[EvidenceEntry]:
+    """Only what a real user would know: not what the item expects, nor the agent's instructions or tools."""
+    user = case.item.simulated_user
+    assert user is not None
+    yield _item_entry("part", "goal", user.goal)
+    if user.persona:
+        yield _item_entry("part", "persona", user.persona)
+    for message in case.item.history:
+        if message.role in ("user", "assistant"):
+            yield _item_entry("dialogue", message.role, message.content)
+    for turn in case.turns:
+        yield _item_entry("dialogue", "user", turn.input)
+        yield _item_entry("dialogue", "assistant", turn.output)
+
+
+def _item_entry(section: str, role: str, value: JsonValue, vital: bool = False, **more: int) -> EvidenceEntry:
+    fields: dict[str, JsonValue] = {"role": role, **more}
+    return EvidenceEntry(section, fields, as_text(value), (ContentKind.MODEL_TRANSCRIPT,), vital)

@@ -1,7 +1,7 @@
 """Reads a judge's verdict from its reply, checks its citations, and computes the score."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Literal, Self
 
@@ -73,6 +73,12 @@ class Verdict(Strict):
         return Scored(
             score, label, bounded_explanation(self.explanation), criteria=criteria, evidence=tuple(evidence)
         )
+
+    def concluded(
+        self, judge: JudgeConfig, evidence: Sequence[ContentReference], earlier: Sequence[Mapping[str, float]]
+    ) -> Scored:
+        """The evaluation's result. `earlier` has each part's scores, which a judge has already weighed."""
+        return self.scored(judge, evidence)
 
 
 class _ReasonedScore(_ReportedScore):

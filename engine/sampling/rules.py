@@ -119,6 +119,7 @@ def checked_settings(terms: RuleSettings, version: Version, kind: SubjectKind) -
     if kind not in _SAMPLED:
         raise Invalid("subject_kind", f"{kind} cannot be sampled. Use one of {', '.join(_SAMPLED)}.")
     conditions.require_any_version(terms.where)
+    version.require_scoring("evaluator")
     if not version.config.can_answer(kind):
         reason = f"{version} reads what a {kind.noun} does not have, so every one would be unmeasured."
         hint = " An expression on a step must use `step` or `call`." if kind is SubjectKind.STEP else ""

@@ -14,8 +14,12 @@ from engine.statistics.intervals import TAIL, Interval, Sample, Scale, bounded, 
 Side = Literal["floor", "ceiling"]
 
 
+def is_statistic(name: str) -> bool:
+    return bool(re.fullmatch(r"mean|pass_rate|p(100|[0-9]{1,2}(\.[0-9]{1,3})?)", name))
+
+
 def _known_statistic(name: str) -> str:
-    if not re.fullmatch(r"mean|pass_rate|p(100|[0-9]{1,2}(\.[0-9]{1,3})?)", name):
+    if not is_statistic(name):
         raise ValueError(f"{shown(name)} is not known. Use mean, pass_rate or a percentile such as p95.")
     return name
 

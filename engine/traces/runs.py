@@ -108,6 +108,13 @@ class Run:
     def step_count(self) -> int:
         return len(self.steps)
 
+    @property
+    def is_fragment(self) -> bool:
+        """It is a whole trace of nothing but tool calls and retrievals, as a thread without context sends."""
+        operations = {step.canonical_operation for step in self.steps}
+        is_whole = self.has_root and not (self.lost_spans or self.unread_spans or self.unlisted_model_calls)
+        return is_whole and bool(operations) and operations <= {Operation.EXECUTE_TOOL, Operation.RETRIEVAL}
+
     def __reduce__(self) -> tuple[object, ...]:
         """Pickles it as JSON, which is several times quicker than field by field."""
         return _from_json, (_adapter().dump_json(self),)

@@ -1,10 +1,14 @@
-"""The client of Jurat's HTTP API. It returns JSON as the API's documentation gives it."""
+"""Calls to Jurat's HTTP API, in plain JSON. The typed `Client` and the commands are built on it."""
 
+import threading
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-from jurat.errors import OWN_ERROR, CommandError
+from jurat.errors import Refused, Unreachable
+
+if TYPE_CHECKING:
+    import httpx2
 
 Json = Any
 Params = Mapping[str, Any]
@@ -15,22 +19,29 @@ TOOL_LISTING_SECONDS = 120
 _LARGEST_PAGE = 1000
 
 
-class Refused(CommandError):
-    """The server answered with a problem document."""
-
-    def __init__(self, status: int, problem: Json) -> None:
-        message = f"{problem['detail']} ({status} {problem['code']})"
-        super().__init__(message, OWN_ERROR if status == 500 else 1)
-        self.status, self.code, self.problem = status, problem["code"], problem
-
-
 class Api:
     def __init__(self, url: str, key: str) -> None:
-        import httpx2  # Slow to import, and `--help` does not need it.
-
         self.url, self.key = url, key
-        headers = {b"Authorization": f"Bearer {key}".encode()}
-        self._http = httpx2.Client(headers=headers, trust_env=not url.startswith("http://127.0.0.1:"))
+        self._opened: httpx2.Client | None = None
+        self._opening = threading.Lock()
+
+    @property
+    def _http(self) -> "httpx2.Client":
+        """Opens at the first request, because importing httpx2 and loading certificates are slow."""
+        import httpx2
+
+        with self._opening:
+            self._opened = self._opened or httpx2.Client(
+                headers={b"Authorization": f"Bearer {self.key}".encode()},
+                trust_env=not self.url.startswith("http://127.0.0.1:"),
+            )
+            return self._opened
+
+    def close(self) -> None:
+        with self._opening:
+            opened, self._opened = self._opened, None
+        if opened:
+            opened.close()
 
     def get(self, path: str, **params: Any) -> Json:
         return self.request("GET", path, params=params)
@@ -60,28 +71,43 @@ class Api:
         **options: Any,
     ) -> Json:
         """`path` is under /api/v1. Parameters that are None are left out; `options` go to httpx2."""
+        given = {name: value for name, value in (params or {}).items() if value is not None}
+        return self._answer(self._send(method, f"/api/v1{path}", timeout, params=given, **options))
+
+    def export_spans(self, body: bytes) -> Json:
+        """Posts an OTLP/JSON export. That route refuses in OTLP's form, which is raised as `Refused` too."""
+        headers = {"Content-Type": "application/json"}
+        response = self._send("POST", "/v1/traces", TIMEOUT_SECONDS, content=body, headers=headers)
+        if not response.is_success and _media_type(response) == "application/json":
+            problem = {"code": "spans_refused", "detail": response.json().get("message")}
+            raise Refused(response.status_code, problem)
+        return self._answer(response)
+
+    def _send(self, method: str, path: str, timeout: float, **options: Any) -> "httpx2.Response":
         import httpx2
 
-        given = {name: value for name, value in (params or {}).items() if value is not None}
         try:
-            response = self._http.request(
-                method, f"{self.url}/api/v1{path}", params=given, timeout=timeout, **options
-            )
+            return self._http.request(method, f"{self.url}{path}", timeout=timeout, **options)
         except httpx2.TimeoutException:
-            raise CommandError(f"Jurat at {self.url} did not answer within {timeout:g} seconds.") from None
+            raise Unreachable(f"Jurat at {self.url} did not answer within {timeout:g} seconds.") from None
         except (httpx2.TransportError, httpx2.InvalidURL) as error:
-            raise CommandError(
+            raise Unreachable(
                 f"Cannot reach Jurat at {self.url} ({type(error).__name__}). "
                 "Start it with `jurat dev`, or correct JURAT_URL."
             ) from None
-        media_type = response.headers.get("content-type", "").partition(";")[0]
-        if media_type == "application/problem+json":
+
+    def _answer(self, response: "httpx2.Response") -> Json:
+        if _media_type(response) == "application/problem+json":
             raise Refused(response.status_code, response.json())
-        if not response.is_success or media_type != "application/json":
-            raise CommandError(
+        if not response.is_success or _media_type(response) != "application/json":
+            raise Unreachable(
                 f"{self.url} answered {response.status_code}, but not as Jurat does. Check JURAT_URL."
             )
         return response.json()
+
+
+def _media_type(response: "httpx2.Response") -> str:
+    return str(response.headers.get("content-type", "")).partition(";")[0]
 
 
 def segment(name: str) -> str:

@@ -14,8 +14,8 @@ from pydantic import SecretStr
 
 from clients.mcp.config import ToolServerConfig, ToolSettings
 from engine.evaluators.judge import DEFAULT_PROFILE
-from jurat.client import Api, Json, Refused
-from jurat.errors import CommandError
+from jurat.client import Api, Json
+from jurat.errors import JuratError, Refused
 from server.demo.stand_in import stand_in
 from server.local import LocalJurat, local_jurat
 from server.settings import Settings
@@ -106,5 +106,5 @@ def wait_for(condition: Callable[[], object]) -> None:
     deadline = time.monotonic() + WAIT_SECONDS
     while not condition():
         if time.monotonic() > deadline:
-            raise CommandError(f"The demo's server did not finish its work in {WAIT_SECONDS} seconds.")
+            raise JuratError(f"The demo's server did not finish its work in {WAIT_SECONDS} seconds.")
         time.sleep(0.2)

@@ -12,7 +12,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.lock import try_lock
 
 PID_FILE = "server.pid"
@@ -70,8 +70,8 @@ async def _wait_until_gone(folder: Path) -> bool:
     return not _is_running(folder)
 
 
-def _still_running(folder: Path) -> CommandError:
-    return CommandError(
+def _still_running(folder: Path) -> JuratError:
+    return JuratError(
         f"An earlier Temporal still uses {folder} and would not stop. "
         f"Stop the process named in {folder / PID_FILE}, then try again."
     )

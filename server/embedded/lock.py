@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 
 def try_lock(file: IO[bytes]) -> bool:
@@ -25,12 +25,12 @@ def exclusive(data_dir: Path) -> Iterator[None]:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         file = (data_dir / "jurat.lock").open("ab")
     except OSError as error:
-        raise CommandError(
+        raise JuratError(
             f"Cannot write to the data folder {data_dir}: {error.strerror}. Choose another with --data-dir."
         ) from error
     with file:
         if not try_lock(file):
-            raise CommandError(
+            raise JuratError(
                 f"Another `jurat dev` is using {data_dir}. Stop it, or choose another folder with --data-dir."
             )
         yield

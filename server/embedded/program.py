@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.lock import try_lock
 
 CHANNEL = "conda-forge"
@@ -23,7 +23,7 @@ async def find_temporal(channel: str = CHANNEL) -> Path:
             await _install_once(program, channel)
         except Exception as error:  # rattler's errors share no narrower base
             cause = str(error).strip().partition("\n")[0]
-            raise CommandError(
+            raise JuratError(
                 f"Could not install Temporal ({PACKAGE} {VERSION} from {channel}) into {program.parent}: "
                 f"{cause}\nCheck the network and the disk, then try again. Or put the `temporal` program on "
                 "PATH (https://docs.temporal.io/cli), or set JURAT_TEMPORAL_ADDRESS to a running Temporal."

@@ -14,7 +14,7 @@ from temporalio.api.namespace.v1 import NamespaceConfig
 from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 from temporalio.client import Client
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.child import start_child, stop_child
 from server.embedded.ports import HOST, Ports, free_ports, preferred_ports
 from server.embedded.program import find_temporal
@@ -109,8 +109,8 @@ async def _becomes_ready(process: Process, ports: Ports, log: Path) -> bool:
     return False
 
 
-def _start_failure(what: str, log: Path) -> CommandError:
-    return CommandError(
+def _start_failure(what: str, log: Path) -> JuratError:
+    return JuratError(
         f"The embedded Temporal {what}. Its log, {log}, says why. "
         "Mend that and try again, or set JURAT_TEMPORAL_ADDRESS to a running Temporal."
     )

@@ -52,6 +52,8 @@ class Queue(BaseModel):
     """How many more labels are needed before there is a corrected pass rate."""
     items: list[DrawView]
     """The open draws, oldest first. Empty once every scored subject has been drawn."""
+    only_in_experiments: bool
+    """The version scores no run, step or session, so there is never anything to draw."""
 
 
 class Revealed(BaseModel):
@@ -84,6 +86,7 @@ async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -
         skipped=skipped,
         more_labels_needed=0 if version.config.categories else max(MIN_LABELS - labelled, 0),
         items=[_view(draw) for draw in open_draws],
+        only_in_experiments=version.config.only_in_experiments,
     )
 
 

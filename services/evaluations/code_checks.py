@@ -9,8 +9,9 @@ from engine.evaluations.outcomes import Failed, Outcome, State, Unmeasured
 from engine.evaluations.provenance import PolicyDecision, Provenance
 from engine.evaluations.subjects import Subject
 from engine.evaluators.code import CodeConfig
-from engine.evaluators.scoring import obstacle
+from engine.evaluators.scoring import as_allowed, obstacle
 from engine.evaluators.variables import variables_of
+from engine.policy import Boundary
 from services.evaluations.finish import finish
 from services.evaluations.running import RunningEvaluation
 from services.evaluations.score import policy_for
@@ -27,7 +28,8 @@ async def score_by_function(running: RunningEvaluation) -> State:
             await turn.enter_async_context(ctx.tools.turn_for(config.check))
         policy = await policy_for(ctx, version, evaluation.narrowed)
         loaded = await running.read_subject(config.reads_content)
-        subject, seen = loaded.subject, None
+        allowed = policy.allowed(Boundary.JUDGE_TRANSFER) & config.content_kinds
+        subject, seen = as_allowed(loaded.subject, allowed), None
         outcome: Outcome | None = obstacle(config, policy, subject)
         if not config.can_answer(subject.kind):
             outcome = Unmeasured((f"what only a {config.subject_kind.noun} has",))

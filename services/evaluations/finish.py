@@ -19,6 +19,7 @@ from engine.evaluations.outcomes import (
 from engine.evaluations.provenance import Provenance
 from engine.evaluators.versions import Version
 from engine.judge.outcome import final_outcome
+from engine.judge.user_message import UserMessage
 from engine.monitoring.events import outcome_event
 from engine.sampling.flow import judge_fault
 from services.context import WorkerContext
@@ -29,6 +30,7 @@ from store.database import Connection, now
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluations.conversations import StoredConversation
 from store.evaluators import evaluators
+from store.experiments import simulated_turns
 from store.tenancy import budgets
 
 log = structlog.get_logger(__name__)
@@ -86,11 +88,18 @@ async def close_conversation(
     subject_digest = stored.subject_digest if stored else None
     base = Provenance(version.digest, subject_digest, locked.workflow_id, batched=locked.batched)
     revision = stored.subject_revision if stored else None
+    if version.config.plays_user:
+        await simulated_turns.put_message(conn, locked, None if ending else _user_message(stored))
     if stored is None or stored.conversation is None:
         await conversations.delete(conn, locked.workflow_id)
         return ExecutionResult(ending or Failed(ErrorType.INTERNAL), base, revision)
     await _release(conn, locked, stored.conversation.cost_nanos, bool(version.judge.allowed_tools))
     return ExecutionResult(*final_outcome(stored.conversation, ending, base), revision)
+
+
+def _user_message(stored: StoredConversation | None) -> str | None:
+    last = stored.conversation.actions[-1][1] if stored and stored.conversation else None
+    return last.message if isinstance(last, UserMessage) else None
 
 
 async def _conclude(

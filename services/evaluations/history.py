@@ -69,7 +69,8 @@ async def _execution(ctx: Context, evaluation: Evaluation, number: int) -> Execu
         )
         return ExecutionHistory(**names, availability="inside_job", note=note, temporal_url=link)
     if recorded := await temporal.fetch(client, workflow_id):
-        timeline = await asyncio.to_thread(Timeline, recorded)
+        version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
+        timeline = await asyncio.to_thread(Timeline, recorded, version.config.compares_answers)
         return ExecutionHistory(
             **names,
             availability="recorded",

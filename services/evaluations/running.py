@@ -12,6 +12,7 @@ from engine.batches import batch_price
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Execution
 from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, Halt, State
+from engine.evaluations.subjects import Subject
 from engine.evaluators.versions import Version
 from engine.judge.conversation import Conversation
 from engine.judge.messages import ModelRequest
@@ -21,6 +22,7 @@ from services.context import WorkerContext
 from services.evaluators.configured_tools import require_tools
 from store.database import Connection, StoreUnavailable, now
 from store.evaluations import conversations, evaluations, subjects
+from store.experiments import pairs
 
 Result = TypeVar("Result")
 
@@ -60,10 +62,15 @@ class RunningEvaluation:
         await require_tools(self.ctx, self.version, self.evaluation.project_id, ask_servers)
 
     async def read_subject(self, with_content: bool) -> subjects.LoadedSubject:
-        ctx, project_id = self.ctx, self.evaluation.project_id
-        loaded = await subjects.read(ctx.db, ctx.reader, project_id, self.evaluation.subject, with_content)
+        ctx, project_id, name = self.ctx, self.evaluation.project_id, self.evaluation.subject
+        as_session = self.version.config.reads_session
+        loaded = await subjects.read(ctx.db, ctx.reader, project_id, name, with_content, as_session)
         if loaded is None:
             raise Halt(Failed(ErrorType.SUBJECT_NOT_FOUND))
+        if self.version.config.compares_answers and (case := loaded.subject.case):
+            async with ctx.db.read() as conn:
+                theirs = await pairs.baseline_answer(conn, project_id, self.evaluation.subject_ref)
+            return replace(loaded, subject=Subject(loaded.subject.kind, case=case.against(*theirs)))
         return loaded
 
     async def conversation(self, conn: Connection) -> Conversation:

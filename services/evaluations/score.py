@@ -129,7 +129,13 @@ class _Scorer:
     def _run_to_read(self, index: int) -> str | None:
         config, subject = self.version.config, self.batch[index].subject
         is_read = config.reads_content and (config.reads_run or not subject.case)
-        return subject.run.run_id if subject.run and is_read else None
+        return subject.run.run_id if subject.run and is_read and not self._reads_turns(subject) else None
+
+    def _reads_turns(self, subject: Subject) -> bool:
+        """Whether the content is that of a session's or a conversation's runs, which are read one by one."""
+        config = self.version.config
+        is_conversation = subject.run and subject.case and subject.case.item.is_conversation
+        return config.reads_content and bool(subject.session or (is_conversation and config.reads_run))
 
     def _chunks(self, indexes: Sequence[int]) -> Iterator[list[int]]:
         most = _CHUNK_SUBJECTS if self.sizes or self.version.config.is_slow_to_score else len(indexes)
@@ -179,9 +185,10 @@ class _Scorer:
             if row := stored.get(index):
                 erased = replace(subject, content=RunContent(erased=True)) if row.content_erased else None
                 found[index] = Reading(erased or subject, None if erased else records[row.id]), revision
-            elif subject.session and self.version.config.reads_content:
-                ctx, project_id = self.ctx, self.version.project_id
-                if loaded := await subjects.read(ctx.db, ctx.reader, project_id, request.subject, True):
+            elif self._reads_turns(subject):
+                ctx, project_id, name = self.ctx, self.version.project_id, request.subject
+                as_session = subject.session is not None
+                if loaded := await subjects.read(ctx.db, ctx.reader, project_id, name, True, as_session):
                     found[index] = Reading(loaded.subject), loaded.revision
             elif not self._run_to_read(index):
                 found[index] = Reading(subject), revision

@@ -106,6 +106,7 @@ async def start_one(
     delay: timedelta | None = None,
 ) -> StartedEvaluation:
     """Starts an evaluation for a caller, unless a result or a running evaluation already answers them."""
+    version.require_scoring("evaluator")
     _require_readable_by(version, subject.kind)
     may_see_content = version.config.uses_model or version.config.reads_content
     narrowed = may_see_content and Scope.CONTENT_READ not in caller.scopes

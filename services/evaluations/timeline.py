@@ -64,7 +64,8 @@ class TimelineEntry(BaseModel):
 
 
 class Timeline:
-    def __init__(self, recorded: RecordedHistory) -> None:
+    def __init__(self, recorded: RecordedHistory, compares_answers: bool = False) -> None:
+        self._compares_answers = compares_answers
         first, *rest = recorded.events
         evaluation = _decode(
             first.workflow_execution_started_event_attributes.input.payloads, EvaluationInput
@@ -155,6 +156,8 @@ class Timeline:
         self._backing_off = name == _JUDGING and result.pause_seconds > 0
         if result.tool_outcome:
             self.tool_outcomes.append(result.tool_outcome)
+        if result.part_read and self._compares_answers:  # The judge loop takes that order as a part.
+            return "judged the first order"
         return _describe_result(name, result)
 
     def _read_pending(self, recorded: RecordedHistory) -> None:

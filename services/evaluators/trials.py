@@ -221,6 +221,7 @@ def _names(asked: Drafted) -> Sequence[SubjectName]:
 
 
 def _require_answerable(version: Version, kind: SubjectKind) -> None:
+    version.require_scoring("draft")
     if not version.config.can_answer(kind):
         which = "The draft" if ":" in version.evaluator_id else str(version)
         others = [each.noun for each in _TRIED_ON if version.config.can_answer(each)]

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field, StrictBool, model_validator
 
-from engine.access import Caller, Name
+from engine.access import Caller, Name, Scope
 from engine.batches import require_batchable
 from engine.datasets.versions import DatasetRef
 from engine.evaluations.outcomes import BudgetLimit, OverBudget
@@ -15,8 +15,7 @@ from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.versions import VersionRef
-from engine.experiments.comparison import NotComparable, compare
-from engine.experiments.decision import check_gate, check_parts
+from engine.experiments.comparison import compare
 from engine.experiments.experiment import (
     MAX_ANSWERS,
     MAX_EVALUATORS,
@@ -26,18 +25,22 @@ from engine.experiments.experiment import (
     PinnedEvaluator,
 )
 from engine.experiments.gate import MAX_REQUIREMENTS, Gate
+from engine.experiments.gate_checks import check_baseline, check_can_stop, check_gate, check_parts
+from engine.experiments.matching import NotComparable
 from engine.experiments.scorecard import Scorecard, write_scorecard
 from engine.monitoring.summaries import Part
 from engine.policy import Boundary, ContentKind
 from engine.validation import Invalid, Strict
 from services.context import Context
 from services.evaluators import evaluators
-from services.experiments import datasets
-from services.experiments.experiments import ExperimentView, get, require_baseline, scorecard
+from services.experiments import datasets, pairwise
+from services.experiments.experiments import ExperimentView, get, scorecard
 from services.experiments.lifecycle import wake
+from services.experiments.reports import require_baseline
+from services.experiments.simulators import pin_simulator
 from services.problems import Problem
 from store.database import now
-from store.experiments import experiments, scorecards
+from store.experiments import experiments, pairs, scorecards
 from store.sampling import flow
 from store.tenancy import budgets, policies
 
@@ -48,6 +51,8 @@ class NewExperiment(Strict):
     experiment_id: Name | None = None
     dataset: DatasetRef
     evaluators: tuple[VersionRef, ...] = Field(min_length=1, max_length=MAX_EVALUATORS)
+    simulator: VersionRef | None = None
+    """A version of the kind `simulated_user`. It is needed if any item has a `simulated_user`."""
     repetitions: int = Field(1, ge=1, le=MAX_REPETITIONS)
     keep_outputs: StrictBool = False
     trace_wait_seconds: float = Field(15, ge=0, le=3600)
@@ -58,11 +63,17 @@ class NewExperiment(Strict):
     """Accept a baseline that has many crashes or missing scores."""
     batch: StrictBool = False
     """Send the judges' calls in Message Batches, at half the price. Answers may take up to 24 hours."""
+    stop_early: StrictBool = False
+    """Ask the items in a random order, and end as soon as the gate is certain to fail."""
+    answers_of: Name | None = None
+    """Score the answers that this experiment kept, and take no others. It needs `content:read`."""
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
         if self.baseline and self.baseline_scores:
             raise Invalid("baseline", "Give either this or baseline_scores.")
+        if self.stop_early and not self.gate:
+            raise Invalid("stop_early", "It stops when the gate is certain to fail, so give a gate too.")
         if self.gate and len(self.gate.requirements) > MAX_REQUIREMENTS:
             raise Invalid("gate.requirements", f"A gate may have at most {MAX_REQUIREMENTS}.")
         if len({each.evaluator_id for each in self.evaluators}) < len(self.evaluators):
@@ -80,6 +91,11 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
         await _require_batchable(ctx, caller, pinned)
     if body.gate:
         check_gate(body.gate, {each.evaluator_id: each.unit for each in pinned})
+        if body.gate.names_tags and Scope.CONFIGURE not in caller.scopes:
+            await datasets.require_readable(ctx, caller)  # Its report will show the items' tags.
+    source = None
+    if body.answers_of:
+        source = await pairwise.source_of_answers(ctx, caller, body.answers_of, dataset.key, body.repetitions)
     draft = Experiment(
         dataset=dataset,
         serial=0,
@@ -93,20 +109,32 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
         baseline_name=None,
         baseline_is_file=body.baseline_scores is not None,
         state=ExperimentState.RUNNING,
-        closed=False,
+        closed=source is not None,
         untraced=0,
         target_key_id=None,
         created_at=now(),
         finished_at=None,
         due_at=now(),
         batch=body.batch,
+        shuffle_seed=secrets.token_hex(8) if body.stop_early else None,
+        simulator=source.simulator if source else await pin_simulator(ctx, caller, dataset, body.simulator),
     )
+    draft = replace(draft, baseline_name=await _named_baseline(ctx, caller, draft, body))
+    blank = await scorecards.read(ctx.db, draft)
+    paired = await pairwise.pair_items(ctx, caller, draft, blank) if draft.is_pairwise else None
     if body.gate:
-        check_parts(body.gate, scorecards.of_rows(draft, []))
-    draft = replace(draft, baseline_name=await _baseline_name(ctx, caller, draft, body))
+        check_parts(body.gate, blank)
+        if body.stop_early:
+            check_can_stop(body.gate, blank)
+    if not await _baseline_fits(ctx, caller, draft, blank, body):
+        draft = replace(draft, baseline_name=None)
     file = await asyncio.to_thread(write_scorecard, body.baseline_scores) if body.baseline_scores else None
     async with ctx.db.write() as conn:
         experiment = await experiments.create(conn, draft, file)
+        if experiment and paired:
+            await pairs.add(conn, experiment, *paired)
+        if experiment and source:
+            await pairs.copy_answers(conn, source, experiment)
         # Whoever starts an experiment may just have repaired a judge that is held.
         await flow.probe_now(conn, caller.project_id)
     if experiment is None:
@@ -121,13 +149,12 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
 
 async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
+    version.require_scoring("evaluators")
     config = version.config
     if config.is_paid or config.reads_content:
         await _require_permitted(ctx, caller, config)
     if not config.can_answer(SubjectKind.DATASET_ITEM):
-        raise Invalid(
-            "evaluators", f"{version} reads a session or a step, and an item is one run. Leave it out."
-        )
+        raise Invalid("evaluators", f"{version} reads one step, and an item is a whole run. Leave it out.")
     names = config.criterion_names if len(config.criterion_names) > 1 else ()
     criteria = tuple(Part(name, version.judge.pass_threshold) for name in names)
     return PinnedEvaluator(
@@ -138,6 +165,7 @@ async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator
         config.reads_run,
         config.categories,
         criteria,
+        config.compares_answers,
     )
 
 
@@ -161,25 +189,34 @@ async def _require_permitted(ctx: Context, caller: Caller, config: EvaluatorConf
         raise Problem(429, "over_budget", reason_for(OverBudget(limit)), limit=limit)
 
 
-async def _baseline_name(ctx: Context, caller: Caller, draft: Experiment, body: NewExperiment) -> str | None:
-    """Chooses the baseline. A promoted one that does not fit is passed over, unless the gate needs one."""
-    baseline = body.baseline_scores
-    if baseline is None:
-        name = body.baseline or (await datasets.get(ctx, caller, draft.dataset.dataset_id)).baseline
-        if not name:
-            return None
-        baseline = await scorecard(ctx, caller, name)
-    needed = body.baseline or body.baseline_scores or (body.gate and body.gate.needs_baseline)
+async def _named_baseline(ctx: Context, caller: Caller, draft: Experiment, body: NewExperiment) -> str | None:
+    if body.baseline_scores:
+        return body.baseline_scores.name
+    return body.baseline or (await datasets.get(ctx, caller, draft.dataset.dataset_id)).baseline
+
+
+async def _baseline_fits(
+    ctx: Context, caller: Caller, draft: Experiment, blank: Scorecard, body: NewExperiment
+) -> bool:
+    """A promoted baseline that does not fit is passed over, unless one is needed. Any other is refused."""
+    if draft.baseline_name is None:
+        return False
+    baseline = body.baseline_scores or await scorecard(ctx, caller, draft.baseline_name)
+    named = body.baseline or body.baseline_scores
+    needed = named or draft.is_pairwise or (body.gate and body.gate.needs_baseline)
     try:
-        await asyncio.to_thread(compare, baseline, scorecards.of_rows(draft, []))
-        await require_baseline(baseline, body.force)
+        await asyncio.to_thread(compare, baseline, blank)
+        if body.gate:
+            await asyncio.to_thread(check_baseline, body.gate, baseline, blank)
+        # A pairwise judge reads the baseline's answers, and none of its scores.
+        await require_baseline(baseline, body.force or all(each.pairwise for each in draft.evaluators))
     except NotComparable as error:
         if needed:
             detail = f"{error} To make a new baseline, run with no gate and no baseline."
             raise Problem(409, "not_comparable", detail) from None
-        return None
+        return False
     except Problem:
         if needed:
             raise
-        return None
-    return baseline.name
+        return False
+    return True

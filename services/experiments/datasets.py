@@ -1,27 +1,31 @@
-"""Writing and reading datasets. An item's text is `model_transcript` content; a version's facts are not."""
+"""Writing and reading datasets.
+
+An item's recorded tool calls are `tool_arguments` content, and its other text is `model_transcript`. A
+version's facts are not content.
+"""
 
 import asyncio
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BaseModel, Field, StrictBool, ValidationError
+from pydantic import BaseModel, Field, model_validator
 
 from engine.access import Caller
+from engine.datasets import additions
+from engine.datasets.additions import Addition, Change
 from engine.datasets.files import read_items
 from engine.datasets.items import MAX_ITEMS, Item, digests_of
 from engine.datasets.versions import DatasetVersion
-from engine.files.problems import FileError, first_problem
+from engine.files.problems import FileError
 from engine.files.records import Format
 from engine.policy import Boundary, ContentKind
-from engine.text import Text
-from engine.traces.runs import Operation
-from engine.validation import Invalid, Strict
+from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
 from services.context import Context
 from services.paging import Page, Paging, Serial, cursor_at
 from services.problems import Problem, not_found
 from services.tenancy import policy
-from services.traces import runs
+from store.database import Connection
 from store.experiments import datasets, experiments
 
 _READ_PAGE = 1000
@@ -34,6 +38,8 @@ class DatasetVersionView(BaseModel):
     digest: str
     metadata_digest: str | None
     """Two versions that differ only in their items' metadata have the same `digest`."""
+    conversation_digest: str | None
+    """So have two that differ only in the items' history, recorded tool calls or later turns."""
     item_count: int
     created_at: datetime
 
@@ -57,13 +63,30 @@ class StoredDataset(BaseModel):
     """The column of each field that was read under another name."""
     suggested_map: list[str] = []
     """The `map` that would read the file as the tool that wrote it meant. It changes the digest."""
+    warnings: list[str] = []
+    """The columns that look like a part of a conversation, and were not read as one."""
 
 
-class FromRuns(Strict):
-    run_ids: list[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]] = Field(min_length=1, max_length=1000)
-    expect_recorded: StrictBool = False
-    """Take each run's answer and tools as what is expected. Runs that went wrong should not."""
-    tags: tuple[Annotated[Text, Field(min_length=1, max_length=200)], ...] = Field((), max_length=50)
+class ItemView(Item):
+    withheld: Annotated[dict[str, str], OMIT_IF_EMPTY] = Field({})
+    """Each field that the item has and that was left out, with the reason."""
+
+
+class NewItems(Strict):
+    items: tuple[Item, ...] = Field(min_length=1, max_length=1000)
+
+    @model_validator(mode="after")
+    def _ids_differ(self) -> Self:
+        if len({item.id for item in self.items}) < len(self.items):
+            raise Invalid("items", "Two have the same id. Give each its own.")
+        return self
+
+
+class AddedItems(BaseModel):
+    version: DatasetVersionView
+    created: bool
+    changes: dict[str, Change]
+    """What became of each item, by its id."""
 
 
 async def import_file(
@@ -82,6 +105,7 @@ async def import_file(
     digests = await asyncio.to_thread(digests_of, file.rows)
     async with ctx.db.write() as conn:
         await datasets.lock(conn, caller.project_id, dataset_id)
+        await _newest_to_build_on(conn, caller, dataset_id)
         known = await datasets.holding(conn, caller.project_id, dataset_id, digests)
         version = known or await datasets.add_version(conn, caller.project_id, dataset_id, digests, file.rows)
     return StoredDataset(
@@ -91,31 +115,49 @@ async def import_file(
         metadata=file.metadata_names,
         read_as=dict(file.read_as),
         suggested_map=list(file.suggested_map),
+        warnings=list(file.warnings),
     )
 
 
-async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> StoredDataset:
-    """Adds a version with the newest one's items, plus an item for each run that it lacks."""
-    await require_readable(ctx, caller)
-    run_ids = dict.fromkeys(run_id.lower() for run_id in body.run_ids)
-    new_items = [await _item_of_run(ctx, caller, run_id, body) for run_id in run_ids]
+async def add_items(ctx: Context, caller: Caller, dataset_id: str, body: NewItems) -> AddedItems:
+    version, created, done = await extend(ctx, caller, dataset_id, body.items)
+    assert version is not None
+    changes = {each.item.id: each.change for each in done}
+    return AddedItems(version=version, created=created, changes=changes)
+
+
+async def extend(
+    ctx: Context,
+    caller: Caller,
+    dataset_id: str,
+    new: Sequence[Item],
+    once_each: bool = False,
+    dry_run: bool = False,
+) -> tuple[DatasetVersionView | None, bool, list[Addition]]:
+    """Adds items to the newest version's. Returns the newest version, and whether it has just been made."""
     while True:
         async with ctx.db.read() as conn:
-            base = await datasets.newest(conn, caller.project_id, dataset_id)
+            base = await _newest_to_build_on(conn, caller, dataset_id)
         kept = await all_items(ctx, base) if base else []
-        taken = {item.id for item in kept}
-        items = kept + [item for item in new_items if item.id not in taken]
-        if base and len(items) == len(kept):
-            return StoredDataset(version=view_of(base), created=False)
+        items, changes = await asyncio.to_thread(additions.add_items, kept, new, once_each)
         if len(items) > MAX_ITEMS:
-            raise Invalid("run_ids", f"A dataset holds at most {MAX_ITEMS:,} items. Start another.")
+            raise Invalid("dataset_id", f"A dataset holds at most {MAX_ITEMS:,} items. Start another.")
+        if dry_run or not any(each.change.is_new for each in changes):
+            return view_of(base) if base else None, False, changes
         digests = await asyncio.to_thread(digests_of, items)
         async with ctx.db.write() as conn:
             await datasets.lock(conn, caller.project_id, dataset_id)
             # Otherwise someone else has added a version, whose items must not be lost.
             if await datasets.newest(conn, caller.project_id, dataset_id) == base:
                 version = await datasets.add_version(conn, caller.project_id, dataset_id, digests, items)
-                return StoredDataset(version=view_of(version), created=True)
+                return view_of(version), True, changes
+
+
+async def _newest_to_build_on(conn: Connection, caller: Caller, dataset_id: str) -> DatasetVersion | None:
+    newest = await datasets.newest(conn, caller.project_id, dataset_id)
+    if newest and newest.scratch:
+        raise Invalid("dataset_id", f"{dataset_id} is a scratch dataset. Choose another name.")
+    return newest
 
 
 async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[DatasetView]:
@@ -154,14 +196,16 @@ async def find_version(ctx: Context, caller: Caller, dataset_id: str, exact: int
 
 async def items(
     ctx: Context, caller: Caller, dataset_id: str, exact: int | str, paging: Paging
-) -> Page[Item]:
+) -> Page[ItemView]:
     version = await find_version(ctx, caller, dataset_id, exact)
     await require_readable(ctx, caller)
     after = paging.after(_Position) or 0
     async with ctx.db.read() as conn:
         found = await datasets.list_items(conn, version, after, paging.limit)
     last = after + len(found)
-    return Page(items=found, next_cursor=cursor_at(last) if last < version.item_count else None)
+    withheld = await why_calls_are_hidden(ctx, caller)
+    views = [item_view(item, withheld) for item in found]
+    return Page(items=views, next_cursor=cursor_at(last) if last < version.item_count else None)
 
 
 async def require_readable(ctx: Context, caller: Caller) -> None:
@@ -169,6 +213,18 @@ async def require_readable(ctx: Context, caller: Caller) -> None:
     grid = await policy.get(ctx, caller)
     if why := policy.why_hidden(caller, grid, [ContentKind.MODEL_TRANSCRIPT]):
         raise Problem(403, "content_withheld", why, boundary=Boundary.READ, decided_by=grid.source)
+
+
+async def why_calls_are_hidden(ctx: Context, caller: Caller) -> str | None:
+    return policy.why_hidden(caller, await policy.get(ctx, caller), [ContentKind.TOOL_ARGUMENTS])
+
+
+def item_view(item: Item, calls_withheld: str | None) -> ItemView:
+    """The item as a caller may see it. `calls_withheld` is the answer of `why_calls_are_hidden`."""
+    fields = dict(item)
+    if calls_withheld and item.recorded_tool_calls:
+        fields |= {"recorded_tool_calls": (), "withheld": {"recorded_tool_calls": calls_withheld}}
+    return ItemView.model_construct(**fields)
 
 
 def view_of(version: DatasetVersion) -> DatasetVersionView:
@@ -186,23 +242,3 @@ async def all_items(ctx: Context, version: DatasetVersion) -> list[Item]:
         async with ctx.db.read() as conn:
             found += await datasets.list_items(conn, version, after, _READ_PAGE)
     return found
-
-
-async def _item_of_run(ctx: Context, caller: Caller, run_id: str, body: FromRuns) -> Item:
-    content = await runs.content(ctx, caller, run_id)
-    if content.question is None:
-        raise Invalid("run_ids", f"The run {run_id} has no question that this key may read. Leave it out.")
-    tools: Sequence[str | None] = [None]
-    if body.expect_recorded:
-        steps = (await runs.detail(ctx, caller, run_id)).steps
-        tools = [step.tool_name for step in steps if step.canonical_operation is Operation.EXECUTE_TOOL]
-    try:
-        return Item(
-            id=run_id,
-            input=content.question,
-            expected_output=content.answer if body.expect_recorded else None,
-            expected_tools=tuple(map(str, tools)) if all(tools) else None,
-            tags=body.tags,
-        )
-    except ValidationError as error:
-        raise Invalid("run_ids", f"The run {run_id} cannot be an item: {first_problem(error)}") from None

@@ -1,6 +1,5 @@
-"""Reading experiments, reporting on them, and promoting a baseline."""
+"""Reading experiments: their progress, their scores and their answers."""
 
-import asyncio
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -10,8 +9,6 @@ from engine.access import Caller
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from engine.experiments.answers import AnswerStage, Crash
-from engine.experiments.baselines import IncompleteBaseline, UnfinishedBaseline, require_usable
-from engine.experiments.comparison import NotComparable
 from engine.experiments.experiment import (
     FAILURE_REASON,
     Experiment,
@@ -20,9 +17,8 @@ from engine.experiments.experiment import (
     PinnedEvaluator,
 )
 from engine.experiments.gate import Gate
-from engine.experiments.groups import group_items
-from engine.experiments.report import Report, build_report
-from engine.experiments.scorecard import Scorecard, read_scorecard
+from engine.experiments.scorecard import Scorecard
+from engine.experiments.turns import ItemTurn
 from services.context import Context
 from services.experiments import datasets
 from services.experiments.datasets import DatasetVersionView
@@ -57,11 +53,15 @@ class ExperimentView(BaseModel):
     state: ExperimentState
     dataset: DatasetVersionView
     evaluators: tuple[PinnedEvaluator, ...]
+    simulator: PinnedEvaluator | None
     repetitions: int
     closed: bool
     """Its runner has said that no more answers will come."""
     keep_outputs: bool
     batch: bool
+    shuffle_seed: str | None
+    """Set if it may stop early. A runner then asks the items in the order of SHA-256 of `SEED/ITEM_ID`."""
+    stopped_early: bool
     trace_wait_seconds: float
     gate: Gate | None
     baseline_name: str | None
@@ -89,6 +89,8 @@ class AnswerView(BaseModel):
     crash: Crash | None
     run_id: str | None
     output: JsonValue
+    turns: tuple[ItemTurn, ...] | None
+    turn_run_ids: tuple[str | None, ...] | None
 
 
 async def find(ctx: Context, caller: Caller, experiment_id: str) -> Experiment:
@@ -119,61 +121,6 @@ async def scorecard(ctx: Context, caller: Caller, experiment_id: str) -> Scoreca
     return await scorecards.read(ctx.db, await find(ctx, caller, experiment_id))
 
 
-async def report(
-    ctx: Context,
-    caller: Caller,
-    experiment_id: str,
-    baseline_id: str | None = None,
-    force: bool = False,
-    group_by: str | None = None,
-) -> Report:
-    """Builds the report, under the experiment's gate and against `baseline_id` or else its own baseline.
-
-    Only `baseline_id` can be refused here: its own baseline was accepted when it began.
-    """
-    experiment = await find(ctx, caller, experiment_id)
-    baseline = grouping = None
-    if group_by:
-        await datasets.require_readable(ctx, caller)
-        items = await datasets.all_items(ctx, experiment.dataset)
-        grouping = await asyncio.to_thread(group_items, items, group_by)
-    if baseline_id is None and experiment.baseline_is_file:
-        async with ctx.db.read() as conn:
-            file = await experiments.baseline_file(conn, experiment)
-        baseline = await asyncio.to_thread(read_scorecard, file)
-    elif name := baseline_id or experiment.baseline_name:
-        baseline = await scorecard(ctx, caller, name)
-        if baseline_id:
-            await require_baseline(baseline, force)
-    candidate = await scorecards.read(ctx.db, experiment)
-    try:
-        return await asyncio.to_thread(build_report, candidate, baseline, experiment.gate, grouping)
-    except NotComparable as error:
-        raise Problem(409, "not_comparable", str(error)) from None
-
-
-async def require_baseline(scores: Scorecard, force: bool) -> None:
-    try:
-        await asyncio.to_thread(require_usable, scores, force)
-    except UnfinishedBaseline as error:
-        raise Problem(409, "experiment_not_finished", str(error)) from None
-    except IncompleteBaseline as error:
-        raise Problem(409, "baseline_incomplete", str(error)) from None
-
-
-async def promote(ctx: Context, caller: Caller, experiment_id: str, force: bool = False) -> ExperimentView:
-    """Makes an experiment the baseline of its dataset, in place of any other."""
-    experiment = await find(ctx, caller, experiment_id)
-    if experiment.state is not ExperimentState.FINISHED:
-        detail = f"The experiment {experiment_id} is {experiment.state}. Promote one that has finished."
-        raise Problem(409, "experiment_not_finished", detail)
-    scores = await scorecards.read(ctx.db, experiment)
-    await require_baseline(scores, force)
-    async with ctx.db.write() as conn:
-        await experiments.promote(conn, experiment, caller.key_name, force or scores.forced)
-    return await get(ctx, caller, experiment_id)
-
-
 async def answer_page(
     ctx: Context, caller: Caller, experiment_id: str, paging: Paging, outputs: bool = False
 ) -> Page[AnswerView]:
@@ -181,13 +128,17 @@ async def answer_page(
     experiment = await find(ctx, caller, experiment_id)
     if outputs:
         await datasets.require_readable(ctx, caller)
-        if not experiment.keep_outputs:
-            detail = f"The outputs of {experiment_id} were not kept. Run it again with --keep-outputs."
-            raise Problem(409, "outputs_not_kept", detail)
+        require_outputs(experiment)
     async with ctx.db.read() as conn:
         rows = await answers.page(conn, experiment, paging.after(Serial) or 0, paging.fetch, outputs)
     kept, cursor = paging.cut(rows, lambda answer: answer.serial)
     return Page(items=[AnswerView.model_validate(a, from_attributes=True) for a in kept], next_cursor=cursor)
+
+
+def require_outputs(experiment: Experiment) -> None:
+    if not experiment.keep_outputs:
+        detail = f"The outputs of {experiment.experiment_id} were not kept. Run it again with --keep-outputs."
+        raise Problem(409, "outputs_not_kept", detail)
 
 
 async def _views(ctx: Context, caller: Caller, found: Sequence[Experiment]) -> list[ExperimentView]:

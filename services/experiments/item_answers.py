@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from engine.access import Caller
-from engine.datasets.items import Item
-from engine.experiments.answers import item_ref
+from engine.experiments.answers import Crash, item_ref
+from engine.experiments.turns import ItemTurn
 from engine.policy import ContentKind
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
 from services.experiments import experiments
+from services.experiments.datasets import ItemView, item_view, why_calls_are_hidden
 from services.paging import Paging
 from services.problems import not_found
 from services.tenancy import policy
@@ -27,6 +28,12 @@ class ItemAnswer:
     output: JsonValue
     run_id: str | None
     evaluations: list[EvaluationView]
+    turns: tuple[ItemTurn, ...] = ()
+    """A conversation's turns, if its output is shown."""
+    turn_run_ids: tuple[str | None, ...] = ()
+    crash: Crash | None = None
+    crashed_in_turn: int | None = None
+    """Only for a conversation."""
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class ItemAnswers:
     keep_outputs: bool
     withheld: str | None
     """Why `item` and every output is None."""
-    item: Item | None
+    item: ItemView | None
     answers: list[ItemAnswer]
     """The answers of the first `MAX_REPETITIONS`."""
 
@@ -53,10 +60,18 @@ async def get(ctx: Context, caller: Caller, experiment_id: str, item_id: str) ->
         ref = item_ref(experiment_id, item_id, repetition)
         async with ctx.db.read() as conn:
             answered = await answers.get_case(conn, caller.project_id, ref)
-        if answered:
+            stored = (await answers.get_many(conn, experiment, [ref])).get(ref)
+        if answered and stored:
             case, run_id = answered
-            output = case.output if experiment.keep_outputs and not withheld else None
+            output, turns = (
+                (case.output, case.turns) if experiment.keep_outputs and not withheld else (None, ())
+            )
             scores = await results.page(ctx, caller, EvaluationFilter(subject_ref=ref), Paging())
-            given.append(ItemAnswer(repetition, output, run_id, scores.items))
-    shown = None if withheld else item
+            turn = len(stored.run_ids) if stored.crash and item.is_conversation else None
+            given.append(
+                ItemAnswer(
+                    repetition, output, run_id, scores.items, turns, case.turn_run_ids, stored.crash, turn
+                )
+            )
+    shown = None if withheld else item_view(item, await why_calls_are_hidden(ctx, caller))
     return ItemAnswers(experiment_id, experiment.repetitions, experiment.keep_outputs, withheld, shown, given)

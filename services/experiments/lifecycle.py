@@ -1,4 +1,4 @@
-"""Cancelling and resuming an experiment, and locking and waking one that runs."""
+"""Cancelling, stopping and resuming an experiment, and locking and waking one that runs."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -43,12 +43,23 @@ async def cancel_if_running(ctx: Context, key: ExperimentKey) -> None:
             await _cancel(conn, experiment)
 
 
-async def _cancel(conn: Connection, locked: Experiment) -> None:
+async def stop_early(ctx: Context, key: ExperimentKey) -> bool:
+    """Finishes an experiment, and cancels the work that is left. Returns False if it had already ended."""
+    async with ctx.db.write() as conn:
+        if experiment := await experiments.lock_running(conn, key):
+            await experiments.mark_stopped_early(conn, experiment)
+            await _cancel(conn, experiment, ExperimentState.FINISHED)
+    return experiment is not None
+
+
+async def _cancel(
+    conn: Connection, locked: Experiment, state: ExperimentState = ExperimentState.CANCELLED
+) -> None:
     await request_cancel(conn, *answers.evaluation_conditions(locked))
     for job_id in locked.backlogs:
         await backlog.clear(conn, job_id)
     await answers.end(conn, locked, [AnswerStage.WAITING, AnswerStage.JUDGING, AnswerStage.RESUMABLE])
-    await experiments.end(conn, locked, ExperimentState.CANCELLED)
+    await experiments.end(conn, locked, state)
 
 
 async def resume(ctx: Context, caller: Caller, experiment_id: str) -> ExperimentView:

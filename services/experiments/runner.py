@@ -1,31 +1,46 @@
 """What the runner asks of the server while an experiment runs: trace ids, a key, and storing answers."""
 
 import secrets
+from typing import Self
 
-from pydantic import BaseModel, Field, StrictBool
+from pydantic import BaseModel, Field, StrictBool, model_validator
 
 from engine.access import Caller, Scope
 from engine.experiments.answers import NewAnswer
 from engine.experiments.experiment import (
+    TARGET_KEY_PREFIX,
     Experiment,
     ExperimentState,
 )
 from engine.validation import Invalid, Strict
 from services.context import Context
+from services.experiments import conversations
 from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running, wake
 from store.database import Connection
 from store.evaluators import evaluators as evaluator_rows
-from store.experiments import answers, experiments
+from store.experiments import answers, experiments, run_answers
 from store.experiments import datasets as dataset_rows
 from store.tenancy import keys
 from store.traces import runs
+
+_MOST_RUNS = 10_000
 
 
 class Answers(Strict):
     answers: tuple[NewAnswer, ...] = Field((), max_length=1000)
     last: StrictBool = False
     """No more will come, so the experiment may finish although some items have no answer."""
+
+    @property
+    def run_ids(self) -> set[str]:
+        return {run_id for answer in self.answers for run_id in answer.run_ids}
+
+    @model_validator(mode="after")
+    def _names_few_runs(self) -> Self:
+        if len(self.run_ids) > _MOST_RUNS:
+            raise Invalid("answers", f"Their turns name over {_MOST_RUNS:,} runs. Send fewer at a time.")
+        return self
 
 
 class AnswersAccepted(BaseModel):
@@ -55,7 +70,9 @@ async def issue_target_key(ctx: Context, caller: Caller, experiment_id: str) -> 
     """Issues a key that can only send traces. It lasts until the next is issued or the experiment ends."""
     secret = keys.new_secret()
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
-        key = await keys.add(conn, caller.project_id, f"target of {experiment_id}", [Scope.INGEST], secret)
+        key = await keys.add(
+            conn, caller.project_id, TARGET_KEY_PREFIX + experiment_id, [Scope.INGEST], secret
+        )
         await experiments.replace_target_key(conn, experiment, key.key_id)
     return TargetKey(key=secret)
 
@@ -72,13 +89,14 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
             if answer.repetition > experiment.repetitions:
                 raise Invalid(f"answers[{index}].repetition", f"It may be at most {experiment.repetitions}.")
         unreadable = await _unreadable_runs(conn, caller, experiment, body)
-        added = await answers.add(conn, experiment, body.answers, unreadable)
-        named = await runs.among(conn, caller.project_id, {a.run_id for a in body.answers if a.run_id})
+        unmeasured = await conversations.accept(conn, experiment, body.answers)
+        added = await answers.add(conn, experiment, body.answers, unreadable, unmeasured)
+        named = await runs.among(conn, caller.project_id, body.run_ids)
         for run_id in (run_id for run_id, run in named.items() if run.content_erased):
-            await answers.erase_outputs(conn, caller.project_id, run_id)
+            await run_answers.erase_outputs(conn, caller.project_id, run_id)
         await experiments.mark_due(conn, experiment, closing=body.last)
     await wake(ctx, experiment)
-    return AnswersAccepted(added=added, narrowed=sum(answer.run_id in unreadable for answer in body.answers))
+    return AnswersAccepted(added=added, narrowed=sum(bool(a.run_ids & unreadable) for a in body.answers))
 
 
 async def _unreadable_runs(
@@ -89,5 +107,5 @@ async def _unreadable_runs(
         return set()
     if not any(each.config.reads_content for each in await evaluator_rows.pinned_by(conn, experiment)):
         return set()
-    named = {answer.run_id for answer in body.answers if answer.run_id}
+    named = body.run_ids
     return named - await runs.expected_by(conn, experiment.project_id, experiment.serial, named)

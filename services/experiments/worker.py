@@ -5,28 +5,26 @@ Free evaluators score the page here. Each judge has a backlog of answers, and so
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from activities.contracts.bulk import AdvanceInput, AdvanceResult
 from engine.batches import MAX_REQUESTS
-from engine.evaluations.evaluation import Request
 from engine.evaluations.identity import EvaluationInput, Origin
 from engine.evaluations.outcomes import State
-from engine.evaluations.subjects import Case, Subject, SubjectKind
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
-from engine.experiments.answers import Answer, AnswerStage
+from engine.experiments.answers import AnswerStage
 from engine.experiments.experiment import WORKFLOW_TYPE, Experiment, ExperimentState
 from engine.sampling.backlog import may_succeed_later
 from services.context import WorkerContext
-from services.evaluations.score import ScoredBatch, ToScore, score_batch
+from services.evaluations.score import ScoredBatch, score_batch
+from services.experiments.ready_answers import ReadyAnswer, find_ready, leave_unmeasured, request_for
 from services.sampling.dispatcher import Dispatcher
 from store.database import Connection, now
 from store.evaluations import evaluations
-from store.experiments import answers, datasets, experiments
+from store.experiments import answers, experiments, simulated_turns
 from store.sampling import backlog
 from store.tenancy import projects
-from store.traces import runs
 
 PAGE = 200
 MAX_JUDGES_RUNNING = 50
@@ -34,26 +32,10 @@ MAX_JUDGES_RUNNING = 50
 
 _SCORING_SECONDS = 5
 """After this long the activity stores what it has, so that progress shows and a cancellation is noticed."""
-_TRACE_POLL = timedelta(seconds=1)
-_MAX_GROWTH = timedelta(minutes=2)
-"""A run that still grows this long after its trace was due is scored as it is."""
 _MAX_JUDGING_PAUSE_SECONDS = 20
 _IDLE_PAUSE_SECONDS = 3600
 _RESUMABLE_DAYS = 7
 _WORKFLOW_GRACE = timedelta(seconds=10)
-
-
-@dataclass(frozen=True)
-class _ReadyAnswer:
-    answer: Answer
-    case: Case
-    run: runs.StoredRun | None
-
-    def to_score(self, experiment: Experiment, versions: Sequence[Version]) -> list[ToScore]:
-        run, revision = (self.run.run, self.run.revision) if self.run else (None, None)
-        subject = Subject(SubjectKind.DATASET_ITEM, run, case=self.case)
-        answer = self.answer if run else replace(self.answer, run_id=None)
-        return [ToScore(_request(experiment, version, answer), subject, revision) for version in versions]
 
 
 async def advance(ctx: WorkerContext, params: AdvanceInput) -> AdvanceResult:
@@ -68,7 +50,7 @@ async def advance(ctx: WorkerContext, params: AdvanceInput) -> AdvanceResult:
     async with ctx.db.read() as conn:
         running = await answers.count_evaluations(conn, seen, State.RUNNING) if judges else 0
         room = min(PAGE, max(0, _max_running(seen) - running) // len(judges)) if judges else PAGE
-        ready, later = await _find_ready(ctx, conn, seen, room)
+        ready, later = await find_ready(ctx, conn, seen, room)
     ready, scored = await _score(ctx, seen, free, ready)
 
     async with ctx.db.write() as conn:
@@ -77,10 +59,11 @@ async def advance(ctx: WorkerContext, params: AdvanceInput) -> AdvanceResult:
         await answers.postpone(conn, later)
         taken = await answers.take(conn, [each.answer.serial for each in ready])
         ready = [each for each in ready if each.answer.serial in taken]
-        if experiment.reads_runs and (untraced := [each.answer.serial for each in ready if not each.run]):
-            await answers.forget_runs(conn, untraced)
-            await experiments.count_untraced(conn, experiment, len(untraced))
-        refs = dict.fromkeys(each.answer.subject_ref for each in ready)
+        await leave_unmeasured(conn, experiment, versions, [each.answer for each in ready])
+        whole = [each for each in ready if not each.answer.unmeasured]
+        if experiment.reads_runs:
+            await _record_traces(conn, experiment, whole)
+        refs = dict.fromkeys(each.answer.subject_ref for each in whole)
         scored = [(request, result) for request, result in scored if request.subject.ref in refs]
         await evaluations.put_results(conn, scored, params.key.workflow_id)
         claimed, done = await _claim_judges(ctx, conn, experiment, judges, list(refs))
@@ -114,6 +97,11 @@ async def revive_experiments(ctx: WorkerContext) -> None:
     """A periodic task. Makes up for a lost start, signal or workflow, and deletes expired outputs."""
     async with ctx.db.read() as conn:
         late = await experiments.overdue(conn, now() - _WORKFLOW_GRACE, limit=20)
+        cutoff = now() - ctx.options.within_retention(_RESUMABLE_DAYS)
+        has_expired = await simulated_turns.any_match(conn, simulated_turns.asked_before(cutoff))
+    if has_expired:  # Their runner was interrupted, and never came back.
+        async with ctx.db.write() as conn:
+            await simulated_turns.discard(conn, simulated_turns.asked_before(cutoff))
     for experiment in late:
         if running := experiment.state is ExperimentState.RUNNING:
             await ctx.orchestrator.start_or_wake(WORKFLOW_TYPE, experiment.key.workflow_id, experiment.key)
@@ -123,16 +111,24 @@ async def revive_experiments(ctx: WorkerContext) -> None:
                 await answers.end(conn, experiment, [AnswerStage.RESUMABLE])
 
 
+async def _record_traces(conn: Connection, locked: Experiment, taken: Sequence[ReadyAnswer]) -> None:
+    await answers.note_traces(conn, [(each.answer, each.revision) for each in taken])
+    if untraced := [each.answer.serial for each in taken if not each.runs]:
+        await answers.forget_runs(conn, untraced)
+        await experiments.count_untraced(conn, locked, len(untraced))
+
+
 def _max_running(experiment: Experiment) -> int:
     return MAX_REQUESTS if experiment.batch else MAX_JUDGES_RUNNING
 
 
 async def _finish(ctx: WorkerContext, conn: Connection, locked: Experiment) -> None:
     """Ends an experiment, and sets when the outputs that it keeps for a resume expire."""
-    days = min(
-        filter(None, (_RESUMABLE_DAYS, ctx.options.content_retention_days, ctx.options.span_retention_days))
+    if locked.simulator and not (await answers.stages(conn, [locked]))[locked.serial][AnswerStage.RESUMABLE]:
+        await simulated_turns.discard(conn, simulated_turns.of_experiment(locked))
+    await experiments.end(
+        conn, locked, ExperimentState.FINISHED, now() + ctx.options.within_retention(_RESUMABLE_DAYS)
     )
-    await experiments.end(conn, locked, ExperimentState.FINISHED, now() + timedelta(days=days))
 
 
 async def _find_resumable(conn: Connection, judges: Sequence[Version], refs: set[str]) -> set[str]:
@@ -144,40 +140,9 @@ async def _find_resumable(conn: Connection, judges: Sequence[Version], refs: set
     return resumable
 
 
-async def _find_ready(
-    ctx: WorkerContext, conn: Connection, experiment: Experiment, limit: int
-) -> tuple[list[_ReadyAnswer], dict[int, datetime]]:
-    """Returns the answers that can be scored now, and when to check each of the others again."""
-    due = await answers.due(conn, experiment, limit)
-    found = await runs.among(conn, experiment.project_id, {a.run_id for a in due if a.run_id})
-    settle = timedelta(seconds=ctx.options.settle_seconds)
-    later = {
-        a.serial: at for a in due if (at := _not_before(experiment, a, found.get(a.run_id or ""), settle))
-    }
-    due = [answer for answer in due if answer.serial not in later]
-    items = await datasets.get_items(conn, experiment.dataset, {answer.item_id for answer in due})
-    return [_ReadyAnswer(a, Case(items[a.item_id], a.output), found.get(a.run_id or "")) for a in due], later
-
-
-def _not_before(
-    experiment: Experiment, answer: Answer, run: runs.StoredRun | None, settle: timedelta
-) -> datetime | None:
-    """Returns when to check an answer's run again. The target has answered, so any wait is short."""
-    at, deadline = now(), answer.answered_at + timedelta(seconds=experiment.trace_wait_seconds)
-    if not experiment.reads_runs or answer.run_id is None or at > deadline + _MAX_GROWTH:
-        return None
-    if run and run.lagging:
-        return at + _TRACE_POLL
-    if run and (quiet_at := min(run.settles_at, run.received_at + settle)) > at:
-        return quiet_at
-    if (run and run.is_settled(at)) or at >= deadline:
-        return None
-    return min(at + _TRACE_POLL, deadline)
-
-
 async def _score(
-    ctx: WorkerContext, experiment: Experiment, free: Sequence[Version], ready: list[_ReadyAnswer]
-) -> tuple[list[_ReadyAnswer], ScoredBatch]:
+    ctx: WorkerContext, experiment: Experiment, free: Sequence[Version], ready: list[ReadyAnswer]
+) -> tuple[list[ReadyAnswer], ScoredBatch]:
     """Returns the answers that it had time to score, and their results. Slow checks may leave some over."""
     size = 1 if any(version.config.is_slow_to_score for version in free) else PAGE
     deadline, count, scored = time.monotonic() + _SCORING_SECONDS, 0, []
@@ -209,18 +174,11 @@ async def _claim_judges(
         if room := dispatcher.room(_max_running(experiment) // len(judges)):
             due = await backlog.due(conn, job_id, room)
             found = await answers.get_many(conn, experiment, [entry.subject_ref for entry in due])
-            requests = {ref: _request(experiment, version, answer) for ref, answer in found.items()}
+            requests = {ref: request_for(experiment, version, answer) for ref, answer in found.items()}
             await dispatcher.claim(conn, due, room, requests)
         claimed += [each.workflow_input(version, project.name, ctx.options) for each in dispatcher.claimed]
         done.update(each.subject_ref for each in dispatcher.done)
     return claimed, done
-
-
-def _request(experiment: Experiment, version: Version, answer: Answer) -> Request:
-    narrowed = answer.narrowed and answer.run_id is not None and version.config.reads_content
-    return Request(
-        version, answer.subject, Origin.EXPERIMENT, experiment.experiment_id, narrowed, answer.run_id
-    )
 
 
 async def _next_pause(

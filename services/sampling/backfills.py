@@ -128,6 +128,7 @@ async def _resolve(ctx: Context, caller: Caller, body: NewBackfill) -> tuple[Ver
         raise Invalid("since", "It must come before `until`.")
     ref = body.evaluator
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
+    version.require_scoring("evaluator")
     if not version.config.can_answer(SubjectKind.RUN):
         raise Invalid("evaluator", f"A backfill scores runs, and {version} reads what a run does not have.")
     if body.batch:

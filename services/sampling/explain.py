@@ -14,6 +14,7 @@ from engine.sampling.rules import Rule
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
+from services.experiments import conversations
 from services.problems import not_found
 from services.sampling import rules as rule_service
 from services.sampling.rules import PinnedVersion
@@ -79,6 +80,12 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     async with ctx.db.read() as conn:
         of_run = EvaluationFilter(run_id=run_id)
         latest = await lists.newest(conn, caller.project_id, of_run, None, _MAX_OTHERS)
+        notes = [] if found else [_NO_RULES]
+        for ref, note in await conversations.of_run(conn, caller.project_id, run_id):
+            of_item = EvaluationFilter(subject_ref=ref, subject_kind=SubjectKind.DATASET_ITEM)
+            scores = await lists.newest(conn, caller.project_id, of_item, None, _MAX_OTHERS)
+            latest += [each for each in scores if each.run_id != run_id]
+            notes.insert(0, note)
     shown = {each.evaluation.evaluation_id for each in explained if each.evaluation}
     others = [evaluation for evaluation in latest if evaluation.evaluation_id not in shown]
     return Explanation(
@@ -86,7 +93,7 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
         settled=seen.settled,
         rules=explained,
         other_evaluations=await results.views(ctx, caller, others),
-        note=None if found else _NO_RULES,
+        note=" ".join(notes) or None,
     )
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from engine.access import Caller
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Cancelled, Scored, State
 from engine.traces.reader import RunReader
 from services.context import Context
@@ -18,7 +19,7 @@ from store.calibration import labels, memory
 from store.database import Connection, Database
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
-from store.experiments import answers
+from store.experiments import run_answers
 from store.scores import outside
 from store.traces import derivation, erasure, spans
 
@@ -54,7 +55,7 @@ async def erase_run(
     example_ids: set[str] = set()
     await derivation.recover_former_sessions(db, reader, project_id, run_id)
     async with db.write() as conn:
-        if await answers.any_of_run(conn, project_id, run_id) or await outside.any_of_run(
+        if await run_answers.any_of_run(conn, project_id, run_id) or await outside.any_of_run(
             conn, project_id, run_id
         ):
             # Its trace may be yet to come. An empty row then keeps the erasure for its spans.
@@ -87,12 +88,14 @@ async def _erase_derived(
     example_ids |= await memory.erase(conn, project_id, erased.run_id, session_keys)
     for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
-    await answers.erase_outputs(conn, project_id, erased.run_id)
+    await run_answers.erase_outputs(conn, project_id, erased.run_id)
 
 
 async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:
     """Erases a judge's or a function's explanation. Any other shows only arithmetic, and stays."""
     scored, saw_content = locked.outcome, locked.provenance and locked.provenance.policy
+    if locked.origin is Origin.SIMULATION:  # What it wrote is a turn, and goes with the others.
+        return False
     if not (saw_content and isinstance(scored, Scored) and scored.explanation is not None):
         return False
     await evaluations.update(conn, locked, outcome=scored.without_text())

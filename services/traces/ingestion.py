@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from engine.access import Caller
+from engine.experiments.experiment import TARGET_KEY_PREFIX
 from engine.traces import losses
 from engine.traces.records import Batch, Rejection, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire.files import decode_upload
@@ -12,6 +13,7 @@ from services.context import Context
 from services.paging import Paging, Serial, cursor_at
 from services.problems import Problem
 from services.scores import imported
+from store.experiments import strays
 from store.traces import runs
 from store.traces.ingestion import ingest
 from store.traces.spans import Settling
@@ -45,7 +47,15 @@ async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]
     settling = Settling(
         timedelta(seconds=options.settle_seconds), timedelta(seconds=options.rootless_settle_seconds)
     )
+    of_target = set[str]()
+    if caller.key_name.startswith(TARGET_KEY_PREFIX):
+        of_target = {record.run_id for record in batch.records}
+        async with ctx.db.read() as conn:
+            of_target -= await strays.not_its_own(conn, caller.project_id, caller.key_id, of_target)
     ingested = await ingest(ctx.db, ctx.reader, caller.project_id, batch.records + batch.lost, settling)
+    if of_target:
+        async with ctx.db.write() as conn:
+            await strays.note_sender(conn, caller.project_id, caller.key_id, of_target)
     rejections = batch.rejections + ingested.rejections
     ctx.metrics.records.labels("stored").inc(ingested.new_records)
     ctx.metrics.records.labels("rejected").inc(len(rejections))

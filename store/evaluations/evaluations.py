@@ -110,9 +110,12 @@ async def finish(conn: Connection, evaluation: Evaluation, result: ExecutionResu
 
 
 async def put_results(
-    conn: Connection, results: Sequence[tuple[Request, ExecutionResult]], workflow_id: str
+    conn: Connection, results: Sequence[tuple[Request, ExecutionResult]], workflow_id: str, final: bool = True
 ) -> None:
-    """Stores a page of results from a backfill or an experiment. It skips scored and unfinished rows."""
+    """Stores a page of results from a backfill or an experiment. It skips scored and unfinished rows.
+
+    Those that are not `final` may be deleted again, and so stay out of the ledger, which only grows.
+    """
     if not results:
         return
     rows = [_new_row(request, 1) | _result_columns(result) for request, result in results]
@@ -133,7 +136,8 @@ async def put_results(
         await _add_parts(conn, [(serial, by_id[evaluation_id]) for serial, evaluation_id in stored])
     else:
         await conn.execute(put)
-    await ledger.add_entries(conn, list(by_id))
+    if final:
+        await ledger.add_entries(conn, list(by_id))
 
 
 async def request_wake(conn: Connection, *conditions: Condition) -> None:

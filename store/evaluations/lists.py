@@ -8,7 +8,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.identity import Origin
+from engine.evaluations.identity import UNLISTED, Origin
 from engine.evaluations.outcomes import Label, State
 from engine.evaluations.subjects import SubjectKind
 from store.database import Connection
@@ -36,7 +36,7 @@ class EvaluationFilter:
     run_id: str | None = None
     label: Label | None = None
     origin: Origin | None = None
-    """With none, every origin but trials."""
+    """With none, every origin but trials and simulations."""
     job_id: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -56,7 +56,7 @@ def conditions(project_id: str, filters: EvaluationFilter) -> list[sa.ColumnElem
     found = [_col.project_id == project_id]
     found += [_col[name] == value for name in _EXACT_FILTERS if (value := getattr(filters, name)) is not None]
     if filters.origin is None:
-        found.append(_col.origin != Origin.TRIAL)
+        found.append(_col.origin.not_in(UNLISTED))
     if filters.since:
         found.append(_col.created_at >= filters.since)
     if filters.until:

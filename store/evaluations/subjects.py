@@ -11,12 +11,13 @@ from functools import cache
 import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.item_subjects import item_subject, whole_trace
 from engine.evaluations.subjects import SessionTurn, Subject, SubjectKind, SubjectName
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.sessions import roll_up
 from store.database import Connection, Database, now
-from store.experiments import answers
+from store.experiments import answers, simulated_turns
 from store.tables import traces
 from store.traces import runs
 from store.traces.runs import StoredRun
@@ -38,13 +39,22 @@ class LoadedSubject:
 
 
 async def read(
-    db: Database, reader: RunReader, project_id: str, name: SubjectName, with_content: bool
+    db: Database,
+    reader: RunReader,
+    project_id: str,
+    name: SubjectName,
+    with_content: bool,
+    as_session: bool = False,
 ) -> LoadedSubject | None:
-    """Reads a subject of any kind. Returns None if there is no such subject."""
+    """Reads a subject of any kind, or returns None if there is none. `as_session` is for a dataset item."""
     if name.kind is SubjectKind.SESSION:
         return await _session(db, reader, project_id, name.ref, with_content)
     if name.kind is SubjectKind.DATASET_ITEM:
-        return await _item(db, reader, project_id, name.ref, with_content)
+        return await _item(db, reader, project_id, name.ref, with_content, as_session)
+    if name.kind is SubjectKind.TURN:
+        async with db.read() as conn:
+            case = await simulated_turns.get_case(conn, project_id, name.ref)
+        return LoadedSubject(Subject(name.kind, case=case), None) if case else None
     found = await read_run(db, reader, project_id, name.run_id or "", with_content)
     if found is None:
         return None
@@ -99,7 +109,7 @@ def _revisions_by(key: sa.Column[str]) -> sa.Executable:
 
 
 async def _item(
-    db: Database, reader: RunReader, project_id: str, ref: str, with_content: bool
+    db: Database, reader: RunReader, project_id: str, ref: str, with_content: bool, as_session: bool
 ) -> LoadedSubject | None:
     """Reads a dataset item. It has no `settles_at`: its experiment has already waited for the run."""
     async with db.read() as conn:
@@ -107,13 +117,14 @@ async def _item(
     if answered is None:
         return None
     case, run_id = answered
-    found = await read_run(db, reader, project_id, run_id, with_content) if run_id else None
-    if found is None:
-        return LoadedSubject(Subject(SubjectKind.DATASET_ITEM, case=case), None)
-    stored, content = found
-    return LoadedSubject(
-        Subject(SubjectKind.DATASET_ITEM, stored.run, case=case, content=content), stored.revision
-    )
+    # An answer that was scored without its trace has no `run_id`, whatever has arrived since.
+    run_ids = (case.turn_run_ids or [run_id]) if run_id else []
+    read = [await read_run(db, reader, project_id, each, with_content) if each else None for each in run_ids]
+    traced = whole_trace([each[0].run if each else None for each in read])
+    found = [each for each in read if each and traced]
+    contents = [content for _, content in found if with_content]
+    subject = item_subject(ref, case, traced, contents, as_session)
+    return LoadedSubject(subject, found[-1][0].revision if found else None)
 
 
 async def _session(

@@ -1,4 +1,4 @@
-"""Queries for dataset versions and their items. A version is only ever added, never updated."""
+"""Queries for dataset versions and their items. Only a scratch version is ever updated."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,12 +8,13 @@ import sqlalchemy as sa
 from engine.datasets.items import Digests, Item
 from engine.datasets.versions import DatasetVersion
 from store.database import Connection, now, take_lock
-from store.tables.experiments import dataset_items, dataset_versions
+from store.tables.datasets import dataset_items, dataset_versions
 
 COLUMNS = [dataset_versions.c[name] for name in DatasetVersion.__dataclass_fields__]
 
 _col, _item = dataset_versions.c, dataset_items.c
 _ITEMS_PER_INSERT = 1000
+_IS_KEPT = ~_col.scratch | _col.discard_at.is_not(None)
 
 
 async def lock(conn: Connection, project_id: str, dataset_id: str) -> None:
@@ -21,7 +22,12 @@ async def lock(conn: Connection, project_id: str, dataset_id: str) -> None:
 
 
 async def add_version(
-    conn: Connection, project_id: str, dataset_id: str, digests: Digests, items: Sequence[Item]
+    conn: Connection,
+    project_id: str,
+    dataset_id: str,
+    digests: Digests,
+    items: Sequence[Item],
+    scratch: bool = False,
 ) -> DatasetVersion:
     """Stores the items as the dataset's next version. Take the dataset's `lock` first."""
     last = await newest(conn, project_id, dataset_id)
@@ -31,8 +37,10 @@ async def add_version(
         version=last.version + 1 if last else 1,
         digest=digests.items,
         metadata_digest=digests.metadata,
+        conversation_digest=digests.conversations,
         item_count=len(items),
         created_at=now(),
+        scratch=scratch,
     )
     version = DatasetVersion(*(await conn.execute(insert.returning(*COLUMNS))).one())
     for start in range(0, len(items), _ITEMS_PER_INSERT):
@@ -47,7 +55,7 @@ async def add_version(
 async def find(conn: Connection, project_id: str, dataset_id: str, exact: int | str) -> DatasetVersion | None:
     """Finds a version by number or digest. If two share a digest, it always names the earlier."""
     column = _col.version if isinstance(exact, int) else _col.digest
-    query = _select_versions(project_id, dataset_id).where(column == exact).order_by(_col.version)
+    query = _select_versions(project_id, dataset_id).where(column == exact, _IS_KEPT).order_by(_col.version)
     row = (await conn.execute(query.limit(1))).first()
     return DatasetVersion(*row) if row else None
 
@@ -55,9 +63,9 @@ async def find(conn: Connection, project_id: str, dataset_id: str, exact: int | 
 async def holding(
     conn: Connection, project_id: str, dataset_id: str, digests: Digests
 ) -> DatasetVersion | None:
-    """Finds the version that has the same items with the same metadata."""
+    """Finds the version that has the same items, in every field."""
     query = _select_versions(project_id, dataset_id).filter_by(
-        digest=digests.items, metadata_digest=digests.metadata
+        digest=digests.items, metadata_digest=digests.metadata, conversation_digest=digests.conversations
     )
     row = (await conn.execute(query.order_by(_col.version).limit(1))).first()
     return DatasetVersion(*row) if row else None
@@ -78,7 +86,9 @@ async def list_versions(
 
 
 async def newest_of_each(conn: Connection, project_id: str, after: str, limit: int) -> list[DatasetVersion]:
-    last = sa.select(sa.func.max(_col.key)).where(_col.project_id == project_id, _col.dataset_id > after)
+    last = sa.select(sa.func.max(_col.key)).where(
+        _col.project_id == project_id, _col.dataset_id > after, ~_col.scratch
+    )
     query = sa.select(*COLUMNS).where(_col.key.in_(last.group_by(_col.dataset_id).correlate(None)))
     return [DatasetVersion(*row) for row in await conn.execute(query.order_by(_col.dataset_id).limit(limit))]
 

@@ -9,7 +9,8 @@ from engine.datasets.versions import DatasetVersion
 from engine.experiments.experiment import Experiment, ExperimentKey, ExperimentState
 from store.database import Connection, Row, now, upsert
 from store.experiments import datasets
-from store.tables.experiments import baseline_files, baselines, dataset_versions, experiments
+from store.tables.datasets import dataset_versions
+from store.tables.experiments import baseline_files, baselines, experiments
 from store.tenancy import keys
 
 _col = experiments.c
@@ -63,6 +64,10 @@ async def mark_due(conn: Connection, experiment: Experiment, closing: bool = Fal
     await _update(conn, experiment, due_at=now(), closed=experiment.closed or closing)
 
 
+async def expect_more(conn: Connection, experiment: Experiment) -> None:
+    await _update(conn, experiment, closed=False)
+
+
 async def postpone(conn: Connection, seen: Experiment, until: datetime | None) -> None:
     """Sets when the workflow is next due, unless `mark_due` was called since `seen` was read."""
     update = experiments.update().where(_col.serial == seen.serial, _col.due_at == seen.due_at)
@@ -75,6 +80,10 @@ async def overdue(conn: Connection, since: datetime, limit: int) -> list[Experim
 
 async def count_untraced(conn: Connection, experiment: Experiment, more: int) -> None:
     await _update(conn, experiment, untraced=_col.untraced + more)
+
+
+async def mark_stopped_early(conn: Connection, experiment: Experiment) -> None:
+    await _update(conn, experiment, stopped_early=True, closed=True)
 
 
 async def replace_target_key(conn: Connection, experiment: Experiment, key_id: str | None) -> None:

@@ -3,13 +3,17 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from engine.datasets.items import Item
+from engine.datasets.versions import DatasetVersion
 from engine.evaluations.outcomes import Label, State, label_for
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.answers import AnswerStage
 from engine.experiments.experiment import Experiment, ExperimentState, PinnedEvaluator
+from engine.experiments.item_digests import ItemDigests
 from engine.experiments.scorecard import (
     EvaluatorScores,
     MissingScore,
@@ -22,11 +26,13 @@ from engine.experiments.scorecard import (
 from engine.monitoring.summaries import Part
 from store.database import Database, Row
 from store.experiments import experiments
+from store.tables.datasets import dataset_items
 from store.tables.evaluations import evaluations, result_parts
 from store.tables.experiments import answers
 
 _answer, _evaluation = answers.c, evaluations.c
 _ANSWERS_PER_QUERY = 2000
+_ITEMS_PER_QUERY = 500
 _UNSCORED = {
     AnswerStage.CRASHED: MissingScore.CRASHED,
     AnswerStage.WAITING: MissingScore.RUNNING,
@@ -37,20 +43,56 @@ _UNSCORED = {
 """Why an answer that has no evaluation has no score, by its stage."""
 
 
+@dataclass(frozen=True)
+class Items:
+    """What a scorecard takes from its dataset."""
+
+    digests: dict[str, ItemDigests] = field(default_factory=dict)
+    tags: set[str] = field(default_factory=set)
+
+
 async def read(db: Database, experiment: Experiment) -> Scorecard:
     """Reads the scorecard in pages, so that a large one holds neither a connection nor the event loop."""
-    rows: list[Row] = []
     async with db.read() as conn:
         forced = await experiments.is_forced_baseline(conn, experiment)
+    rows, items = await read_rows(db, experiment), await read_items(db, experiment.dataset)
+    return await asyncio.to_thread(of_rows, experiment, rows, forced, items)
+
+
+async def read_rows(db: Database, experiment: Experiment) -> list[Row]:
+    """The answers, each with its evaluations."""
+    rows: list[Row] = []
     while True:
         async with db.read() as conn:
             found = (await conn.execute(_page(experiment, rows[-1].serial if rows else 0))).all()
         if not found:
-            return await asyncio.to_thread(of_rows, experiment, rows, forced)
+            return rows
         rows += found
 
 
-def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -> Scorecard:
+async def read_items(db: Database, dataset: DatasetVersion) -> Items:
+    found, column = Items(), dataset_items.c
+
+    def add(texts: Sequence[str]) -> None:
+        for item in map(Item.model_validate_json, texts):
+            found.digests[item.id] = ItemDigests.of(item)
+            found.tags.update(item.tags)
+
+    # As text, so that they are parsed off the event loop.
+    query = sa.select(sa.type_coerce(column.item, sa.Text)).where(column.dataset == dataset.key)
+    for after in range(0, dataset.item_count, _ITEMS_PER_QUERY):
+        async with db.read() as conn:
+            page = await conn.scalars(
+                query.where(column.position.between(after + 1, after + _ITEMS_PER_QUERY))
+            )
+        await asyncio.to_thread(add, page.all())
+    return found
+
+
+def of_rows(
+    experiment: Experiment, rows: Sequence[Row], forced: bool = False, items: Items | None = None
+) -> Scorecard:
+    items = items or Items()
     stages: dict[tuple[str, int], AnswerStage] = {}
     found: dict[tuple[str, int, str], Row] = {}
     parts: defaultdict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
@@ -77,6 +119,7 @@ def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -
             untraced=experiment.untraced if each.reads_run else 0,
             evidence_cut=cut[each.evaluator_id],
             choices=each.choices,
+            against=experiment.baseline_name if each.pairwise else None,
             trials=trials_of(each),
             criteria={criterion.name: trials_of(each, criterion) for criterion in each.criteria},
         )
@@ -86,11 +129,17 @@ def of_rows(experiment: Experiment, rows: Sequence[Row], forced: bool = False) -
         name=experiment.experiment_id,
         dataset_digest=experiment.dataset.digest,
         metadata_digest=experiment.dataset.metadata_digest,
+        conversation_digest=experiment.dataset.conversation_digest,
+        simulator_digest=experiment.simulator_digest,
         item_count=experiment.dataset.item_count,
         repetitions=experiment.repetitions,
         unfinished=experiment.state is not ExperimentState.FINISHED,
         forced=forced,
+        shuffle_seed=experiment.shuffle_seed,
+        stopped_early=experiment.stopped_early,
+        tag_names=tuple(sorted(items.tags)) if experiment.gate and experiment.gate.names_tags else (),
         evaluators=tuple(evaluators),
+        items=dict(sorted(items.digests.items())),
     )
 
 

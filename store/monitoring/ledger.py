@@ -6,7 +6,7 @@ export therefore read entries. Writers only insert here, so they share no row an
 
 import sqlalchemy as sa
 
-from engine.evaluations.identity import Origin
+from engine.evaluations.identity import UNLISTED, Origin
 from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import SubjectKind
 from store.database import Connection
@@ -71,7 +71,8 @@ def _build_insert() -> sa.Insert:
     ended = (
         sa.select(*values.values())
         .where(_eval.evaluation_id.in_(sa.bindparam("ended", expanding=True)), _eval.finished_at.is_not(None))
-        .where(_eval.origin != Origin.TRIAL, entered.correlate(evaluations).scalar_subquery().is_(None))
+        .where(*(_eval.origin != origin for origin in UNLISTED))
+        .where(entered.correlate(evaluations).scalar_subquery().is_(None))
     )
     return ledger.insert().from_select(list(values), ended.order_by(_eval.serial))
 

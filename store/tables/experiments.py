@@ -1,38 +1,16 @@
-"""Tables for datasets, experiments, their answers and baselines."""
+"""Tables for experiments, their answers and baselines."""
 
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from engine.datasets.items import Item
+from engine.evaluations.outcomes import Unmeasured
 from engine.experiments.answers import AnswerStage, Crash
 from engine.experiments.experiment import ExperimentState, PinnedEvaluator
 from engine.experiments.gate import Gate
+from engine.experiments.turns import ItemTurn
 from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata
+from store.tables.datasets import dataset_versions
 from store.tables.tenancy import projects
-
-dataset_versions = sa.Table(
-    "dataset_versions",
-    metadata,
-    sa.Column("key", Serial, primary_key=True),
-    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), nullable=False),
-    sa.Column("dataset_id", sa.Text, nullable=False),
-    sa.Column("version", sa.Integer, nullable=False),
-    sa.Column("digest", sa.Text, nullable=False),
-    sa.Column("item_count", sa.Integer, nullable=False),
-    sa.Column("created_at", UtcDateTime, nullable=False),
-    sa.Column("metadata_digest", sa.Text),
-    sa.UniqueConstraint("project_id", "dataset_id", "version"),
-)
-
-dataset_items = sa.Table(
-    "dataset_items",
-    metadata,
-    sa.Column("dataset", Serial, sa.ForeignKey(dataset_versions.c.key), primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("item_id", sa.Text, nullable=False),
-    sa.Column("item", JsonDocument(Item), nullable=False),
-    sa.UniqueConstraint("dataset", "item_id"),
-)
 
 experiments = sa.Table(
     "experiments",
@@ -56,6 +34,11 @@ experiments = sa.Table(
     sa.Column("finished_at", UtcDateTime),
     sa.Column("due_at", UtcDateTime, index=True),
     sa.Column("batch", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("shuffle_seed", sa.Text),
+    sa.Column("stopped_early", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("simulator", JsonDocument(PinnedEvaluator)),
+    # Spans have come with its target key. A command may send with a key of its own instead.
+    sa.Column("target_key_used", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("project_id", "experiment_id"),
     sa.Index(None, "project_id", "serial"),
 )
@@ -95,7 +78,36 @@ answers = sa.Table(
     # The run that had not arrived when the answer was scored. Erasing it must still reach the answer.
     sa.Column("late_run_id", sa.Text, index=True),
     sa.Column("narrowed", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("turns", JsonDocument(tuple[ItemTurn, ...])),
+    sa.Column("turn_run_ids", JsonDocument(tuple[str | None, ...])),
+    sa.Column("unmeasured", JsonDocument(Unmeasured)),
+    sa.Column("trace_incomplete", sa.Boolean, nullable=False, server_default=sa.false()),
+    # The sum of its runs' revisions when it was scored. A greater sum means that spans came after.
+    sa.Column("scored_revision", sa.BigInteger),
     sa.UniqueConstraint("experiment", "item_id", "repetition"),
     sa.Index(None, "experiment", "stage", "ready_at"),
     sa.Index(None, "experiment", "serial"),
+)
+
+# Leads from a run to the conversation that it was a turn of, even before that is answered.
+turn_runs = sa.Table(
+    "turn_runs",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("run_id", sa.Text, primary_key=True),
+    sa.Column("answer_ref", sa.Text, primary_key=True),
+)
+
+# The messages of simulated users, until their conversation is answered. Each is an evaluation's subject.
+simulated_turns = sa.Table(
+    "simulated_turns",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("subject_ref", sa.Text, primary_key=True),
+    sa.Column("experiment", Serial, sa.ForeignKey(experiments.c.serial), nullable=False, index=True),
+    sa.Column("answer_ref", sa.Text, nullable=False, index=True),
+    sa.Column("session_id", sa.Text, nullable=False),
+    sa.Column("turns", JsonDocument(tuple[ItemTurn, ...])),
+    sa.Column("message", sa.Text),
+    sa.Column("asked_at", UtcDateTime, nullable=False, index=True),
 )

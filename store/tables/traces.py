@@ -36,6 +36,7 @@ runs = sa.Table(
     sa.Column("provider_span_only", sa.Boolean, nullable=False, default=False),
     sa.Column("duration_ms", sa.Double),
     sa.Column("cost_nanos", sa.BigInteger),
+    sa.Column("is_fragment", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("facts", JsonDocument(Run)),
     sa.UniqueConstraint("project_id", "run_id"),
     sa.Index(None, "project_id", "id"),
@@ -52,6 +53,8 @@ partial_index("ix_runs_awaiting_sampling", AWAITING_SAMPLING, runs.c.settles_at)
 partial_index("ix_runs_lagging", LAGGING, runs.c.id)
 HOLDS_CONTENT = runs.c.content_erased == sa.false()
 partial_index("ix_runs_holding_content", HOLDS_CONTENT, runs.c.received_at)
+IS_FRAGMENT = runs.c.is_fragment == sa.true()
+partial_index("ix_runs_fragments", IS_FRAGMENT, runs.c.project_id, runs.c.received_at)
 
 run_metadata = sa.Table(
     "run_metadata",

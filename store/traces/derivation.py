@@ -25,7 +25,7 @@ log = structlog.get_logger(__name__)
 _RUNS_PER_PAGE = 500
 _COPIED = (
     *("has_root", "status", "session_key", "service", "environment", "agent_name", "step_count"),
-    *("evaluation_call", "provider_span_only", "duration_ms", "cost_nanos"),
+    *("evaluation_call", "provider_span_only", "is_fragment", "duration_ms", "cost_nanos"),
 )
 _PENDING = sa.select(
     runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_bytes, expected_runs.c.parent_span_id

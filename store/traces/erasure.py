@@ -9,7 +9,7 @@ from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.subjects import SubjectKind
 from store.database import Connection
 from store.evaluations.evaluations import COLUMNS
-from store.experiments import answers
+from store.experiments import pairs, run_answers, simulated_turns, turn_runs
 from store.tables.evaluations import evaluations
 from store.tables.tenancy import projects
 from store.tables.traces import HOLDS_CONTENT, runs
@@ -33,19 +33,26 @@ async def delete_run(conn: Connection, project_id: str, run_id: str) -> None:
 async def lock_evaluations(
     conn: Connection, project_id: str, run_id: str, session_keys: list[str]
 ) -> list[Evaluation]:
-    """Locks the evaluations of a run, its steps, the dataset items that it answered, and its sessions."""
+    """Locks the evaluations of a run, its steps, its sessions, and the items that it answered or spoke in."""
     column = evaluations.c
     subjects = [column.run_id == run_id]
     if session_keys:
         subjects.append(column.subject_ref.in_(session_keys) & (column.subject_kind == SubjectKind.SESSION))
-    if late := await answers.scored_without(conn, project_id, run_id):
+    if late := await run_answers.scored_without(conn, project_id, run_id):
         subjects.append(column.subject_ref.in_(late) & (column.subject_kind == SubjectKind.DATASET_ITEM))
-    found: list[Evaluation] = []
+    if compared := await pairs.judged_against(conn, project_id, run_id):
+        of_pair = sa.tuple_(column.evaluator_id, column.subject_ref).in_(compared)
+        subjects.append(of_pair & (column.subject_kind == SubjectKind.DATASET_ITEM))
+    if talks := await turn_runs.answer_refs(conn, project_id, run_id):
+        simulated = simulated_turns.subject_refs(simulated_turns.of_answers(project_id, talks))
+        subjects.append(column.subject_ref.in_(talks) & (column.subject_kind == SubjectKind.DATASET_ITEM))
+        subjects.append(column.subject_ref.in_(simulated) & (column.subject_kind == SubjectKind.TURN))
+    found: dict[str, Evaluation] = {}
     for subject in subjects:
         query = sa.select(*COLUMNS).where(column.project_id == project_id, subject)
         rows = await conn.execute(query.order_by(column.evaluation_id).with_for_update(key_share=True))
-        found += [Evaluation(*row) for row in rows]
-    return found
+        found |= {row.evaluation_id: Evaluation(*row) for row in rows}
+    return list(found.values())
 
 
 async def with_content_before(

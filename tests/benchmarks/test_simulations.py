@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.simulations import calibration, gates
+from benchmarks.simulations import calibration, early_stop, gates
 
 pytestmark = pytest.mark.slow
 
@@ -15,6 +15,12 @@ def test_a_gate_seldom_fails_an_equal_agent_or_passes_a_worse_one(scenario, item
 def test_a_gate_with_enough_items_decides():
     assert gates.verdict_rates("graded", 500, 0.0, 20)["pass"] >= 0.9
     assert gates.verdict_rates("pass/fail", 500, 0.2, 20)["fail"] >= 0.9
+
+
+def test_stopping_early_seldom_fails_an_agent_on_the_limit_and_soon_fails_a_worse_one():
+    assert early_stop.simulate("pass/fail", gates.TOLERANCE, rounds=200, items=200).fails <= 0.05
+    worse = early_stop.simulate("pass/fail", 0.2, rounds=30)
+    assert (worse.fails, worse.median_items <= 500 / 3) == (1, True)
 
 
 @pytest.mark.parametrize("judge", ["lenient", "harsh"])

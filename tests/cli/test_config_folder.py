@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from cli.config_folder import read_folder, write_folder
 from engine.files.documents import parse_document, to_yaml
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 BUDGET = {"daily_paid_evaluation_cap": 5}
 
@@ -33,14 +33,14 @@ def test_hidden_and_other_files_are_passed_over(tmp_path):
 def test_every_unreadable_file_is_named(tmp_path):
     (tmp_path / "one.yaml").write_text("a: [")
     (tmp_path / "two.json").write_text("[]")
-    with pytest.raises(CommandError, match=r"(?s)one\.yaml: line 1.*two\.json"):
+    with pytest.raises(JuratError, match=r"(?s)one\.yaml: line 1.*two\.json"):
         read_folder(tmp_path)
 
 
 def test_an_empty_or_missing_folder_is_refused(tmp_path):
-    with pytest.raises(CommandError, match="no YAML or JSON file"):
+    with pytest.raises(JuratError, match="no YAML or JSON file"):
         read_folder(tmp_path)
-    with pytest.raises(CommandError, match="Cannot read the folder"):
+    with pytest.raises(JuratError, match="Cannot read the folder"):
         read_folder(tmp_path / "absent")
 
 
@@ -49,7 +49,7 @@ def test_an_export_keeps_comments_and_overwrites_an_edit_only_by_force(tmp_path)
     path.write_text("daily_paid_evaluation_cap: 5  # agreed in March\n")
     assert write_folder(tmp_path, {"budget.yaml": BUDGET}, force=False) == ([], [])
     changed = {"budget.yaml": {"daily_paid_evaluation_cap": 6}, "policy.yaml": {"tool_arguments": {}}}
-    with pytest.raises(CommandError, match=r"budget\.yaml.*--force"):
+    with pytest.raises(JuratError, match=r"budget\.yaml.*--force"):
         write_folder(tmp_path, changed, force=False)
     assert (list(tmp_path.iterdir()), "March" in path.read_text()) == ([path], True)
     write_folder(tmp_path, changed, force=True)

@@ -7,7 +7,7 @@ import pytest
 from cli.files import read_document
 from engine.files.documents import MAX_DOCUMENT_BYTES
 from engine.traces.limits import FILE_BYTES, MIB
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from tests.support.server import ROOT
 
 LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 12))
@@ -71,12 +71,12 @@ def test_a_yaml_merge_may_be_overridden(tmp_path):
     ids=lambda value: str(value)[:20],
 )
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(tmp_path, name, data, words):
-    with pytest.raises(CommandError, match=f"{name}.*{words}"):
+    with pytest.raises(JuratError, match=f"{name}.*{words}"):
         read(tmp_path, name, data)
 
 
 def test_a_missing_file_is_named(tmp_path):
-    with pytest.raises(CommandError, match=r"absent\.yaml: No such file"):
+    with pytest.raises(JuratError, match=r"absent\.yaml: No such file"):
         read_document(tmp_path / "absent.yaml")
 
 
@@ -107,5 +107,5 @@ def test_a_file_past_the_limit_is_refused_under_a_memory_cap(tmp_path, command, 
 
 def test_yaml_merges_are_refused_before_they_are_all_copied(tmp_path):
     merges = "".join(f"a{n}: &a{n} {{<<: *a{n - 1}, x{n}: 1}}\n" for n in range(1, 1000))
-    with pytest.raises(CommandError, match=r"line \d+.*expands to more than 200,000 fields"):
+    with pytest.raises(JuratError, match=r"line \d+.*expands to more than 200,000 fields"):
         read(tmp_path, "e.yaml", "a0: &a0 {x: 1}\n" + merges)

@@ -2,8 +2,8 @@ import pytest
 from pydantic import ValidationError
 
 from engine.budget import Budget
-from engine.experiments.decision import check_gate
 from engine.experiments.gate import Gate
+from engine.experiments.gate_checks import check_gate
 from engine.money import dollars, parse_dollars
 from engine.validation import Invalid
 

@@ -11,9 +11,9 @@ import uvloop
 
 from engine.datasets.items import MAX_ITEM_BYTES
 from engine.text import _UNSTORABLE, MAX_DEPTH
-from jurat import targets
-from jurat.errors import CommandError
-from jurat.targets import CommandTarget, Crashed, HttpTarget, Task, command_environment
+from jurat.errors import JuratError
+from jurat.experiments import outputs, targets
+from jurat.experiments.targets import CommandTarget, Crashed, HttpTarget, Task, command_environment
 from tests.support.waiting import until
 
 PARENT = f"00-{'a' * 32}-{'b' * 16}-01"
@@ -88,7 +88,7 @@ async def test_a_child_that_holds_the_pipes_does_not_hold_up_the_answer():
 async def test_a_program_that_cannot_start_is_an_error_and_not_a_crash(tmp_path):
     (program := tmp_path / "agent").write_text("#!/no/such/interpreter\n")
     program.chmod(0o755)
-    with pytest.raises(CommandError, match="Cannot start"):
+    with pytest.raises(JuratError, match="Cannot start"):
         await CommandTarget.parse(str(program)).call(TASK, {})
 
 
@@ -146,10 +146,10 @@ async def test_an_endpoint_that_answers_an_error_has_crashed():
 
 @pytest.mark.parametrize("command", ["", "no-such-program", "MODE=fast sh", "sh 'open"])
 def test_a_command_that_cannot_run_is_refused_at_once(command):
-    with pytest.raises(CommandError, match="--command"):
+    with pytest.raises(JuratError, match="--command"):
         CommandTarget.parse(command)
 
 
 def test_the_runner_keeps_to_the_servers_limits():
-    assert (targets.MAX_OUTPUT_BYTES, targets._MAX_DEPTH) == (MAX_ITEM_BYTES, MAX_DEPTH)
-    assert targets._UNSTORABLE == _UNSTORABLE
+    assert (targets.MAX_OUTPUT_BYTES, outputs._MAX_DEPTH) == (MAX_ITEM_BYTES, MAX_DEPTH)
+    assert outputs._UNSTORABLE == _UNSTORABLE

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from cli.connection import connect, remember_local_server
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.child import PID_FILE
 from server.embedded.lock import try_lock
 from server.settings import Settings
@@ -77,7 +77,7 @@ def test_a_bad_setting_is_named(monkeypatch, tmp_path, variables, file, words):
     (tmp_path / "jurat.toml").write_text(file)
     for name, value in (variables | {"JURAT_CONFIG": str(tmp_path / "jurat.toml")}).items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(CommandError, match=words) as raised:
+    with pytest.raises(JuratError, match=words) as raised:
         Settings.load()
     assert "tiny" not in str(raised.value)
 
@@ -101,10 +101,10 @@ def test_a_variable_wins_over_the_file_and_the_file_over_the_default(monkeypatch
 
 def test_the_local_key_is_never_sent_to_another_server(monkeypatch, tmp_path):
     monkeypatch.setenv("JURAT_DATA_DIR", str(tmp_path))
-    with pytest.raises(CommandError, match="jurat dev"):
+    with pytest.raises(JuratError, match="jurat dev"):
         connect()
     remember_local_server(tmp_path, "http://127.0.0.1:1", "local")
     assert (connect().url, connect().key) == ("http://127.0.0.1:1", "local")
     monkeypatch.setenv("JURAT_URL", "http://127.0.0.1:2")
-    with pytest.raises(CommandError, match="Set JURAT_API_KEY"):
+    with pytest.raises(JuratError, match="Set JURAT_API_KEY"):
         connect()

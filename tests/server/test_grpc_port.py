@@ -11,7 +11,7 @@ from grpc import StatusCode
 from clients.metrics import Metrics
 from engine.access import Scope
 from engine.options import Options
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.grpc_port import served_grpc
 from server.process import listen, url_of
 from services.traces import ingestion
@@ -108,7 +108,7 @@ async def test_an_export_that_outlasts_the_stop_is_told_to_retry(receiver, held,
 
 async def test_a_port_is_not_shared_with_another_grpc_server():
     busy = socket.create_server(("127.0.0.1", 0), reuse_port=True)
-    with busy, pytest.raises(CommandError, match="JURAT_GRPC_PORT"):
+    with busy, pytest.raises(JuratError, match="JURAT_GRPC_PORT"):
         async with served_grpc(None, busy, busy.getsockname()[1]):
             pass
 

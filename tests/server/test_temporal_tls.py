@@ -9,7 +9,7 @@ import pytest
 import trustme
 
 from clients.temporal import TemporalUnavailable
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.settings import Settings
 from server.temporal import connect
 
@@ -104,7 +104,7 @@ async def test_tls_never_falls_back_to_plain_text(temporal, setting):
 
 
 async def test_a_missing_file_or_half_a_pair_is_named(temporal, files, tmp_path):
-    with pytest.raises(CommandError, match=r"absent\.pem"):
+    with pytest.raises(JuratError, match=r"absent\.pem"):
         await ping(temporal.address, temporal_ca_file=tmp_path / "absent.pem")
-    with pytest.raises(CommandError, match="JURAT_TEMPORAL_KEY_FILE"):
+    with pytest.raises(JuratError, match="JURAT_TEMPORAL_KEY_FILE"):
         await ping(temporal.address, temporal_cert_file=files["temporal_cert_file"])

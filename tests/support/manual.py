@@ -4,7 +4,7 @@ import re
 
 from tests.support.server import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/*.md")]
 ROUTES_PAGE = ROOT / "docs/reference/routes.md"
 SETTINGS_PAGE = ROOT / "docs/reference/settings.md"
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.MULTILINE | re.DOTALL)

@@ -56,7 +56,9 @@ async def furnish(jurat, model):
     cases, exact = await dataset(jurat, 2, f"{NAMED}-cases"), await jurat.evaluator(EXACT, f"{NAMED}-exact")
     finished = await Experiment.begin(jurat, cases, exact, experiment_id=f"{NAMED}-finished")
     await finished.finish(right(0), right(1))
-    running = await Experiment.begin(jurat, cases, exact, experiment_id=f"{NAMED}-running")
+    talks = await dataset(jurat, [item(0), item(1, simulated_user={"goal": "g"})], f"{NAMED}-talks")
+    user = await jurat.evaluator({}, f"{NAMED}-user", "simulated_user")
+    running = await Experiment.begin(jurat, talks, exact, experiment_id=f"{NAMED}-running", simulator=user)
     return {
         "approval_id": (await waiting_call(jurat, model))["approval_id"],
         "backfill_id": (await start_backfill(jurat, FREE))["backfill_id"],
@@ -141,8 +143,17 @@ def _options(ids):
             for kind in ("model_transcript", "tool_arguments")
         },
         "POST /datasets/{dataset_id}/runs": {"run_ids": [run_id], "tags": ["new"]},
+        "POST /datasets/{dataset_id}/runs/preview": {"run_ids": [run_id], "tags": ["new"]},
+        "POST /datasets/{dataset_id}/items": {"items": [item(3)]},
+        "POST /datasets/scratch": {"items": [item(3)]},
         "POST /experiments": experiment,
         "POST /experiments/{experiment_id}/answers": {"answers": [right(0)]},
+        "POST /experiments/{experiment_id}/simulated-turns": {
+            "item_id": "item-1",
+            "session_id": "s",
+            "simulated_user": {"goal": "g"},
+            "turns": [{"input": "question-1", "output": "a"}],
+        },
         "POST /keys": {"name": "new", "scopes": ["admin"]},
         "POST /scores": {"run_id": run_id, "name": "thumbs", "value": True, "comment": "Good.", "id": "new"},
         "POST /score-links": {"run_id": run_id, "name": "stars", "values": [1, 2], "expires_in": "5m"},
@@ -151,6 +162,8 @@ def _options(ids):
         f"POST {E}/labels/import": {"content": f"subject,metric,label\n{run_id},{name},pass\n"},
         "POST /datasets/{dataset_id}/versions": {"content": json_lines([item(2)])},
         "POST /traces/import": {"content": support_run().body()},
+        "POST /files/dataset": {"content": json_lines([item(2)])},
+        "POST /files/document": {"content": "kind: output_check"},
         f"GET {E}/variables": {"params": {"subject_ref": run_id}},
         f"GET {E}/evaluators/{{evaluator_id}}/versions/{{version}}/outcomes": {
             "params": {"outcome": "score:a"}

@@ -122,6 +122,19 @@ def refund_run(amount, total=42.5, question=QUESTION, **more):
     )
 
 
+def turn_run(number, question, answer, *shown, tools=(), session="s-1", **more):
+    """Turn `number` of a session. `shown` is what its prompt repeats: messages, or texts that take turns."""
+    earlier = [
+        message(("user", "assistant")[n % 2], each) if isinstance(each, str) else each
+        for n, each in enumerate(shown)
+    ]
+    prompt = json.dumps([message("system", POLICY), *earlier, message("user", question)])
+    asked = {"gen_ai.input.messages": prompt}
+    steps = [chat(**asked), *tools] if tools else []
+    whole = agent(*steps, chat(answer=answer, **asked), session__id=session, **more)
+    return trace(whole, start_ns=START_NS + number * 10**9)
+
+
 POLICY = "Never refund an order without the customer's consent."
 NEEDLE = "The agent refunded 900 dollars that nobody asked for."
 

@@ -12,6 +12,7 @@ async def by_temporal(client, evaluation_id):
     await (await client.server.temporal()).get_workflow_handle(f"evaluation-{evaluation_id}").cancel()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cancel", [by_api, by_temporal])
 async def test_cancelling_ends_the_provider_call_and_settles_it_at_its_worst_case(judging, model, cancel):
     running = await mid_call(judging, model)

@@ -13,6 +13,7 @@ async def prepared(client, **changes):
     return await client.evaluator(GROUNDED | changes), await client.ingest(support_run())
 
 
+@pytest.mark.slow
 async def test_after_an_outage_that_outlasts_the_attempts_asking_again_scores_on_one_charge(judging, model):
     model.enqueue(*[replies.error(503)] * 3)
     asked = await prepared(judging)
@@ -26,6 +27,7 @@ async def test_after_an_outage_that_outlasts_the_attempts_asking_again_scores_on
     await assert_settled(judging, await judging.evaluation(result["evaluation_id"]))
 
 
+@pytest.mark.slow
 async def test_a_throttled_judge_waits_as_long_as_it_is_told_and_is_charged_once(judging, model):
     model.enqueue(*[replies.error(429, retry_after=0.7)] * 2)
     result = await judging.result(*await prepared(judging))
@@ -38,6 +40,7 @@ async def test_a_wait_longer_than_the_time_left_is_not_begun(judging, model):
     assert (await judging.evaluate(*await prepared(judging))).status_code == 503
 
 
+@pytest.mark.slow
 async def test_an_outage_within_the_attempts_heals_alone(judging, model):
     model.enqueue(replies.error(529), replies.drop(), replies.error(500))
     made = (await judging.result(*await prepared(judging, max_attempts=4)))["provenance"]

@@ -26,6 +26,7 @@ def errors(call):
     return [result.get("error") for result in tool_results(call)]
 
 
+@pytest.mark.slow
 async def test_calls_of_one_turn_run_side_by_side_as_steps_of_their_own(judging, model):
     model.enqueue(replies.tool_use(("test__hang", {}), ("test__hang", {})))
     evaluation_id = await judging.start(allowing("test__hang"), await judging.ingest(support_run()))

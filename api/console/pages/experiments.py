@@ -17,7 +17,7 @@ from engine.experiments.comparison import Difference
 from engine.experiments.experiment import ExperimentState
 from engine.experiments.report import Report, Summary, summarise
 from services.context import Context
-from services.experiments import experiments, item_answers, lifecycle
+from services.experiments import experiments, item_answers, lifecycle, reports
 from services.paging import Paging
 from services.problems import Problem
 
@@ -79,7 +79,7 @@ async def _render(
     stored = baseline or (None if experiment.baseline_is_file else experiment.baseline_name)
     with catch_problem() as caught:
         if experiment.state is not ExperimentState.RUNNING:
-            report = await experiments.report(ctx, caller, experiment_id, baseline, force)
+            report = await reports.report(ctx, caller, experiment_id, baseline, force)
             sides = await _sides(ctx, caller, report, stored)
     same_dataset = (await experiments.page(ctx, caller, Paging(), experiment.dataset.dataset_id)).items
     others = [each.experiment_id for each in same_dataset if each.experiment_id != experiment_id]
@@ -87,6 +87,9 @@ async def _render(
         "experiment": experiment,
         "report": report,
         "sides": sides,
+        "worse": {
+            each.item_id: each for side in sides if side.difference for each in side.difference.worse_items
+        },
         "others": others,
         "baseline": stored,
     }
@@ -103,9 +106,11 @@ async def show_item(
     experiment_id: str,
     id: str,
     baseline: str | None = None,
+    baseline_item: str | None = None,
 ) -> Response:
     """Shows one item's answers. Its id is not in the path, because it may hold any character."""
-    sides = [await item_answers.get(ctx, caller, name, id) for name in (baseline, experiment_id) if name]
+    wanted = ((baseline, baseline_item or id), (experiment_id, id))
+    sides = [await item_answers.get(ctx, caller, name, item_id) for name, item_id in wanted if name]
     return await render(request, "item", sides=sides)
 
 
@@ -120,7 +125,7 @@ async def promote(
     request: Request, ctx: AppContext, caller: Configurer, experiment_id: str, force: bool = False
 ) -> Response:
     try:
-        await experiments.promote(ctx, caller, experiment_id, force)
+        await reports.promote(ctx, caller, experiment_id, force)
     except Problem as problem:
         if problem.code != "baseline_incomplete" or not holds(caller, Scope.READ):
             raise

@@ -155,7 +155,8 @@ async def _redirect_to_next(
     queue = await draws.queue(ctx, caller, ref)
     if queue.items:
         return redirect(f"/review/draws/{queue.items[0].draw_id}", after=after)
-    return redirect("/review", after=after, done="queue" if queue.labelled or queue.skipped else "unscored")
+    why_empty = "experiments" if queue.only_in_experiments else "unscored"
+    return redirect("/review", after=after, done="queue" if queue.labelled or queue.skipped else why_empty)
 
 
 async def _render(

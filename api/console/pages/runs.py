@@ -23,6 +23,8 @@ from services.traces import runs
 
 router = pages("/runs")
 
+_ONLY_IN_EXPERIMENTS = (EvaluatorKind.OUTPUT_CHECK, EvaluatorKind.SIMULATED_USER)
+
 
 @router.get("")
 async def list_runs(
@@ -54,7 +56,7 @@ async def show_run(
         chosen=step,
         step_names={each.span_id: each.tool_name or each.name for each in reading.steps},
         explained=await explain.explain(ctx, caller, run_id),
-        evaluators=[each for each in known if each.kind is not EvaluatorKind.OUTPUT_CHECK],
+        evaluators=[each for each in known if each.kind not in _ONLY_IN_EXPERIMENTS],
     )
 
 

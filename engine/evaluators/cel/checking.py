@@ -23,12 +23,12 @@ _FIELDS = {
     "Run": (*variables.RUN_FIELDS, "settled", "started_at", "steps"),
     "Step": variables.STEP_FIELDS,
     "Session": variables.SESSION_FIELDS,
-    "Message": ("role", "text", "span_id", "aside"),
+    "Message": ("role", "text", "span_id", "aside", "earlier_turn"),
     "ToolCall": ("name", "arguments", "result", "error", "span_id"),
     "Document": ("id", "text", "span_id"),
     "Item": tuple(Item.model_fields),
 }
-_BOOLEANS = ("error", "aside")
+_BOOLEANS = ("error", "aside", "earlier_turn")
 _WORDS: dict[str, Iterable[str]] = {
     r"run\s*\.\s*status": RunStatus,
     r"(?<![\w.])\w+\s*\.\s*canonical_operation": Operation,

@@ -12,7 +12,7 @@ from engine.judge.entries import EvidenceEntry
 from engine.judge.evidence import Evidence
 from engine.judge.messages import JsonSchema
 from engine.judge.parts import Parts
-from engine.judge.prompt_templates import classifier_v2, v1, v2
+from engine.judge.prompt_templates import classifier_v2, pairwise_v2, simulator_v1, v1, v2
 from engine.judge.verdict import Verdict
 
 
@@ -42,11 +42,17 @@ PARTS_TEMPLATES: dict[int, PartsTemplate] = {2: v2}
 """Register a new template here."""
 TEMPLATES: dict[int, PromptTemplate] = {1: v1, **PARTS_TEMPLATES}
 _CLASSIFIER_TEMPLATES: dict[int, PartsTemplate] = {2: classifier_v2}
+_PAIRWISE_TEMPLATES: dict[int, PartsTemplate] = {2: pairwise_v2}
+_SIMULATOR_TEMPLATES: dict[int, PromptTemplate] = {1: simulator_v1}
 
 
 def template_of(judge: ResolvedJudge) -> PromptTemplate:
-    return (_CLASSIFIER_TEMPLATES if judge.categories else TEMPLATES)[judge.template_version]
+    if judge.plays_user:
+        return _SIMULATOR_TEMPLATES[judge.template_version]
+    return parts_template_of(judge) if judge.categories else TEMPLATES[judge.template_version]
 
 
 def parts_template_of(judge: ResolvedJudge) -> PartsTemplate:
+    if judge.compares_answers:
+        return _PAIRWISE_TEMPLATES[judge.template_version]
     return (_CLASSIFIER_TEMPLATES if judge.categories else PARTS_TEMPLATES)[judge.template_version]

@@ -4,6 +4,7 @@ from engine.evaluators.judge import ResolvedJudge
 from engine.judge.entries import as_text
 from engine.judge.evidence import EXAMPLES, Evidence
 from engine.judge.messages import JsonSchema
+from engine.judge.prompt_templates.case_notes import about_case
 from engine.judge.verdict import Verdict, object_schema
 from engine.text import canonical_json
 
@@ -70,7 +71,7 @@ def user_message(evidence: Evidence) -> str:
     if subject.step:
         notes.append(f"Judge only the step with the span id {subject.step.span_id}; the rest is its context.")
     if subject.case:
-        notes.append('Under "case", the entry with the role "output" is the answer to judge.')
+        notes.append(about_case(subject.case))
     if kinds := evidence.decision.narrowed or evidence.decision.placeholders:
         notes.append(f"These kinds of content exist, but are withheld from you: {', '.join(kinds)}.")
     if evidence.not_recorded:

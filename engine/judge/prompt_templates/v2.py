@@ -15,6 +15,7 @@ from engine.judge.evidence import EXAMPLES, Evidence
 from engine.judge.messages import JsonSchema
 from engine.judge.parts import Parts
 from engine.judge.prompt_templates import v1
+from engine.judge.prompt_templates.case_notes import about_case
 from engine.judge.selectors import AGENT_TOOLS
 from engine.judge.verdict import ReasonedVerdict, object_schema
 from engine.text import canonical_json
@@ -156,7 +157,7 @@ def _introduction(evidence: Evidence, shown: Sequence[EvidenceEntry]) -> str:
     if subject.session:
         notes.append('Judge the whole conversation. "turn" numbers its turns from 1.')
     if subject.case:
-        notes.append('Under "case", the entry with the role "output" is the answer to judge.')
+        notes.append(about_case(subject.case))
     if kinds := evidence.decision.narrowed or evidence.decision.placeholders:
         notes.append(f"These kinds of content exist, but are withheld from you: {', '.join(kinds)}.")
     if evidence.not_recorded:

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 
 Json = dict[str, Any]
 
@@ -31,7 +31,7 @@ main(pathlib.Path(sys.argv[2]))
 _PACKAGE = Path(__file__).parents[1] / "__init__.py"
 
 
-class LoadError(CommandError):
+class LoadError(JuratError):
     """The file could not be loaded. No subject was involved, so the message holds no content."""
 
 

@@ -79,6 +79,8 @@ class Message(_Fields):
     span_id: str
     aside: bool
     """Whether it is from a conversation inside a tool or a sub-agent."""
+    earlier_turn: bool
+    """Whether it is from a dataset item's `history`, so that the agent under test did not write it."""
 
 
 class ToolCall(_Fields):
@@ -128,6 +130,11 @@ class Item(_Fields):
     expected_tools: list[str]
     reference_context: list[str]
     tags: list[str]
+    history: list[dict[str, str]]
+    follow_ups: list[str]
+    simulated_user: dict[str, Any]
+    recorded_tool_calls: list[dict[str, Any]]
+    """Set if the item has some, the check reads `tool_arguments`, and the policy allows that."""
     metadata: dict[str, Any]
     """The further columns of the dataset's file."""
 
@@ -163,7 +170,7 @@ class Run(_Fields):
 
     item: Item
     output: Any
-    """These two are set in an experiment."""
+    """These two are set in an experiment. The run of a conversation holds all of its turns."""
     step: Step
     call: ToolCall
     """These two are set for a check of steps."""

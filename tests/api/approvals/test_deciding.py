@@ -80,6 +80,7 @@ async def test_several_are_decided_at_once_and_one_refusal_stops_no_other(judgin
     assert queries(judging) == ["a", "c"]
 
 
+@pytest.mark.slow
 async def test_the_command_shows_the_exact_calls_and_decides_them(judging, model):
     approvals = await awaiting_approval(judging, model, "[bold]a\x1b[2J", "b", "c")
     first, second, third = (approval["approval_id"] for approval in approvals)

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.slow
 
 SAFE_FOR_A_STRANGER = {
     "POST /datasets/{dataset_id}/versions": "It makes a dataset of the stranger's own with that name.",
+    "POST /datasets/{dataset_id}/items": "So does this.",
     "POST /evaluation/approvals/decisions": "It answers 200, with a refusal for each id.",
     "POST /evaluation/evaluations/cancel": "Its body is a filter, which matches nothing.",
     "POST /scores": "The score is the stranger's own, for a trace of that id that it may yet send.",

@@ -114,7 +114,7 @@ async def test_two_experiments_are_compared_with_the_regression_first(page, judg
     await expect(rows).to_contain_text(["100.0%", "50.0%", "-50.0%"])
     before, after = [await rows.nth(place).locator(".reach").bounding_box() for place in (0, 1)]
     assert after["width"] > before["width"] > 0 and after["x"] + after["width"] < before["x"]
-    await page.get_by_role("link", name="item-29").click()
+    await page.locator("#failing-items").get_by_role("link", name="item-29").click()
     await expect(page.locator("main .grid .card")).to_contain_text(
         [re.compile(each, re.S) for each in ("before.*Output.yes", "after.*Output.no")], use_inner_text=True
     )

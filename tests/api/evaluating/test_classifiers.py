@@ -114,6 +114,7 @@ async def test_choices_have_shares_and_filter_and_group_other_scores(judging, mo
         assert "delivery" in await visitor.read(page)
 
 
+@pytest.mark.slow
 async def test_choices_are_labelled_and_checked_for_agreement(judging, model):
     intent = await judging.evaluator(INTENT, "intent")
     runs = [

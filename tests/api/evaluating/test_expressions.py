@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.calibration import drafted, tried
 from tests.support.client import REFUND_WITHIN_TOTAL, SESSION
 from tests.support.experiments import Experiment, dataset, right, wrong
@@ -29,6 +31,7 @@ async def test_content_needs_the_policy_and_the_scope_and_facts_need_neither(jur
     )["score"] == 1
 
 
+@pytest.mark.slow
 async def test_a_backfill_scores_each_run_by_its_own_content_and_one_fault_costs_one_run(judging):
     amounts = {await judging.ingest(refund_run(amount)): amount for amount in (1, 425, 42, 0)}
     erased = await judging.ingest(refund_run(425))

@@ -2,6 +2,8 @@ import asyncio
 import re
 import threading
 
+import pytest
+
 from engine.usage import Usage
 from tests.support.client import COMPLETED, GROUNDED, RUN, SESSION, STEP
 from tests.support.problems import refused
@@ -66,6 +68,7 @@ async def test_a_client_that_hangs_up_does_not_abandon_its_evaluation(judging, m
     assert (result["score"], len(model.requests)) == (1, 1)
 
 
+@pytest.mark.slow
 async def test_a_cancelled_evaluation_has_no_score_and_can_be_asked_for_again(judging, model):
     model.enqueue(replies.hang())
     evaluator, run_id = await judging.evaluator(GROUNDED), await judging.ingest(support_run())

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from engine.experiments.experiment import ExperimentKey
 from store.experiments import experiments
 from tests.support.client import GROUNDED, succeeded
@@ -66,6 +68,7 @@ async def test_a_running_or_cancelled_experiment_is_no_baseline_even_by_force(ju
         await jurat.post(f"{old.path}/cancel")
 
 
+@pytest.mark.slow
 async def test_the_commands_refuse_a_crashed_baseline_without_force(jurat, tmp_path):
     await crashed_and_flawed(jurat)
     (gate := tmp_path / "gate.json").write_text(json.dumps(NO_WORSE))

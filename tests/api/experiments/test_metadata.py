@@ -1,6 +1,8 @@
 import json
 import sys
 
+import pytest
+
 from tests.support.client import succeeded
 from tests.support.experiments import EXACT, Experiment, dataset, item, right, wrong
 
@@ -56,6 +58,7 @@ async def test_the_api_takes_a_map_and_says_how_it_read_the_file(jurat):
     assert (stored["read_as"], stored["metadata"]) == ({"input": "text", "tags": "kind"}, ["owner"])
 
 
+@pytest.mark.slow
 async def test_evaluators_see_the_metadata_of_a_mapped_file_and_the_target_does_not(jurat, tmp_path):
     await jurat.set_policy()
     (file := tmp_path / "cases.csv").write_text("text,secret\nWhy?,teal\n")

@@ -1,5 +1,5 @@
 from tests.support.client import GROUNDED
-from tests.support.experiments import EXACT, Experiment, crashed, dataset, right, wrong
+from tests.support.experiments import EXACT, Experiment, crashed, dataset, item, right, wrong
 
 NO_WORSE = {"requirements": [{"evaluator": "exact", "statistic": "pass_rate", "max_regression": 0.1}]}
 
@@ -93,7 +93,7 @@ async def test_what_could_never_give_a_report_is_refused_before_any_item_runs(ju
 
     assert "does not use 'exact'" in await refusal(exact, gate=NO_WORSE)
     assert "has only letters, digits" in await refusal(exact, experiment_id="feature/refunds")
-    assert "reads a session" in await refusal(await jurat.evaluator({"measurement": "session.turn_count"}))
+    assert "reads one step" in await refusal(await jurat.evaluator({"expression": "step.duration_ms < 9"}))
     assert "jurat policy set" in await refusal(judge)
     await jurat.set_policy()
     assert "jurat budget set" in await refusal(judge)
@@ -106,3 +106,40 @@ async def test_only_a_finished_experiment_is_promoted(jurat):
     await experiment.finish(right(0))
     assert (await jurat.get("/datasets/cases"))["baseline"] is None
     assert (await jurat.post(f"{experiment.path}/promote"))["is_baseline"]
+
+
+async def test_a_tag_a_baseline_or_a_stop_that_cannot_work_is_refused_before_any_item_runs(jurat):
+    exact = await jurat.evaluator(EXACT, "exact")
+    slow = await jurat.evaluator({"measurement": "run.duration_ms"}, "slow")
+    old = await Experiment.begin(jurat, await dataset(jurat, 1), exact)
+    await old.finish(right(0))
+    body = {"dataset": await dataset(jurat, 3), "evaluators": [exact, slow], "baseline": old.name}
+    for requirement, message in (
+        ({"evaluator": "exact", "floor": 1, "tags": ["vip"]}, "No item has the tag"),
+        ({"evaluator": "exact", "max_regression": 0.1}, "only 1 of these 3 items"),
+        ({"evaluator": "slow", "max_regression": 100}, "only at the end"),
+    ):
+        more = {"gate": {"requirements": [requirement]}, "stop_early": True}
+        assert message in (await jurat.request("POST", "/experiments", json=body | more)).json()["detail"]
+
+
+async def test_a_key_that_neither_stores_nor_reads_items_cannot_have_a_report_name_their_tags(jurat):
+    cases, exact = await dataset(jurat, [item(0, tags=["vip"])]), await jurat.evaluator(EXACT, "exact")
+    gate = {"requirements": [{"evaluator": "exact", "floor": 1, "each_tag": True}]}
+    body = {"dataset": cases, "evaluators": [exact], "gate": gate}
+    for scopes, status in ((["evaluate"], 403), (["evaluate", "configure"], 200)):
+        caller = await jurat.with_scopes(*scopes)
+        assert (await caller.request("POST", "/experiments", json=body)).status_code == status
+
+
+async def test_the_report_says_why_a_promoted_baseline_was_passed_over(jurat):
+    cases = await dataset(jurat, 1)
+    main = await Experiment.begin(jurat, cases, await jurat.evaluator(EXACT, "exact"), experiment_id="main")
+    await main.finish(right(0))
+    await jurat.post(f"{main.path}/promote")
+    gate = {"requirements": [{"evaluator": "other", "max_new_failures": 0}]}
+    later = await Experiment.begin(
+        jurat, cases, await jurat.evaluator({"check": "contains"}, "other"), gate=gate
+    )
+    [note] = (await later.finish(right(0)))["notes"]
+    assert note.startswith("The promoted baseline main was not used. The experiments share no evaluator")

@@ -1,6 +1,7 @@
 import json
 import socket
 
+import pytest
 from temporalio.api.workflowservice.v1 import RegisterNamespaceRequest
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
@@ -29,6 +30,7 @@ async def doctor(jurat, *arguments, **env):
     return report
 
 
+@pytest.mark.slow
 async def test_a_sound_server_passes_by_its_workers_key_and_not_the_shells(judging, model):
     report = await doctor(judging, "--wait", 60, ANTHROPIC_API_KEY="")
     names = ["server", "database", "schema", "temporal", "worker", "judge", "prices", "tool servers"]

@@ -55,6 +55,7 @@ async def test_a_timeline_shows_attempts_and_waits_and_only_work_uses_up_time(ju
     assert "A-1042" not in json.dumps(entries)
 
 
+@pytest.mark.slow
 async def test_a_step_in_hand_shows_as_running_and_a_cancellation_shows(judging, model):
     model.enqueue(replies.hang())
     evaluation_id = await judging.start(GROUNDED, await judging.ingest(support_run()))

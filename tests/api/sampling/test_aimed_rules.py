@@ -33,6 +33,7 @@ async def test_a_rule_and_a_backfill_select_by_a_tool_that_was_called(jurat):
     assert (await backfill_when(jurat, backfill, state="completed"))["counts"] == {"scored": 1}
 
 
+@pytest.mark.slow
 async def test_every_thumbs_down_is_judged_whenever_it_arrives(judging, model):
     old, liked, early = (
         await judging.ingest(support_run()),
@@ -95,6 +96,7 @@ async def test_cycles_and_conditions_that_could_never_hold_are_refused(jurat):
     await jurat.post("/configuration/apply", {"files": files, "prune": True})
 
 
+@pytest.mark.slow
 async def test_a_rule_scores_every_call_of_one_tool(judging):
     small = await judging.evaluator({"expression": "call.arguments.amount <= 100"}, "small")
     assert (

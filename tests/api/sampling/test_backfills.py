@@ -130,6 +130,7 @@ async def test_backfilling_a_new_version_leaves_the_running_ones_results(judging
     assert found == [(run_id, *own) for run_id in sorted(run_ids) for own in ((1, 0.2), (2, 0.9))]
 
 
+@pytest.mark.slow
 async def test_cancelling_a_backfill_leaves_experiments_of_the_same_name_alone(judging, model):
     await judging.post("/evaluation/pause")
     await ingest_many(judging, 1)

@@ -27,6 +27,7 @@ async def failed_checks(jurat, **asked):
     return {check["name"]: check for check in report["checks"] if check["status"] == "failed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("message", "cause"),
     [

@@ -184,6 +184,7 @@ async def test_a_rule_that_is_off_scores_nothing_then_or_later(jurat, off):
     assert "was last enabled" in (await why(jurat, missed, rule))["reason"]
 
 
+@pytest.mark.slow
 async def test_an_unmeasured_run_is_retried_after_a_pause_and_when_it_grows(jurat):
     rule = await set_rule(jurat, {"measurement": "run.cost_nanos"})
     run = trace(agent(chat()))
@@ -245,6 +246,7 @@ async def test_marked_judge_calls_are_never_sampled(judging, model):
     assert model.requests == []
 
 
+@pytest.mark.slow
 async def test_the_daily_cap_ends_a_loop_of_unmarked_judge_calls(judging, model):
     await judging.set_budget(3)
     rule = await set_rule(judging, GROUNDED)

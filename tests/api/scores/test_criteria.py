@@ -27,6 +27,7 @@ async def state_of(jurat, monitor, state):
     return await until(reached)
 
 
+@pytest.mark.slow
 async def test_a_criterion_is_summarised_monitored_and_selects_runs_on_its_own(judging, model):
     judge, runs = await judging.evaluator(TWO, "judge"), []
     for tone in (0.1, 0.2, 0.9):
@@ -61,6 +62,7 @@ async def test_a_criterion_is_summarised_monitored_and_selects_runs_on_its_own(j
     await state_of(judging, await judging.put(f"{E}/monitors", watch | {"criterion": "tone"}), "firing")
 
 
+@pytest.mark.slow
 async def test_a_gate_holds_a_criterion_that_the_weighted_score_hides(judging, model):
     model.script = lambda call: replies.verdict({"facts": 1, "tone": 0})
     judge, cases = await judging.evaluator(TWO, "judge"), await dataset(judging, 6)

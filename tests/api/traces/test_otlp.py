@@ -188,6 +188,7 @@ async def test_an_export_to_the_wrong_path_is_told_the_right_one(jurat, path, st
     assert (response.status_code, "POST /v1/traces" in response.json()["detail"]) == (status, True)
 
 
+@pytest.mark.slow
 async def test_a_store_that_is_down_asks_for_a_retry(tmp_path):
     db = Database(f"sqlite:///{tmp_path}/unmounted/jurat.db")
     transport = httpx2.ASGITransport(create_app(SimpleNamespace(db=db, metrics=Metrics())))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.scripted_model import replies
 from tests.support.spans import support_run
@@ -53,6 +55,7 @@ async def test_a_session_and_a_step_can_be_named(jurat):
         assert (result["subject_ref"], result["score"]) == (arguments[1], 1)
 
 
+@pytest.mark.slow
 async def test_a_detached_evaluation_is_followed_and_cancelled(judging, model):
     model.enqueue(replies.hang())
     await judging.evaluator(GROUNDED, "grounded")

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.sampling import drained, ingest_many, rule_when
 
 
+@pytest.mark.slow
 async def test_a_rule_is_set_followed_switched_off_and_deleted(jurat):
     await jurat.evaluator(COMPLETED, "reliable")
     rule = (
@@ -25,6 +28,7 @@ async def test_a_backfill_is_priced_then_followed_to_its_end(jurat):
     assert "3 of 3 runs" in out and "3 scored" in out
 
 
+@pytest.mark.slow
 async def test_bulk_judging_is_paused_and_resumed_without_its_backlog(judging):
     await judging.evaluator(GROUNDED, "grounded")
     rule = (await judging.cli("rules", "set", "grounded@1", "--rate", "1", "--json")).json

@@ -28,6 +28,7 @@ def floor(limit):
     return {"requirements": [{"evaluator": "exact", "statistic": "pass_rate", "floor": limit}]}
 
 
+@pytest.mark.slow
 async def test_crashes_and_timeouts_fail_a_gate_in_every_format(jurat, tmp_path):
     run = files(tmp_path, 3, "env > env-$n; [ $n = 1 ] && exit 7", gate=floor(1))
     reports = [
@@ -95,7 +96,9 @@ async def test_a_runner_lists_the_calls_that_await_approval_and_can_detach(judgi
     assert [each["coverage"]["gaps"] for each in report["summaries"]] == [{"not_run": 1}] * 2
 
 
-async def test_too_few_items_and_a_changed_dataset_have_exit_codes_of_their_own(jurat, tmp_path):
+async def test_too_few_items_have_an_exit_code_of_their_own_and_a_grown_dataset_still_compares(
+    jurat, tmp_path
+):
     files(tmp_path, 0, gate=floor(0.9))
     exact = await jurat.evaluator(EXACT, "exact")
     for name, count in (("few", 3), ("more", 4)):
@@ -106,7 +109,7 @@ async def test_too_few_items_and_a_changed_dataset_have_exit_codes_of_their_own(
         jurat.cli("experiments", "compare", "few", "more"),
     )
     assert (few.code, "more items would decide" in few.out) == (3, True)
-    assert (changed.code, "Run both on the same version" in changed.err) == (2, True)
+    assert (changed.code, "3 items shared, 1 added" in changed.out) == (0, True)
 
 
 async def test_a_dataset_survives_export_and_import_with_no_cell_a_formula(jurat, tmp_path):
@@ -136,3 +139,43 @@ async def test_the_target_is_not_sent_what_the_item_expects(jurat, tmp_path):
     assert ran.code == 0, ran.err
     sent = json.loads((tmp_path / "sent").read_text())
     assert sent == {"id": "item-0", "input": "question-0", "repetition": 1}
+
+
+async def test_stopping_early_is_asked_of_the_server_and_a_simulator_needs_permission(jurat, tmp_path):
+    user = {"evaluator_id": "user", "kind": "simulated_user", "config": {}}
+    run = [*files(tmp_path, 1, gate=floor(1), user=user), "--command", "sh agent.sh"]
+    stopping, simulating = await asyncio.gather(
+        jurat.cli(*run, "--gate", "gate.json", "--stop-early", "--name", "early", cwd=tmp_path),
+        jurat.cli(*run, "--simulator", "user.json", "--embedded", cwd=tmp_path),
+    )
+    assert stopping.code == 0, stopping.err
+    assert (await jurat.get("/experiments/early"))["shuffle_seed"]
+    assert (simulating.code, "user.json sends content to a model" in simulating.err) == (2, True)
+
+
+@pytest.mark.slow
+async def test_a_failed_gate_is_not_turned_green_by_a_retry_or_by_checking_the_promoted_run(jurat, tmp_path):
+    exact, cases = await jurat.evaluator(EXACT, "exact"), await dataset(jurat, 2)
+    main = await Experiment.begin(jurat, cases, exact, experiment_id="main")
+    await main.finish(right(0), right(1))
+    await jurat.post(f"{main.path}/promote")
+    gate = {"requirements": [{"evaluator": "exact", "max_new_failures": 0}]}
+    (tmp_path / "gate.json").write_text(json.dumps(gate))
+    (tmp_path / "base.json").write_text(before := json.dumps(await jurat.get(f"{main.path}/scorecard")))
+    (tmp_path / "outputs.csv").write_text("id,output\nitem-0,answer-0\nitem-1,no idea\n")
+    flags = [
+        "--dataset",
+        "cases@1",
+        "--evaluator",
+        "exact@1",
+        "--outputs",
+        "outputs.csv",
+        "--gate",
+        "gate.json",
+    ]
+    files = ["--baseline", "base.json", "--export", "./base.json"]
+    ran = await jurat.cli("experiments", "run", "--name", "broken", *flags, *files, cwd=tmp_path)
+    assert (ran.code, (tmp_path / "base.json").read_text()) == (1, before)
+
+    assert "exact fails 1 of its items" in (await jurat.cli("experiments", "promote", "broken")).err
+    assert (await jurat.cli("gates", "check", "gate.json", "broken", cwd=tmp_path)).code == 1

@@ -4,7 +4,9 @@ import pytest
 
 from cli.experiments import progress
 from jurat.client import Api
-from jurat.experiment import RemoteExperiment
+from jurat.experiments import following
+from jurat.experiments.remote import RemoteExperiment
+from jurat.text import print_note
 from tests.support.client import GATED, GROUNDED
 from tests.support.experiments import EXACT, Experiment, dataset, json_lines, right
 from tests.support.scripted_model import replies
@@ -41,11 +43,11 @@ async def test_a_log_is_told_of_progress_since_it_shows_no_bar(jurat, printed, m
 
 
 async def test_a_second_approval_is_shown_although_the_count_never_moved(judging, model, capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_RELIST_SECONDS", 0)
+    monkeypatch.setattr(following, "_RELIST_SECONDS", 0)
     model.enqueue(*(replies.tool_use(("test__gated", {"query": query})) for query in "ab"))
     experiment = await Experiment.begin(judging, await dataset(judging, 1), await judging.evaluator(GATED))
     await experiment.answer(right(0))
-    approvals = progress._Approvals(remote_of(experiment))
+    approvals = following._Approvals(remote_of(experiment), print_note)
     for _ in "ab":
         [approval] = await judging.pending_approvals()
         await experiment.reaches(awaiting_approval=1)

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from engine.datasets.conversations import Message, RecordedToolCall, SimulatedUser
 from engine.datasets.files import read_items, write_items
 from engine.datasets.items import Item, dataset_digest
 from engine.files.records import Format
@@ -24,7 +25,14 @@ items = st.builds(
     expected_tools=st.none() | lists,
     reference_context=lists,
     tags=lists,
-    metadata=st.dictionaries(texts | st.sampled_from(["input", "metadata"]), st.none() | values, max_size=2),
+    history=st.lists(st.builds(Message, content=texts), max_size=2),
+    recorded_tool_calls=st.lists(st.builds(RecordedToolCall, name=texts, result=values), max_size=1),
+    follow_ups=lists,
+    simulated_user=st.sampled_from([None, SimulatedUser(goal="=a")]),
+    source_run_id=st.sampled_from([None, "0" * 32]),
+    metadata=st.dictionaries(
+        texts | st.sampled_from(["input", "metadata", "history"]), st.none() | values, max_size=2
+    ),
 )
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from engine.experiments.comparison import NotComparable, WorseItem, compare
+from engine.experiments.comparison import WorseItem, compare
+from engine.experiments.matching import NotComparable
 from engine.experiments.report import summarise
 from engine.experiments.scorecard import MissingScore
 from engine.experiments.values import Coverage

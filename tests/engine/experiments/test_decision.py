@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.experiments.comparison import NotComparable
 from engine.experiments.decision import decide
 from engine.experiments.gate import Gate
+from engine.experiments.matching import NotComparable
 from engine.experiments.scorecard import MissingScore
 from tests.support.scorecards import decision_on, scorecard, scores
 
@@ -23,7 +23,8 @@ def test_a_few_passes_prove_little_and_the_gate_says_how_many_would():
     decision = decision_on([1] * 5, statistic="pass_rate", floor=0.9)
     assert decision.reason == (
         "quality, pass_rate floor 0.9: The pass rate is 100.0% (47.8% to 100.0%) over 5 items, "
-        "so it may be below 90.0%. About 31 more items would decide."
+        "so it may be below 90.0%. About 31 more items would decide. "
+        "To judge only this suite, use max_new_failures."
     )
     assert decision_on([1] * (5 + decision.more_items), floor=0.9).verdict == "pass"
     assert decision_on([1] * (4 + decision.more_items), floor=0.9).verdict == "inconclusive"

@@ -56,7 +56,7 @@ def test_users_text_stays_text(name):
     blocks = MarkdownIt("commonmark").enable("table").parse(report_markdown(report))
     inlines = [token for block in blocks for token in block.children or []]
     assert {token.type for token in inlines} == {"text", "code_inline"}
-    assert [token.content for token in inlines].count(expected) == 16
+    assert [token.content for token in inlines].count(expected) == 31
     suite = ElementTree.fromstring(decision_junit(report.decision, name))[0]
     assert (suite.get("name"), suite[0].get("classname")) == (expected, expected)
 

@@ -3,6 +3,7 @@ import pstats
 import re
 from dataclasses import replace
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -42,6 +43,7 @@ def subjects(draw):
     return replace(RUN, content=content, case=draw(st.none() | st.builds(Case, item, texts)))
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=120)
 @given(subjects(), st.integers(500, 700) | st.integers(500, 40_000))
 def test_evidence_keeps_to_its_budget_marks_every_cut_and_keeps_the_task_and_answer(subject, budget):

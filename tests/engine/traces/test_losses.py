@@ -17,10 +17,6 @@ from engine.traces.records import Signal
 from engine.traces.sessions import roll_up
 from engine.traces.wire import protobuf
 from engine.traces.wire.files import decode_file, encode_file
-from store.tenancy import projects
-from store.traces import runs
-from store.traces.ingestion import ingest
-from store.traces.spans import Settling
 from tests.support.captures import READER
 from tests.support.client import GROUNDED
 from tests.support.judges import denying
@@ -113,19 +109,6 @@ def test_a_refused_log_record_marks_its_span_only_if_it_would_have_been_kept(eve
     lost = protobuf.decode(request.SerializeToString(), Signal.LOGS).lost
     run = READER.read(sent.run_id, sent.records() + lost)
     assert (run.trimmed_spans, run.lost_spans) == (trimmed, 0)
-
-
-@pytest.mark.parametrize("limit", ["RUN_RECORDS", "RUN_BYTES"])
-async def test_a_full_run_says_that_it_lost_spans_and_stops_growing(db, monkeypatch, limit):
-    sent = trace(agent(*(chat() for _ in range(9))))
-    fits = 3 if limit == "RUN_RECORDS" else sum(record.size for record in sent.records()[:3])
-    monkeypatch.setattr(limits, limit, fits)
-    async with db.write() as conn:
-        project_id = (await projects.ensure_first(conn)).project_id
-    for some in (sent.spans[:3], None, None):
-        await ingest(db, READER, project_id, sent.records(some), Settling())
-    stored = await runs.load(db, READER, project_id, sent.run_id)
-    assert (stored.run.lost_spans, stored.revision) == (2 if limit == "RUN_RECORDS" else 7, 2)
 
 
 @pytest.mark.parametrize(

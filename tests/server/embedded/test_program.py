@@ -7,7 +7,7 @@ import tarfile
 
 import pytest
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.program import PACKAGE, VERSION, find_temporal
 
 PROGRAM = b"#!/bin/sh\n"
@@ -53,7 +53,7 @@ async def test_the_program_on_path_wins(tmp_path, channel):
 
 
 async def test_a_failed_install_names_the_remedy_and_a_later_one_succeeds(tmp_path, channel):
-    with pytest.raises(CommandError, match="set JURAT_TEMPORAL_ADDRESS"):
+    with pytest.raises(JuratError, match="set JURAT_TEMPORAL_ADDRESS"):
         await find_temporal((tmp_path / "nothing").as_uri())
     assert (await find_temporal(channel)).read_bytes() == PROGRAM
 

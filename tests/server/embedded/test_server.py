@@ -19,7 +19,7 @@ from temporalio.api.workflowservice.v1 import (
 from temporalio.client import Client
 from temporalio.common import Priority
 
-from jurat.errors import CommandError
+from jurat.errors import JuratError
 from server.embedded.child import PID_FILE, stop_child
 from server.embedded.lock import exclusive
 from server.embedded.ports import Ports, preferred_ports
@@ -94,7 +94,7 @@ async def test_after_kill_9_the_orphan_is_replaced_and_its_data_found(tmp_path, 
     async with held_elsewhere(tmp_path, pytestconfig.rootpath) as (holder, address):
         await (await Client.connect(address)).start_workflow("w", id="kept", task_queue="q")
         orphan = int((tmp_path / PID_FILE).read_text())
-        with pytest.raises(CommandError, match="Another `jurat dev`"), exclusive(tmp_path):
+        with pytest.raises(JuratError, match="Another `jurat dev`"), exclusive(tmp_path):
             pass
         holder.kill()
         await holder.wait()
@@ -125,7 +125,7 @@ async def test_a_stranger_with_the_old_pid_is_left_alone(tmp_path):
 
 async def test_a_server_that_cannot_start_names_its_log(tmp_path):
     (tmp_path / "temporal.db").write_text("This is no database. " * 100)
-    with pytest.raises(CommandError, match=r"ended as it started.*server\.log"):
+    with pytest.raises(JuratError, match=r"ended as it started.*server\.log"):
         async with embedded_temporal(tmp_path):
             pass
 
@@ -140,5 +140,5 @@ def test_remembered_ports_are_used_unless_they_are_taken(tmp_path):
 
 def test_a_data_folder_that_cannot_be_made_names_the_remedy(tmp_path):
     (tmp_path / "file").touch()
-    with pytest.raises(CommandError, match="--data-dir"), exclusive(tmp_path / "file" / "data"):
+    with pytest.raises(JuratError, match="--data-dir"), exclusive(tmp_path / "file" / "data"):
         pass

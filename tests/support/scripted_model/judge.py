@@ -4,11 +4,19 @@ import json
 import re
 
 from tests.support.scripted_model.call import Call, Json
-from tests.support.scripted_model.replies import Reply, classification, reasoned_verdict, verdict
+from tests.support.scripted_model.replies import Reply, classification, reasoned_verdict, user_turn, verdict
 
 _CRITERIA = re.compile(r"^Criteria: (\[.*\])$", re.MULTILINE)
 _CHOICES = re.compile(r"^Choices: (\[.*\])$", re.MULTILINE)
 _SPAN_ID = re.compile(r'"span_id":"([0-9a-f]{16})"')
+_CONVERSATION = re.compile(r"^<conversation>\n(.*)\n</conversation>$", re.MULTILINE)
+_SIMULATED = "A scripted stand-in wrote this message."
+
+
+def dialogue_of(call: Call) -> list[str]:
+    """The messages that a simulated user is asked to go on from. Empty for any other call."""
+    found = _CONVERSATION.search(call.first_message)
+    return [entry["text"] for entry in json.loads(found[1])["dialogue"]] if found else []
 
 
 def _criteria(call: Call) -> list[Json]:
@@ -23,8 +31,10 @@ def criterion_names(call: Call) -> list[str]:
 def plausible_judge(call: Call) -> Reply:
     """Scores 0.9, or 1 for a criterion that has levels. On template 2 it gives reasons too.
 
-    A classifier picks its first choice.
+    A classifier picks its first choice. A simulated user speaks once, and is then content.
     """
+    if dialogue := dialogue_of(call):
+        return user_turn("" if _SIMULATED in dialogue else _SIMULATED)
     if choices := _CHOICES.search(call.system):
         return classification(json.loads(choices[1])[0]["name"])
     scores = {each["name"]: 1 if "levels" in each else 0.9 for each in _criteria(call)}

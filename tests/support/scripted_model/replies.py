@@ -106,6 +106,11 @@ def classification(*choices: str, explanation: str = "It fits.", status: str = "
     )
 
 
+def user_turn(message: str = "", action: str | None = None) -> Reply:
+    """A simulated user's reply. With no message, it ends the conversation."""
+    return text(json.dumps({"action": action or ("speak" if message else "goal_met"), "message": message}))
+
+
 def tool_use(*calls: tuple[str, object], usage: Usage | None = None, model: str | None = None) -> Reply:
     """Asks for tool calls, each a name and arguments. They get fresh ids every time the reply is sent."""
     content = tuple({"type": "tool_use", "name": name, "input": arguments} for name, arguments in calls)

@@ -2,27 +2,25 @@
 
 import asyncio
 import json
-import math
 import os
-import re
 import shlex
 import shutil
 import signal
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal, Protocol, cast
 from urllib.parse import urlsplit
 
 import httpx2
 
 from jurat.client import Json
-from jurat.errors import CommandError
+from jurat.errors import JuratError
+from jurat.experiments.outputs import can_be_stored, storable_text
+from jurat.experiments.remote import RemoteExperiment
 
 MAX_OUTPUT_BYTES = 1024 * 1024
-"""The server refuses a larger output, one nested past `_MAX_DEPTH`, and one with `_UNSTORABLE` text."""
-_MAX_DEPTH = 64
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+"""The server refuses a larger output."""
 _STDERR_BYTES = 1500
 _DRAIN_SECONDS = 2
 
@@ -33,11 +31,19 @@ class Task:
     input: Json
     repetition: int
     traceparent: str
+    history: Sequence[Json] = ()
+    """The messages before `input`, each with a `role` and `content`."""
+    recorded_tool_calls: Sequence[Json] = ()
+    session_id: str | None = None
+    """In a conversation, the same for all of its turns."""
 
     @property
     def body(self) -> bytes:
         """What the agent is sent. It lacks the expected output, which would let the agent cheat."""
         fields = {"id": self.item_id, "input": self.input, "repetition": self.repetition}
+        for name in ("history", "recorded_tool_calls", "session_id"):
+            if value := getattr(self, name):
+                fields[name] = value
         return f"{json.dumps(fields)}\n".encode()
 
 
@@ -52,6 +58,11 @@ class Crashed(Exception):
 Call = Callable[[Task], Awaitable[Json]]
 
 
+class Target(Protocol):
+    def opened(self, remote: RemoteExperiment) -> AbstractAsyncContextManager[Call]:
+        """Prepares for one experiment, and gives the function that asks the agent."""
+
+
 @dataclass(frozen=True)
 class CommandTarget:
     words: Sequence[str]
@@ -61,13 +72,18 @@ class CommandTarget:
         try:
             words = shlex.split(command)
         except ValueError as error:
-            raise CommandError(f"Cannot read --command: {error}.") from None
+            raise JuratError(f"Cannot read --command: {error}.") from None
         if not words or not shutil.which(words[0]):
-            raise CommandError(
+            raise JuratError(
                 f"--command starts with {''.join(words[:1])!r}, which is no program that can be run here. "
                 "It is not given to a shell: for pipes or variables, write sh -c '...'."
             )
         return cls(words)
+
+    @asynccontextmanager
+    async def opened(self, remote: RemoteExperiment) -> AsyncIterator[Call]:
+        env = command_environment(remote.api.url, remote.api.key, await remote.target_key())
+        yield lambda task: self.call(task, env)
 
     async def call(self, task: Task, env: Mapping[str, str]) -> Json:
         try:
@@ -76,7 +92,7 @@ class CommandTarget:
                 _Streams, *self.words, env={**env, "TRACEPARENT": task.traceparent}, start_new_session=True
             )
         except OSError as error:
-            raise CommandError(f"Cannot start {self.words[0]}: {error.strerror}.") from None
+            raise JuratError(f"Cannot start {self.words[0]}: {error.strerror}.") from None
         try:
             stdin = cast(asyncio.WriteTransport | None, process.get_pipe_transport(0))
             if stdin and not stdin.is_closing():  # A command may exit, or close it, without reading.
@@ -168,13 +184,16 @@ class HttpTarget:
         except (httpx2.InvalidURL, ValueError):
             usable = False
         if not usable:
-            raise CommandError("--url must start with http:// or https://, and name a host.")
+            raise JuratError("--url must start with http:// or https://, and name a host.")
         pairs = [header.partition(":") for header in headers]
         if not all(name.strip() and colon for name, colon, _ in pairs) or not all(
             header.isascii() and header.isprintable() for header in headers
         ):
-            raise CommandError("Write each --header as 'Name: value', on one line of ASCII.")
+            raise JuratError("Write each --header as 'Name: value', on one line of ASCII.")
         return cls(url, {name.strip(): value.strip() for name, _, value in pairs})
+
+    def opened(self, remote: RemoteExperiment) -> AbstractAsyncContextManager[Call]:
+        return self.connected()
 
     @asynccontextmanager
     async def connected(self) -> AsyncIterator[Call]:
@@ -203,22 +222,11 @@ def _output_in(body: str) -> Json:
         value: Json = json.loads(body)
     except (ValueError, RecursionError):
         return body
-    if not _can_be_stored(value):
+    if not can_be_stored(value):
         return body
     output = value.get("output", value) if isinstance(value, dict) else value
     # A null is the target's answer, and must be scored: left unmeasured, it would drop out of the mean.
     return "null" if output is None else output
-
-
-def _can_be_stored(value: Json, depth: int = 0) -> bool:
-    if depth > _MAX_DEPTH:
-        return False
-    if isinstance(value, list | dict):
-        members = [*value, *value.values()] if isinstance(value, dict) else value
-        return all(_can_be_stored(member, depth + 1) for member in members)
-    if isinstance(value, str):
-        return not _UNSTORABLE.search(value)
-    return not isinstance(value, float) or math.isfinite(value)
 
 
 async def _bounded(chunks: AsyncIterator[bytes]) -> bytes:
@@ -231,4 +239,4 @@ async def _bounded(chunks: AsyncIterator[bytes]) -> bytes:
 
 
 def _text(data: bytes) -> str:
-    return _UNSTORABLE.sub("\ufffd", data.decode("utf-8-sig", errors="replace"))
+    return storable_text(data.decode("utf-8-sig", errors="replace"))

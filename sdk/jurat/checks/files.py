@@ -1,6 +1,5 @@
 """A Python file of checks: finding its functions, and making each a version on a server that offers it."""
 
-import asyncio
 import json
 import re
 from contextlib import aclosing
@@ -8,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jurat.checks.pool import Pool
-from jurat.client import TOOL_LISTING_SECONDS, Api, Json, Refused
-from jurat.errors import CommandError
+from jurat.client import TOOL_LISTING_SECONDS, Api, Json
+from jurat.errors import JuratError, Refused
+from jurat.threads import run_blocking
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class CheckFile:
         return cls(
             path,
             python,
-            {name: each["config"]["code_digest"] for name, each in asyncio.run(describe()).items()},
+            {name: each["config"]["code_digest"] for name, each in run_blocking(describe()).items()},
         )
 
     @property
@@ -46,7 +46,7 @@ class CheckFile:
             try:
                 versions.append(api.post("/evaluation/evaluators/ensure", body, TOOL_LISTING_SECONDS))
             except Refused as refused:
-                raise CommandError(f"{self.path}, {function}: {refused}") from None
+                raise JuratError(f"{self.path}, {function}: {refused}") from None
         return versions
 
     def _offered_as(self, function: str, offered: Json) -> str:
@@ -55,14 +55,14 @@ class CheckFile:
             if each["config"].get("code_digest") == self.digests[function]:
                 return str(each["name"])
         if named:
-            raise CommandError(
+            raise JuratError(
                 f"The server's {named[0]['name']} differs from the one in {self.path}. Deploy this file."
             )
         down = "".join(f" The server {name} did not answer." for name in offered["unavailable"])
         command = json.dumps(["jurat", "checks", "serve", str(self.path.absolute())])
-        raise CommandError(
+        raise JuratError(
             f"No server of this project offers {function}.{down} Jurat runs only code that is listed, "
             f"so add this to its config file and restart it:\n\n[tool_servers.{self.server_name}]\n"
             f"command = {command}\n\n"
-            "An experiment can use --embedded instead."
+            "An experiment can use --embedded instead, or from Python jurat.embedded() or --jurat-embedded."
         )

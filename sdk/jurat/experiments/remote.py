@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import AsyncExitStack
 
-from jurat.client import Api, Json, Refused, segment
-from jurat.errors import CommandError
+from jurat.client import Api, Json, segment
+from jurat.errors import JuratError, Refused, Unreachable
+from jurat.threads import in_thread
 
 SLOW_SECONDS = 600
 """For a request that carries or reads a whole dataset or experiment."""
@@ -35,6 +36,8 @@ class RemoteExperiment:
         self.api, self.name, self.path, self.warn = api, name, experiment_path(name), warn
         self.outage = asyncio.Lock()
         """Held while a call waits for the server to come back."""
+        self.how_to_resume = how_to_resume(name)
+        self.wait_option = "--server-wait"
         self._wait_seconds = wait_seconds
 
     async def view(self) -> Json:
@@ -65,7 +68,14 @@ class RemoteExperiment:
             batch.append(answer)
             if (size := size + output_bytes(answer["output"])) > _MOST_BYTES:
                 break
-        accepted = await self._with_retries(lambda: self.api.post(f"{self.path}/answers", {"answers": batch}))
+        try:
+            accepted = await self._with_retries(
+                lambda: self.api.post(f"{self.path}/answers", {"answers": batch})
+            )
+        except Refused as refused:
+            if refused.code == "experiment_ended" and (await self.view())["stopped_early"]:
+                return len(answers)  # They are not lost: the verdict no longer needs them.
+            raise
         if narrowed := accepted["narrowed"]:
             self.warn(
                 f"{narrowed:,} of the answers name runs that this experiment did not start. This key lacks "
@@ -95,15 +105,16 @@ class RemoteExperiment:
         async with AsyncExitStack() as stack:
             while True:
                 try:
-                    return await asyncio.to_thread(call)
-                except CommandError as error:
+                    return await in_thread(call)
+                except JuratError as error:
                     if isinstance(error, Refused) and error.status != 503:
                         raise
                     if deadline is None:
                         deadline = time.monotonic() + self._wait_seconds
                         await stack.enter_async_context(self.outage)
                         if (left := deadline - time.monotonic()) > 0:
-                            self.warn(f"{error} Waiting up to {left:,.0f} s (--server-wait).")
+                            self.warn(f"{error} Waiting up to {left:,.0f} s ({self.wait_option}).")
                     if time.monotonic() >= deadline:
-                        raise CommandError(f"{error} {how_to_resume(self.name)}") from None
+                        kind = Unreachable if isinstance(error, Unreachable) else JuratError
+                        raise kind(f"{error} {self.how_to_resume}") from None
                 await asyncio.sleep(1)

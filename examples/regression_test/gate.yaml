@@ -1,0 +1,2 @@
+requirements:
+  - {evaluator: fair_refund, max_new_failures: 0}
