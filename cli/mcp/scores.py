@@ -1,0 +1,83 @@
+"""The tools that say how the agent is scoring, and why. A docstring here is what the model is told."""
+
+from cli.mcp.arguments import Cursor, Evaluator, SubjectKind, Time, Where
+from cli.mcp.replies import facts, page, shortened
+from cli.references import evaluator_filter, version_name
+from jurat.client import Api, Json
+
+_MARKS = ("stale", "narrowed", "superseded")
+_UNSCORED = ("unmeasured", "withheld", "over_budget", "failed", "cancelled", "evidence_cut")
+
+
+def list_evaluators(api: Api, cursor: Cursor = None) -> Json:
+    """Lists the evaluators. The versions of each are numbered from 1 to its version_count."""
+    names = ("evaluator_id", "kind", "metric_name", "version_count")
+    return page(api, "/evaluation/evaluators", lambda each: facts(each, *names), cursor=cursor)
+
+
+def list_monitors(api: Api, cursor: Cursor = None) -> Json:
+    """Lists the monitors, with each one's limit, its present value and whether it is firing."""
+    return page(api, "/evaluation/monitors", lambda each: shortened(facts(each)), cursor=cursor)
+
+
+def summarize(
+    api: Api,
+    evaluator: Evaluator = None,
+    since: Time = None,
+    until: Time = None,
+    where: Where = None,
+    group_by: str | None = None,
+    every: str | None = None,
+) -> Json:
+    """Gives production's pass rates and means with 95% intervals, and how many subjects each covers.
+
+    group_by is a name as in `where`. every splits the time into periods, such as 1d.
+    """
+    asked = {"since": since, "until": until, "where": where, "group_by": group_by, "every": every}
+    found = api.get("/evaluation/summaries", **evaluator_filter(evaluator), **asked)
+    return {
+        "evaluators": [{"evaluator": version_name(each), **_figures(each)} for each in found["items"]],
+        "outside_scores": [{"name": each["name"], **_figures(each)} for each in found["outside"]],
+    }
+
+
+def list_failures(
+    api: Api,
+    evaluator: Evaluator = None,
+    since: Time = None,
+    until: Time = None,
+    where: Where = None,
+    subject_kind: SubjectKind = None,
+    cursor: Cursor = None,
+) -> Json:
+    """Lists failed results with their explanations, newest first. The times are when each was asked for."""
+    asked = {"since": since, "until": until, "where": where, "subject_kind": subject_kind, "cursor": cursor}
+    return page(api, "/evaluation/results", result_row, label="fail", **evaluator_filter(evaluator), **asked)
+
+
+def result_row(result: Json) -> Json:
+    explained = ("explanation", "explanation_withheld", "warning", "criteria")
+    row = facts(result, "run_id", "origin", "label", "score", "unit", "choices", *explained)
+    row |= facts(
+        {
+            "subject_ref": None if result["subject_ref"] == result["run_id"] else result["subject_ref"],
+            "cited_steps": list(dict.fromkeys(each["span_id"] for each in result["evidence"])),
+            "marked": [name for name in _MARKS if result[name]],
+        }
+    )
+    return {"evaluator": version_name(result), **shortened(row)}
+
+
+def evaluation_row(evaluation: Json) -> Json:
+    """The result, or else the reason that there is none."""
+    if evaluation["result"]:
+        return result_row(evaluation["result"])
+    return {"evaluator": version_name(evaluation), **facts(evaluation, "state", "reason")}
+
+
+def _figures(holder: Json) -> Json:
+    """The figures of a summary, or of one of its groups or periods."""
+    named = facts(holder, "value", "start", "subject_kind", "unit", "warning")
+    rates = facts(holder, "subjects", "scored", "pass_rate", "mean", "criteria", "choices")
+    parts = {name: [*map(_figures, holder[name])] for name in ("groups", "periods") if holder.get(name)}
+    return {**named, **rates, **{name: holder[name] for name in _UNSCORED if holder[name]}, **parts}
