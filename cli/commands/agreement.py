@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from cli.commands.evaluators import app
+from cli.commands.labels import note_text
 from cli.connection import connect
 from cli.evaluation_output import label_text
 from cli.output import AsJson, print_fields, print_json, print_table, say
@@ -24,7 +25,9 @@ def agreement(
         str | None,
         typer.Option(metavar="VERSION", help="Compare with 1, or with other@1, on the same labels."),
     ] = None,
-    random_only: Annotated[bool, typer.Option("--random-only", help="Use only the queue's labels.")] = False,
+    random_only: Annotated[
+        bool, typer.Option("--random-only", help="Use only labels from a review.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Measure a version against reviewers' labels, with 95% intervals. Positive means pass."""
@@ -49,6 +52,7 @@ def agreement(
         say(f"Give some with `jurat review start {report['evaluator']}`.")
     if count := report.get("examples_left_out"):
         say(f"Left out as this version's worked examples: {count:,}.")
+        say("If those were the hard cases, the labels that remain flatter this version.", "yellow")
     if count := report.get("foreign_labels"):
         say(f"Left out because this version does not have their choices: {count:,}.", "yellow")
     if count := report["unscored_labels"]:
@@ -68,7 +72,7 @@ def corrected_rate(
     where: Annotated[list[str] | None, typer.Option(help="name=value, of the run. Repeat it.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Estimate the pass rate that reviewers would give, from every verdict and the queue's labels."""
+    """Estimate the pass rate that reviewers would give, from every verdict and the random labels."""
     report = connect().get(f"{version_path(evaluator)}/corrected-rate", since=since, until=until, where=where)
     if as_json:
         print_json(report)
@@ -81,9 +85,14 @@ def corrected_rate(
             "Labels alone": f"{_text(figures['labels_alone'])}, on {figures['labels']:,} drawn at random",
         }
     )
+    for note in report["reuse"]["notes"]:
+        say(note)
     if needed := figures["more_labels_needed"]:
-        command = f"jurat review start {report['evaluator']}"
-        say(f"Too few random labels: give {needed} more with `{command}`. No other label counts.", "yellow")
+        advice = f"give {needed} more with `jurat review start {report['evaluator']}`"
+        if report["reuse"]["unscored"] >= needed:
+            say(f"Score the labelled subjects first. Otherwise, {advice}.", "yellow")
+        else:
+            say(f"Too few random labels: {advice}. Hand-picked and imported ones do not count.", "yellow")
         return
     if count := report["passed_over"]:
         say(f"Draws passed over, which widen the interval: {count:,}.", "yellow")
@@ -196,7 +205,7 @@ def _print_disagreements(report: Json) -> None:
             "SUBJECT": lambda row: row["label"]["subject_ref"],
             "REVIEWER": lambda row: label_text(row["label"]),
             "EVALUATOR": lambda row: label_text(row["result"]),
-            "NOTE": lambda row: "(not shown)" if row["label"]["note_withheld"] else row["label"]["note"],
+            "NOTE": lambda row: note_text(row["label"]),
             "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
         },
     )

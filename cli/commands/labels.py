@@ -39,6 +39,15 @@ def label_fields(words: list[str]) -> dict[str, object]:
     return {"label": words[0]} if len(words) == 1 else {"choices": words}
 
 
+def note_text(label: Json) -> str | None:
+    """A label's note, and after it the label that a review took the place of."""
+    note = "(not shown)" if label["note_withheld"] else label["note"]
+    if earlier := label.get("earlier"):
+        before = ": ".join(filter(None, (label_text(earlier), note_text(earlier))))
+        return f"{note or ''} (earlier {before})".lstrip()
+    return note
+
+
 @app.command()
 def add(
     metric: Annotated[str, typer.Argument(help="An evaluator's metric_name, which is its id unless set.")],
@@ -112,7 +121,7 @@ def list_labels(
             "LABEL": lambda row: label_text(row) + " (replaced)" * row["replaced"],
             "CHOSEN": "chosen",
             "REVIEWER": "reviewer",
-            "NOTE": lambda row: "(not shown)" if row["note_withheld"] else row["note"],
+            "NOTE": note_text,
             "ID": "label_id",
         },
         "No labels match. Give some with `jurat review start` or `jurat labels import`.",

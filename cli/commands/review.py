@@ -29,6 +29,7 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
         say(f"  {number}. {offered['name']}  {offered['description']}")
     for criterion in queue["criteria"]:
         say(f"  {criterion['name']}: {criterion['description']}")
+    _print_reuse(queue)
     while queue["items"]:
         [draw] = queue["items"]
         try:
@@ -65,6 +66,7 @@ def next_draws(
         print_table(
             queue["items"], {"DRAW": "draw_id", "SUBJECT": "subject_ref"}, _why_empty(queue, evaluator)
         )
+        _print_reuse(queue)
         say(_progress(queue))
 
 
@@ -134,10 +136,20 @@ def _print_revealed(revealed: Json) -> None:
         )
     else:
         say("Labelled. The evaluator's result is gone.")
+    if earlier := revealed["label"]["earlier"]:
+        given = f"{label_text(earlier)} ({earlier['chosen'].replace('_', '-')}, by {earlier['reviewer']})"
+        say(f"It already had the label {given}. That is kept, and yours is now the current one.", "yellow")
+        if earlier["note"] or earlier["note_withheld"]:
+            say(f"Its note: {earlier['note'] or '(not shown)'}")
+
+
+def _print_reuse(queue: Json) -> None:
+    for note in queue["reuse"]["notes"]:
+        say(note)
 
 
 def _why_empty(queue: Json, evaluator: str) -> str:
-    if queue["labelled"] or queue["skipped"]:
+    if queue["labelled"] or queue["skipped"] or queue["reuse"]["reused"]:
         return "Nothing is left to review: every subject that this version has scored was drawn."
     if queue.get("only_in_experiments"):
         return f"{evaluator} works only in experiments, and a review draws none of their items."
@@ -147,4 +159,7 @@ def _why_empty(queue: Json, evaluator: str) -> str:
 def _progress(queue: Json) -> str:
     needed = queue["more_labels_needed"]
     outlook = f" A corrected pass rate takes {needed} more." if needed else ""
-    return f"{queue['labelled']:,} labelled, {queue['skipped']:,} skipped.{outlook}"
+    if 0 < needed <= queue["reuse"]["unscored"]:
+        outlook = " Score the subjects that have labels before you give more."
+    reused = f" {count:,} reused," if (count := queue["reuse"]["reused"]) else ""
+    return f"{queue['labelled']:,} labelled,{reused} {queue['skipped']:,} skipped.{outlook}"

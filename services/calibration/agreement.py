@@ -24,13 +24,14 @@ from engine.scores.conditions import among, source_of
 from engine.validation import Invalid
 from services.calibration import labels
 from services.calibration.labels import LabelView
+from services.calibration.sample import LabelReuse, sample_of
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import ResultView
 from services.evaluators import evaluators
 from services.problems import Problem
 from store.calibration import labels as label_rows
-from store.calibration import memory, verdicts
+from store.calibration import memory, order, verdicts
 from store.calibration.verdicts import LabelledChoices, Pair, Population
 from store.evaluations import evaluations
 from store.evaluations.lists import EvaluationFilter
@@ -87,6 +88,7 @@ class CorrectedView(BaseModel):
     """Draws that were skipped, or left open while a later one was labelled. They widen the interval."""
     scored_since_review: int
     """Subjects scored after the last labelled draw. The rate assumes that the judge errs alike on them."""
+    reuse: LabelReuse
 
 
 async def population_of(ctx: Context, caller: Caller, ref: VersionRef) -> Population:
@@ -174,24 +176,18 @@ async def corrected(
             "where", "A pass rate cannot be corrected among runs that were selected by its own verdicts."
         )
     async with ctx.db.read() as conn:
-        drawn = await verdicts.drawn(conn, population)
-        last = max((index for index, d in enumerate(drawn) if d.reviewer_passed is not None), default=-1)
-        scored, passes, since = await verdicts.tally(
-            conn, population, drawn[last].drawn_at if last >= 0 else None
-        )
-    answered = Confusion.from_pairs(
-        (d.reviewer_passed, d.judge_passed) for d in drawn if d.reviewer_passed is not None
+        found = await sample_of(conn, await order.shuffle_of(conn, population))
+        sample = found.sample
+        scored, passes, since = await verdicts.tally(conn, population, sample.reviewed_at)
+    figures = await asyncio.to_thread(
+        corrected_rate_with_skips, passes, scored, sample.labels, sample.unknown
     )
-    passed_over = [
-        d.judge_passed
-        for index, d in enumerate(drawn)
-        if d.reviewer_passed is None and (d.skipped or index < last)
-    ]
     return CorrectedView(
         evaluator=str(population.version),
-        figures=await asyncio.to_thread(corrected_rate_with_skips, passes, scored, answered, passed_over),
-        passed_over=len(passed_over),
-        scored_since_review=since,
+        figures=replace(figures, more_labels_needed=found.more_labels_needed),
+        passed_over=sample.passed_over,
+        scored_since_review=0 if sample.covers_all else since,
+        reuse=found.reuse,
     )
 
 

@@ -55,7 +55,7 @@ class NewLabel(ReviewAnswer):
     subject_ref: SubjectRef
 
 
-class LabelView(BaseModel):
+class BareLabel(BaseModel):
     label_id: str
     metric_name: str
     subject_kind: SubjectKind
@@ -70,6 +70,11 @@ class LabelView(BaseModel):
     chosen: Chosen
     replaced: bool
     created_at: datetime
+
+
+class LabelView(BareLabel):
+    earlier: BareLabel | None
+    """For a label from a review queue, the one that its subject had before. The reviewer did not see it."""
 
 
 class GivenLabel(LabelView):
@@ -207,7 +212,11 @@ async def why_notes_hidden(ctx: Context, caller: Caller) -> str | None:
 
 async def views(ctx: Context, caller: Caller, found: Sequence[StoredLabel]) -> list[LabelView]:
     hidden = await why_notes_hidden(ctx, caller)
-    return [_view(stored, hidden if stored.label.note else None) for stored in found]
+    async with ctx.db.read() as conn:
+        blind = [stored for stored in found if stored.label.chosen is Chosen.RANDOM]
+        before = await labels.preceding(conn, caller.project_id, blind)
+    earlier = {label_id: _view(stored, hidden) for label_id, stored in before.items()}
+    return [LabelView(**dict(_view(s, hidden)), earlier=earlier.get(s.label.label_id)) for s in found]
 
 
 async def _metrics(conn: Connection, caller: Caller) -> dict[str, Categories]:
@@ -223,10 +232,10 @@ async def _metrics(conn: Connection, caller: Caller) -> dict[str, Categories]:
     return {metric: categories_of(each) for metric, each in configs.items()}
 
 
-def _view(stored: StoredLabel, hidden: str | None) -> LabelView:
-    label = stored.label
-    values = {name: getattr(label, name) for name in LabelView.model_fields if hasattr(label, name)}
-    return LabelView(
+def _view(stored: StoredLabel, hidden: str | None) -> BareLabel:
+    label, hidden = stored.label, hidden if stored.label.note else None
+    values = {name: getattr(label, name) for name in BareLabel.model_fields if hasattr(label, name)}
+    return BareLabel(
         **values | {"note": None if hidden else label.note, "choices": label.choices or ()},
         label="classified" if label.choices is not None else "pass" if label.passed else "fail",
         note_withheld=ERASED if label.note_erased else hidden,

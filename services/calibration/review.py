@@ -6,7 +6,6 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from engine.access import Caller
-from engine.calibration.correction import MIN_LABELS
 from engine.calibration.labels import Chosen, Draw
 from engine.evaluations.evaluation import Request, current_result
 from engine.evaluations.identity import Origin
@@ -18,11 +17,13 @@ from engine.evaluators.versions import VersionRef
 from services.calibration import labels
 from services.calibration.agreement import population_of
 from services.calibration.labels import LabelView, ReviewAnswer
+from services.calibration.sample import LabelReuse, sample_of
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluatorName, ResultView
 from services.problems import Problem, not_found
-from store.calibration import draws
+from store.calibration import draws, order
+from store.database import take_lock
 from store.evaluations import evaluations
 
 MAX_OPEN_DRAWS = 50
@@ -48,6 +49,8 @@ class Queue(BaseModel):
     multiple: bool
     labelled: int
     skipped: int
+    """These two count this version's own draws."""
+    reuse: LabelReuse
     more_labels_needed: int
     """How many more labels are needed before there is a corrected pass rate."""
     items: list[DrawView]
@@ -67,15 +70,15 @@ async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -
     population = await population_of(ctx, caller, ref)
     version = population.version
     async with ctx.db.read() as conn:
-        open_draws = await draws.list_open(conn, version, count)
-        chosen = (
-            await draws.choose(conn, population, count - len(open_draws)) if len(open_draws) < count else []
-        )
+        shuffle = await order.shuffle_of(conn, population)
+        open_draws = await draws.list_open(conn, shuffle, count)
+        chosen = await draws.choose(conn, shuffle, count - len(open_draws)) if len(open_draws) < count else []
+        found = await sample_of(conn, shuffle)
         labelled, skipped = await draws.progress(conn, version)
     if chosen:
         async with ctx.db.write() as conn:
             await draws.add(conn, chosen)
-            open_draws = await draws.list_open(conn, version, count)
+            open_draws = await draws.list_open(conn, shuffle, count)
     return Queue(
         metric_name=version.metric_name,
         instructions=version.judge.instructions if version.config.uses_model else "",
@@ -84,7 +87,8 @@ async def queue(ctx: Context, caller: Caller, ref: VersionRef, count: int = 1) -
         multiple=version.config.picks_several,
         labelled=labelled,
         skipped=skipped,
-        more_labels_needed=0 if version.config.categories else max(MIN_LABELS - labelled, 0),
+        more_labels_needed=0 if version.config.categories else found.more_labels_needed,
+        reuse=found.reuse,
         items=[_view(draw) for draw in open_draws],
         only_in_experiments=version.config.only_in_experiments,
     )
@@ -97,6 +101,10 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, request: ReviewAnsw
     checked = labels.checked_answer(request, labels.categories_of([version.config]))
     label = labels.build_label(caller, version.metric_name, draw.subject, checked, Chosen.RANDOM)
     async with ctx.db.write() as conn:
+        # Two versions' queues can hold an open draw of one subject. The first answer stands for both.
+        await take_lock(conn, f"review {draw.project_id} {version.metric_name}")
+        if await draws.first_label(conn, await order.queues_of(conn, version), draw.subject):
+            raise _already_labelled()
         await labels.store(conn, caller, [label])
         if not await draws.close(conn, draw, label.label_id):
             raise _already_labelled()
@@ -141,7 +149,7 @@ def _choices(config: EvaluatorConfig) -> tuple[Choice, ...]:
 
 
 def _already_labelled() -> Problem:
-    detail = "This draw has its label already. `jurat labels add` gives the subject another."
+    detail = "This subject has its label from a review already. `jurat labels add` gives it another."
     return Problem(409, "already_labelled", detail)
 
 

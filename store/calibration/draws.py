@@ -1,44 +1,54 @@
 """Queries for a version's review queue. A *draw* is a subject picked at random for a reviewer to label."""
 
 import uuid
+from collections.abc import Sequence
 
 import sqlalchemy as sa
 
 from engine.calibration.labels import Draw
+from engine.evaluations.subjects import SubjectName
 from engine.evaluators.versions import Version
-from store.calibration.verdicts import DRAW_JOIN, Population
+from store.calibration.order import ReviewQueue, Shuffle, in_queues
 from store.database import Connection, now, upsert
-from store.evaluations.lists import OF_ITS_RUN
 from store.tables.calibration import review_draws
 from store.tables.evaluations import evaluations
-from store.tables.traces import runs
 
 _draw, _evaluation = review_draws.c, evaluations.c
 _COLUMNS = [_draw[name] for name in Draw.__dataclass_fields__]
 
 
-async def list_open(conn: Connection, version: Version, limit: int) -> list[Draw]:
-    """Returns the draws that are neither labelled nor skipped, oldest first."""
-    query = sa.select(*_COLUMNS).filter_by(**_version_key(version), label_id=None, skipped=False)
+async def list_open(conn: Connection, shuffle: Shuffle, limit: int) -> list[Draw]:
+    """Returns the draws that are neither skipped nor labelled in any queue of the metric, oldest first."""
+    twin = review_draws.alias("twin")
+    labelled = sa.exists().where(
+        in_queues(shuffle.queues, twin),
+        twin.c.subject_ref == _draw.subject_ref,
+        twin.c.subject_kind == _draw.subject_kind,
+        twin.c.label_id.is_not(None),
+    )
+    key = _version_key(shuffle.population.version)
+    query = sa.select(*_COLUMNS).filter_by(**key, label_id=None, skipped=False).where(~labelled)
     return [Draw(*row) for row in await conn.execute(query.order_by(_draw.serial).limit(limit))]
 
 
-async def choose(conn: Connection, population: Population, count: int) -> list[Draw]:
-    """Picks the next subjects to review, by evaluation id. The ids are hashes, so this is a fixed shuffle.
+async def choose(conn: Connection, shuffle: Shuffle, count: int) -> list[Draw]:
+    """Picks the next subjects to review, from the front of the metric's fixed shuffle.
 
     Unlike a fresh shuffle each time, that makes the sample catch up with subjects scored since the last draw.
     """
-    readable = sa.exists().where(OF_ITS_RUN, ~runs.c.content_erased).correlate(evaluations)
-    query = sa.select(_evaluation.subject_kind, _evaluation.subject_ref).where(
-        *population.counted,
-        ~sa.exists().where(DRAW_JOIN).correlate(evaluations),
-        _evaluation.run_id.is_(None) | readable,
-    )
-    version, at = population.version, now()
+    query = sa.select(_evaluation.subject_kind, _evaluation.subject_ref).where(*shuffle.undrawn)
+    version, at = shuffle.population.version, now()
     return [
         Draw(uuid.uuid4().hex, version.project_id, version.evaluator_id, version.version, kind, ref, at)
-        for kind, ref in await conn.execute(query.order_by(_evaluation.evaluation_id).limit(count))
+        for kind, ref in await conn.execute(query.order_by(shuffle.key).limit(count))
     ]
+
+
+async def first_label(conn: Connection, queues: Sequence[ReviewQueue], subject: SubjectName) -> str | None:
+    """Returns the id of the label that one of these queues has for a subject."""
+    query = sa.select(_draw.label_id).filter_by(subject_kind=subject.kind, subject_ref=subject.ref)
+    query = query.where(in_queues(queues), _draw.label_id.is_not(None))
+    return await conn.scalar(query.order_by(_draw.serial).limit(1))
 
 
 async def add(conn: Connection, chosen: list[Draw]) -> None:

@@ -79,6 +79,22 @@ async def current(
     return {(each.label.subject, each.label.metric_name): each.label for each in found}
 
 
+async def preceding(
+    conn: Connection, project_id: str, later: Sequence[StoredLabel]
+) -> dict[str, StoredLabel]:
+    """Returns the label that each of these took the place of, if any, by the later label's id."""
+    history: dict[tuple[SubjectName, str], list[StoredLabel]] = {}
+    for chunk in _chunks({each.label.subject_ref for each in later}):
+        for each in await _read(conn, project_id, _col.subject_ref.in_(chunk)):
+            history.setdefault((each.label.subject, each.label.metric_name), []).append(each)
+    found = {}
+    for each in later:
+        same = history.get((each.label.subject, each.label.metric_name), [])
+        if before := next((old for old in same if old.serial < each.serial), None):
+            found[each.label.label_id] = before
+    return found
+
+
 async def resolve_subjects(
     conn: Connection, project_id: str, refs: Collection[str]
 ) -> dict[str, SubjectName]:

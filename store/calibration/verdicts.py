@@ -21,11 +21,11 @@ from store.calibration.labels import is_current
 from store.database import Connection
 from store.evaluations import lists
 from store.evaluations.lists import EvaluationFilter
-from store.tables.calibration import labels, review_draws
+from store.tables.calibration import labels
 from store.tables.evaluations import evaluations
 
 _eval = evaluations.c
-_PASSED = _eval.label == Label.PASS.value
+PASSED = _eval.label == Label.PASS.value
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,8 @@ class Population:
         ]
 
     @property
-    def is_example(self) -> sa.ColumnElement[bool]:
+    def has_seen(self) -> sa.ColumnElement[bool]:
+        """The condition that the version was tuned on a subject's label. Every figure goes by this one."""
         names = [example.subject for example in self.examples]
         return sa.case(
             (_eval.run_id.is_(None), _eval.subject_ref.in_([name.ref for name in names if not name.run_id])),
@@ -60,7 +61,7 @@ class Population:
 
     @property
     def counted(self) -> list[sa.ColumnElement[bool]]:
-        return [*self.scored, ~self.is_example]
+        return [*self.scored, ~self.has_seen]
 
 
 class Pair(NamedTuple):
@@ -79,29 +80,15 @@ class LabelledChoices(NamedTuple):
     chosen: Chosen
 
 
-class DrawOutcome(NamedTuple):
-    judge_passed: bool
-    reviewer_passed: bool | None
-    skipped: bool
-    drawn_at: datetime
-
-
-def same_subject(table: sa.Table) -> sa.ColumnElement[bool]:
+def same_subject(table: sa.FromClause) -> sa.ColumnElement[bool]:
     return sa.and_(*(table.c[name] == _eval[name] for name in ("project_id", "subject_ref", "subject_kind")))
-
-
-DRAW_JOIN = sa.and_(
-    same_subject(review_draws),
-    review_draws.c.evaluator_id == _eval.evaluator_id,
-    review_draws.c.version == _eval.version,
-)
 
 
 async def pairs(conn: Connection, population: Population, chosen: Chosen | None = None) -> list[Pair]:
     """Returns each current label that has a verdict, newest first."""
     c = labels.c
     query = (
-        sa.select(c.label_id, _eval.evaluation_id, c.passed, _PASSED, c.chosen, population.is_example)
+        sa.select(c.label_id, _eval.evaluation_id, c.passed, PASSED, c.chosen, population.has_seen)
         .select_from(labels.join(evaluations, same_subject(labels)))
         .where(*_labelled(population, chosen), c.choices.is_(None))
     )
@@ -138,22 +125,9 @@ async def current_labels(conn: Connection, version: Version, chosen: Chosen | No
     return await conn.scalar(query.where(is_current(chosen))) or 0
 
 
-async def drawn(conn: Connection, population: Population) -> list[DrawOutcome]:
-    """Returns the draws in order, each with the label that answered it, even if that was later replaced."""
-    d = review_draws.c
-    query = (
-        sa.select(_PASSED, labels.c.passed, d.skipped, d.drawn_at)
-        .select_from(
-            review_draws.join(evaluations, DRAW_JOIN).outerjoin(labels, labels.c.label_id == d.label_id)
-        )
-        .where(*population.counted)
-    )
-    return [DrawOutcome(*row) for row in await conn.execute(query.order_by(d.serial))]
-
-
 async def tally(conn: Connection, population: Population, after: datetime | None) -> tuple[int, int, int]:
     """Returns how many verdicts count, how many of them pass, and how many came after a time."""
     later = _eval.finished_at > after if after else sa.true()
-    query = sa.select(sa.func.count(), sa.func.count().filter(_PASSED), sa.func.count().filter(later))
+    query = sa.select(sa.func.count(), sa.func.count().filter(PASSED), sa.func.count().filter(later))
     scored, passes, since = (await conn.execute(query.where(*population.counted))).one()
     return scored, passes, since

@@ -156,7 +156,8 @@ async def _redirect_to_next(
     if queue.items:
         return redirect(f"/review/draws/{queue.items[0].draw_id}", after=after)
     why_empty = "experiments" if queue.only_in_experiments else "unscored"
-    return redirect("/review", after=after, done="queue" if queue.labelled or queue.skipped else why_empty)
+    drawn = queue.labelled or queue.skipped or queue.reuse.reused
+    return redirect("/review", after=after, done="queue" if drawn else why_empty)
 
 
 async def _render(
