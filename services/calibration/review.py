@@ -103,7 +103,7 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, request: ReviewAnsw
     async with ctx.db.write() as conn:
         # Two versions' queues can hold an open draw of one subject. The first answer stands for both.
         await take_lock(conn, f"review {draw.project_id} {version.metric_name}")
-        if await draws.first_label(conn, await order.queues_of(conn, version), draw.subject):
+        if await draws.is_labelled(conn, await order.queues_of(conn, version), draw.subject):
             raise _already_labelled()
         await labels.store(conn, caller, [label])
         if not await draws.close(conn, draw, label.label_id):

@@ -66,8 +66,8 @@ def _notes(reuse: LabelReuse, shuffle: Shuffle) -> list[str]:
         (
             reuse.unscored,
             f"Random labels on subjects that {version} has not scored: {{:,}}. "
-            f"`jurat labels score {version}` scores them. They count once it has also scored the subjects "
-            f"that they were drawn from, as `jurat backfill {version}` does.",
+            f"`jurat labels score {version}` scores them. To stand for more than themselves, they need it to "
+            f"score the subjects that they were drawn from too, as `jurat backfill {version}` does.",
         ),
         (reuse.seen, f"Left out because {version} was tuned on them: {{:,}}. They can widen the interval."),
         (reuse.uneven, f"Left out for now: {{:,}}, because {why_uneven}"),

@@ -44,11 +44,11 @@ async def choose(conn: Connection, shuffle: Shuffle, count: int) -> list[Draw]:
     ]
 
 
-async def first_label(conn: Connection, queues: Sequence[ReviewQueue], subject: SubjectName) -> str | None:
-    """Returns the id of the label that one of these queues has for a subject."""
+async def is_labelled(conn: Connection, queues: Sequence[ReviewQueue], subject: SubjectName) -> bool:
+    """Whether one of these queues has a label for the subject."""
     query = sa.select(_draw.label_id).filter_by(subject_kind=subject.kind, subject_ref=subject.ref)
     query = query.where(in_queues(queues), _draw.label_id.is_not(None))
-    return await conn.scalar(query.order_by(_draw.serial).limit(1))
+    return await conn.scalar(query.limit(1)) is not None
 
 
 async def add(conn: Connection, chosen: list[Draw]) -> None:

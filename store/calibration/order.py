@@ -164,7 +164,10 @@ async def _overlap(
     requested = drawn & scored & (rows.origin == Origin.ON_DEMAND) & (rows.created_at > rows.drawn_at)
     query = sa.select(
         count,
-        *(count.filter(each) for each in (scored, drawn, drawn & scored, requested)),
+        count.filter(scored),
+        count.filter(drawn),
+        count.filter(drawn & scored),
+        count.filter(requested),
         sa.func.min(rows.created_at).filter(requested) > sa.func.max(rows.created_at).filter(~requested),
         count.filter(drawn & scored & rows.seen),
     )
