@@ -41,8 +41,8 @@ CASES = (
     "as many again, new",
     "all, where version 1 scored only hard ones",
     "new subjects, and the labelled old ones",
-    "the same, with disagreements as examples",
-    "the same, where reviewers skipped fails",
+    "the same subjects, with disagreements as examples",
+    "the same subjects, where reviewers skipped fails",
 )
 
 
