@@ -10,6 +10,7 @@ from activities import tick
 from activities.contracts import bulk, evaluation, worker
 from activities.evaluation import judge_turn, lifecycle, tool_calls
 from activities.retries import Implementation, Payload, Result, halting_on_errors, with_fallback
+from engine.jobs.job import JobState
 from engine.sampling.backfills import BackfillState
 from services import worker_checks
 from services.batches import worker as batch_worker
@@ -17,6 +18,7 @@ from services.context import WorkerContext
 from services.experiments import worker as experiment_worker
 from services.experiments.early_stop import EarlyStopper
 from services.experiments.lifecycle import cancel_if_running
+from services.jobs import worker as job_worker
 from services.sampling import backfill_worker, backfills
 
 Activity = Callable[..., Awaitable[Any]]
@@ -37,6 +39,8 @@ def ordinary_activities(ctx: WorkerContext) -> list[Activity]:
         _bind(ctx, bulk.cancel_experiment, cancel_if_running),
         _bind(ctx, bulk.advance_backfill, _advance_backfill, backfill_worker.fail),
         _bind(ctx, bulk.cancel_backfill, backfills.cancel_unless_ended),
+        _bind(ctx, bulk.advance_job, _advance_job, job_worker.fail),
+        _bind(ctx, bulk.cancel_job, job_worker.cancel),
         _bind(ctx, bulk.advance_batch, batch_worker.advance, batch_worker.fail),
         _bind(ctx, worker.examine_worker, worker_checks.examine_worker),
         _bind(ctx, worker.keep_ticking, tick.keep_ticking),
@@ -53,6 +57,10 @@ def model_activities(ctx: WorkerContext) -> list[Activity]:
 
 async def _advance_backfill(ctx: WorkerContext, backfill_id: str) -> BackfillState:
     return await backfill_worker.advance(ctx, backfill_id, is_stopping=activity.is_worker_shutdown)
+
+
+async def _advance_job(ctx: WorkerContext, job_id: str) -> JobState:
+    return await job_worker.advance(ctx, job_id, is_stopping=activity.is_worker_shutdown)
 
 
 def _bind(

@@ -17,6 +17,7 @@ from services.context import WorkerContext
 from services.evaluations.reconciler import reconcile
 from services.experiments.scratch import discard_scratch_datasets
 from services.experiments.worker import revive_experiments
+from services.jobs.worker import revive_jobs
 from services.monitoring.monitors import check_monitors, fold_tallies
 from services.monitoring.webhooks import deliver_webhooks
 from services.sampling.backfill_worker import revive_backfills
@@ -39,6 +40,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     sample,
     revive_backfills,
     revive_experiments,
+    revive_jobs,
     gather_batches,
     fold_tallies,
     check_monitors,

@@ -7,13 +7,14 @@ from typing import Any
 from temporalio import worker, workflow
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
-from activities.contracts.bulk import advance_backfill
+from activities.contracts.bulk import advance_backfill, advance_job
 from activities.contracts.worker import keep_ticking
 from workflows.backfill import BackfillWorkflow
 from workflows.batch import BatchWorkflow
 from workflows.checkup import CheckupWorkflow
 from workflows.evaluation import EvaluationWorkflow
 from workflows.experiment import ExperimentWorkflow
+from workflows.job import JobWorkflow
 from workflows.tick import TickWorkflow
 
 WORKFLOWS: list[type] = [
@@ -22,9 +23,10 @@ WORKFLOWS: list[type] = [
     BatchWorkflow,
     EvaluationWorkflow,
     ExperimentWorkflow,
+    JobWorkflow,
     TickWorkflow,
 ]
-_LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__)
+_LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__, advance_job.__name__)
 
 
 def sandbox() -> SandboxedWorkflowRunner:

@@ -1,4 +1,4 @@
-"""The activities of experiments, backfills and batches. Payloads enter history, so none names an item."""
+"""The activities of experiments, backfills, batches and jobs. Payloads enter history, so hold no content."""
 
 from dataclasses import dataclass
 
@@ -6,6 +6,7 @@ from temporalio import activity
 
 from engine.evaluations.identity import EvaluationInput
 from engine.experiments.experiment import ExperimentKey, ExperimentState
+from engine.jobs.job import JobState
 from engine.sampling.backfills import BackfillState
 
 
@@ -44,6 +45,17 @@ async def advance_backfill(backfill_id: str) -> BackfillState:
 
 @activity.defn
 async def cancel_backfill(backfill_id: str) -> None:
+    raise NotImplementedError
+
+
+@activity.defn
+async def advance_job(job_id: str) -> JobState:
+    """Asks the job's model and tries its draft, for a few minutes."""
+    raise NotImplementedError
+
+
+@activity.defn
+async def cancel_job(job_id: str) -> None:
     raise NotImplementedError
 
 

@@ -20,7 +20,7 @@ class Request:
     subject: SubjectName
     origin: Origin
     job_id: str | None = None
-    """The backfill or experiment that asks."""
+    """The backfill, experiment or job that asks."""
     narrowed: bool = False
     """The caller's key lacks `content:read`, so the judge is shown no content."""
     item_run_id: str | None = None

@@ -25,6 +25,8 @@ class Origin(StrEnum):
     """A draft, tried on chosen runs. It enters no list of results and no summary."""
     SIMULATION = "simulation"
     """One message of an experiment's simulated user. It enters none either."""
+    JOB = "job"
+    """A job's request to a model, or its draft tried on a subject. Only the job's report shows its result."""
 
     @property
     def is_bulk(self) -> bool:
@@ -32,7 +34,7 @@ class Origin(StrEnum):
         return self not in (Origin.ON_DEMAND, Origin.TRIAL)
 
 
-UNLISTED = (Origin.TRIAL, Origin.SIMULATION)
+UNLISTED = (Origin.TRIAL, Origin.SIMULATION, Origin.JOB)
 """The origins whose evaluations give no results."""
 
 

@@ -9,6 +9,7 @@ from pydantic import JsonValue, TypeAdapter
 
 from engine.datasets.items import Item
 from engine.experiments.turns import ItemTurn
+from engine.judge.entries import EvidenceEntry
 from engine.short_names import LongNameEnum
 from engine.text import digest
 from engine.traces.content import RunContent
@@ -105,6 +106,8 @@ class Subject:
     case: Case | None = None
     content: RunContent = field(default_factory=RunContent)
     turns: tuple[SessionTurn, ...] = ()
+    task_input: Annotated[tuple[EvidenceEntry, ...], OMIT_IF_EMPTY] = ()
+    """What a job gives its model task. Such a subject has nothing else."""
 
     @property
     def whole_run(self) -> Run | None:

@@ -29,6 +29,8 @@ class EvaluatorConfig(Strict):
     """It sets an experiment's answer against the baseline's, and is then given both."""
     plays_user: ClassVar[bool] = False
     """It is an experiment's simulator, and scores nothing."""
+    is_task: ClassVar[bool] = False
+    """It is a job's request to a model. It scores nothing, and only Jurat writes one."""
     is_slow_to_validate: ClassVar[bool] = False
     """A user's config can make validation run for ever, so it is done in a child process with limits."""
 

@@ -11,6 +11,7 @@ from engine.evaluators.code import CodeConfig
 from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.expression import ExpressionConfig
 from engine.evaluators.judge import JudgeConfig
+from engine.evaluators.model_task import ModelTaskConfig
 from engine.evaluators.output_check import OutputCheckConfig
 from engine.evaluators.pairwise import PairwiseConfig
 from engine.evaluators.simulator import SimulatorConfig
@@ -30,6 +31,7 @@ class EvaluatorKind(LongNameEnum):
     EXPRESSION = "EVALUATOR_KIND_EXPRESSION", ExpressionConfig
     CODE = "EVALUATOR_KIND_CODE", CodeConfig
     SIMULATED_USER = "EVALUATOR_KIND_SIMULATED_USER", SimulatorConfig
+    MODEL_TASK = "EVALUATOR_KIND_MODEL_TASK", ModelTaskConfig
 
     config_class: type[EvaluatorConfig]
 
@@ -41,6 +43,8 @@ class EvaluatorKind(LongNameEnum):
 
 def parse_config(kind: EvaluatorKind, written: dict[str, JsonValue] | str) -> EvaluatorConfig:
     """Validates a new config, given as an object or as JSON text. See `is_slow_to_validate`."""
+    if kind.config_class.is_task:
+        raise Invalid("kind", "This kind is for Jurat's own requests to a model. For a judge, use llm_judge.")
     try:
         fields = storable_json(
             json.loads(written, object_pairs_hook=once_each) if isinstance(written, str) else written

@@ -34,6 +34,11 @@ class EvidenceEntry:
     def as_json(self) -> dict[str, JsonValue]:
         return self.fields if self.text is None else {**self.fields, "text": self.text}
 
+    @property
+    def as_line(self) -> str:
+        head = " ".join(f"{name}={value}" for name, value in self.fields.items())
+        return f"[{head}]" if self.text is None else f"[{head}] {self.text}"
+
     def masked(self, allowed: frozenset[ContentKind]) -> "EvidenceEntry":
         """Replaces the text with a placeholder, unless every kind of content in it is allowed."""
         denied = sorted(set(self.kinds) - allowed)

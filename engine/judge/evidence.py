@@ -51,8 +51,8 @@ def gather_evidence(
 
     `narrowed` means that the caller's key may not read content, so the judge is shown none.
     """
-    if judge.plays_user:
-        return _for_simulator(subject, judge.content_kinds, policy)
+    if judge.plays_user or judge.is_task:
+        return _all_or_nothing(subject, policy)
     if lost := subject.losses(judge.reads_content):
         raise Halt(Unmeasured(lost))
     selected = select(subject, judge.evidence, detailed=judge.reads_whole_run)
@@ -84,13 +84,16 @@ def gather_evidence(
     return Evidence(subject, fitted, cut, decision, allowed, not_recorded, erased)
 
 
-def _for_simulator(subject: Subject, kinds: frozenset[ContentKind], policy: Policy) -> Evidence:
-    """It is never cut. A user who has forgotten part of the conversation would be no fair test."""
-    assert subject.case is not None
+def _all_or_nothing(subject: Subject, policy: Policy) -> Evidence:
+    """The input of a simulator or a task, which is never cut or masked.
+
+    A user who has forgotten part of the conversation would be no fair test. A job has fitted its own input.
+    """
+    entries = list(simulator_entries(subject.case) if subject.case else subject.task_input)
+    kinds = frozenset({ContentKind.MODEL_TRANSCRIPT, *(kind for entry in entries for kind in entry.kinds)})
     if refusal := policy.refusal(kinds, Boundary.JUDGE_TRANSFER):
         raise Halt(Withheld(refusal))
-    entries = list(simulator_entries(subject.case))
-    return Evidence(subject, entries, 0, PolicyDecision(tuple(kinds)), kinds, (), ())
+    return Evidence(subject, entries, 0, PolicyDecision(tuple(sorted(kinds))), kinds, (), ())
 
 
 def _missing(
@@ -155,9 +158,4 @@ def _example_entry(example: Example, allowed: frozenset[ContentKind]) -> Evidenc
     if example.note:
         fields["reviewer_note"] = example.note
     kinds = {ContentKind.MODEL_TRANSCRIPT, *(kind for entry in shown for kind in entry.kinds)}
-    return EvidenceEntry(EXAMPLES, fields, "\n".join(map(_line, shown)), tuple(sorted(kinds)))
-
-
-def _line(entry: EvidenceEntry) -> str:
-    head = " ".join(f"{name}={value}" for name, value in entry.fields.items())
-    return f"[{head}]" if entry.text is None else f"[{head}] {entry.text}"
+    return EvidenceEntry(EXAMPLES, fields, "\n".join(entry.as_line for entry in shown), tuple(sorted(kinds)))

@@ -31,6 +31,12 @@ def object_schema(**properties: JsonSchema) -> JsonSchema:
     }
 
 
+def unfenced(text: str) -> str:
+    """The inside of a text that is one code fence. Any other text comes back as it is."""
+    fenced = _FENCED.fullmatch(text := text.strip())
+    return fenced[1] if fenced else text
+
+
 class _ReportedScore(Strict):
     name: str
     score: float = Field(ge=0, le=1, strict=True)
@@ -47,9 +53,8 @@ class Verdict(Strict):
     @classmethod
     def parse(cls, text: str, judge: JudgeConfig) -> Self | None:
         """Reads a text that is one whole verdict, bare or in one code fence. Any other text gives None."""
-        fenced = _FENCED.fullmatch(text := text.strip())
         try:
-            verdict = cls.model_validate_json(fenced[1] if fenced else text)
+            verdict = cls.model_validate_json(unfenced(text))
         except ValidationError:
             return None
         return verdict if verdict.status == "cannot_judge" or verdict.fits(judge) else None

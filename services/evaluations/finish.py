@@ -19,6 +19,7 @@ from engine.evaluations.outcomes import (
 from engine.evaluations.provenance import Provenance
 from engine.evaluators.versions import Version
 from engine.judge.outcome import final_outcome
+from engine.judge.task_template import TaskReply
 from engine.judge.user_message import UserMessage
 from engine.monitoring.events import outcome_event
 from engine.sampling.flow import judge_fault
@@ -31,6 +32,7 @@ from store.evaluations import approvals, conversations, evaluations
 from store.evaluations.conversations import StoredConversation
 from store.evaluators import evaluators
 from store.experiments import simulated_turns
+from store.jobs import texts
 from store.tenancy import budgets
 
 log = structlog.get_logger(__name__)
@@ -88,8 +90,8 @@ async def close_conversation(
     subject_digest = stored.subject_digest if stored else None
     base = Provenance(version.digest, subject_digest, locked.workflow_id, batched=locked.batched)
     revision = stored.subject_revision if stored else None
-    if version.config.plays_user:
-        await simulated_turns.put_message(conn, locked, None if ending else _user_message(stored))
+    if version.config.plays_user or version.config.is_task:
+        await _keep_text(conn, locked, version, None if ending else stored)
     if stored is None or stored.conversation is None:
         await conversations.delete(conn, locked.workflow_id)
         return ExecutionResult(ending or Failed(ErrorType.INTERNAL), base, revision)
@@ -97,9 +99,17 @@ async def close_conversation(
     return ExecutionResult(*final_outcome(stored.conversation, ending, base), revision)
 
 
-def _user_message(stored: StoredConversation | None) -> str | None:
-    last = stored.conversation.actions[-1][1] if stored and stored.conversation else None
-    return last.message if isinstance(last, UserMessage) else None
+async def _keep_text(
+    conn: Connection, locked: Evaluation, version: Version, concluded: StoredConversation | None
+) -> None:
+    """Stores what a simulator or a task wrote. That is content, so it is no part of the outcome."""
+    last = concluded.conversation.actions[-1][1] if concluded and concluded.conversation else None
+    if isinstance(last, TaskReply):
+        await texts.put_reply(conn, locked.subject_ref, last.document)
+    elif version.config.plays_user:
+        await simulated_turns.put_message(
+            conn, locked, last.message if isinstance(last, UserMessage) else None
+        )
 
 
 async def _conclude(

@@ -1,6 +1,7 @@
 """Reading evaluations and results, with whatever the caller may not see left out."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -141,6 +142,8 @@ async def _result(
     hidden = why_hidden(caller, policy, seen.transferred) if seen else None
     if scored.explanation is None:
         hidden = "It was erased with the content that it derived from."
+    if evaluation.origin is Origin.JOB:  # Even the names of its choices may be a model's words.
+        hidden, scored = "It belongs to a job, whose report gives its result.", replace(scored, choices=())
     return ResultView(
         **_fields_for(ResultView, evaluation) | {"created_at": evaluation.finished_at},
         metric_name=version.metric_name,

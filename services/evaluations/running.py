@@ -64,7 +64,10 @@ class RunningEvaluation:
     async def read_subject(self, with_content: bool) -> subjects.LoadedSubject:
         ctx, project_id, name = self.ctx, self.evaluation.project_id, self.evaluation.subject
         as_session = self.version.config.reads_session
-        loaded = await subjects.read(ctx.db, ctx.reader, project_id, name, with_content, as_session)
+        if self.version.config.is_task:
+            loaded = await subjects.read_task(ctx.db, name)
+        else:
+            loaded = await subjects.read(ctx.db, ctx.reader, project_id, name, with_content, as_session)
         if loaded is None:
             raise Halt(Failed(ErrorType.SUBJECT_NOT_FOUND))
         if self.version.config.compares_answers and (case := loaded.subject.case):

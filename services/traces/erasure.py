@@ -3,6 +3,8 @@
 Any feature that stores text derived from a run's content must erase it in `_erase_derived`.
 """
 
+from dataclasses import replace
+
 import structlog
 from pydantic import BaseModel
 
@@ -10,16 +12,19 @@ from engine.access import Caller
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Cancelled, Scored, State
+from engine.jobs.job import ERASED, Job, JobState
 from engine.traces.reader import RunReader
 from services.context import Context
 from services.evaluations.cancel import request_cancel
 from services.evaluations.finish import close_conversation
+from services.jobs.jobs import end_locked
 from services.problems import not_found
 from store.calibration import labels, memory
 from store.database import Connection, Database
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
 from store.experiments import run_answers
+from store.jobs import jobs, texts
 from store.scores import outside
 from store.traces import derivation, erasure, spans
 
@@ -36,6 +41,7 @@ class Erasure(BaseModel):
     notes: int
     examples: int
     comments: int = 0
+    jobs: int = 0
 
 
 async def erase(ctx: Context, caller: Caller, run_id: str) -> Erasure:
@@ -78,6 +84,8 @@ async def _erase_derived(
     conn: Connection, project_id: str, session_keys: list[str], erased: Erasure, example_ids: set[str]
 ) -> None:
     """Erases what derives from the run, and adds to `erased` and `example_ids` as it goes."""
+    for job in await jobs.lock_derived_from(conn, project_id, erased.run_id, session_keys):
+        await _erase_job(conn, job, erased)
     about_run = await erasure.lock_evaluations(conn, project_id, erased.run_id, session_keys)
     for evaluation in about_run:
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
@@ -89,6 +97,17 @@ async def _erase_derived(
     for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
     await run_answers.erase_outputs(conn, project_id, erased.run_id)
+
+
+async def _erase_job(conn: Connection, locked: Job, erased: Erasure) -> None:
+    """Stops a job that read the run, and erases its model's input and all that came of the reply."""
+    for evaluation in await jobs.lock_evaluations(conn, locked):
+        erased.evaluations_stopped += await _stop_judge(conn, evaluation)
+        if isinstance(scored := evaluation.outcome, Scored):
+            await evaluations.update(conn, evaluation, outcome=replace(scored.without_text(), choices=()))
+    await texts.erase(conn, locked)
+    await jobs.save(conn, replace(await end_locked(conn, locked, JobState.STOPPED, ERASED), erased=True))
+    erased.jobs += 1
 
 
 async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:

@@ -36,7 +36,7 @@ class EvaluationFilter:
     run_id: str | None = None
     label: Label | None = None
     origin: Origin | None = None
-    """With none, every origin but trials and simulations."""
+    """With none, every origin but trials, simulations and jobs."""
     job_id: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -89,7 +89,7 @@ async def scores_of_runs(conn: Connection, project_id: str, run_ids: Collection[
         _col.project_id == project_id,
         _col.subject_ref.in_(run_ids),
         _col.subject_ref == _col.run_id,
-        _col.origin != Origin.TRIAL,
+        _col.origin.not_in(UNLISTED),
         ~_col.superseded,
     )
     rows = await conn.execute(query.order_by(_col.evaluator_id, _col.version, _col.serial))

@@ -18,6 +18,7 @@ from engine.traces.reader import RunReader
 from engine.traces.sessions import roll_up
 from store.database import Connection, Database, now
 from store.experiments import answers, simulated_turns
+from store.jobs import texts
 from store.tables import traces
 from store.traces import runs
 from store.traces.runs import StoredRun
@@ -64,6 +65,13 @@ async def read(
         return None
     subject = Subject(name.kind, stored.run, step, content=content)
     return LoadedSubject(subject, stored.revision, stored.settles_at, stored.run.has_root)
+
+
+async def read_task(db: Database, name: SubjectName) -> LoadedSubject | None:
+    """Reads the input of a model task, whose subject is named by its job's id."""
+    async with db.read() as conn:
+        entries = await texts.input_of(conn, name.ref)
+    return None if entries is None else LoadedSubject(Subject(name.kind, task_input=entries), None)
 
 
 async def read_run(

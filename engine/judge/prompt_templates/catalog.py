@@ -8,11 +8,13 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from engine.evaluators.judge import ResolvedJudge
+from engine.evaluators.model_task import ModelTaskConfig
 from engine.judge.entries import EvidenceEntry
 from engine.judge.evidence import Evidence
 from engine.judge.messages import JsonSchema
 from engine.judge.parts import Parts
 from engine.judge.prompt_templates import classifier_v2, pairwise_v2, simulator_v1, v1, v2
+from engine.judge.prompt_templates.tasks import TASKS
 from engine.judge.verdict import Verdict
 
 
@@ -47,6 +49,8 @@ _SIMULATOR_TEMPLATES: dict[int, PromptTemplate] = {1: simulator_v1}
 
 
 def template_of(judge: ResolvedJudge) -> PromptTemplate:
+    if isinstance(judge, ModelTaskConfig):
+        return TASKS[judge.task]
     if judge.plays_user:
         return _SIMULATOR_TEMPLATES[judge.template_version]
     return parts_template_of(judge) if judge.categories else TEMPLATES[judge.template_version]
