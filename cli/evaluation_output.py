@@ -9,6 +9,8 @@ from jurat.text import call_text
 
 def label_text(holder: Json) -> str:
     """A result's or a reviewer's label, or its choices if it has those instead."""
+    if holder.get("origin") == "job" and holder["label"] == "classified":
+        return "see its job"
     return (
         (", ".join(holder["choices"]) or "no choice")
         if holder["label"] == "classified"

@@ -19,6 +19,7 @@ from tests.support.client import COMPLETED, GROUNDED, WHOLE_RUN
 from tests.support.environment import own_variables
 from tests.support.evaluations import asleep, awaiting_approval, mid_call
 from tests.support.experiments import EXACT, Experiment, crashed, dataset, right, wrong
+from tests.support.failure_kinds import ANALYSES, analysed, failures_of
 from tests.support.sampling import BACKFILLS, ingest_many, start_backfill
 from tests.support.scripted_model import replies
 from tests.support.scripted_model.server import ScriptedModel
@@ -173,6 +174,31 @@ async def backfill_continued_as_new(client, model):
     return await closed(run, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 
 
+async def job_finished(client, model):
+    evaluator = await failures_of(client, 6)
+    return await closed(await run_of(client, (await analysed(client, evaluator))["job_id"]))
+
+
+async def job_running(client, model):
+    evaluator = await failures_of(client, 5)
+    await client.post("/evaluation/pause")
+    run = await run_of(client, (await client.post(ANALYSES, {"evaluator": evaluator}))["job_id"])
+    await started_activity(run)
+    return run
+
+
+async def job_cancelled_in_temporal(client, model):
+    run = await job_running(client, model)
+    await run.cancel()
+    return await closed(run, WorkflowExecutionStatus.CANCELED)
+
+
+async def job_continued_as_new(client, model):
+    run = await job_running(client, model)
+    await end_activity(client, run, "running")
+    return await closed(run, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
+
 async def tick_running(client, model):
     run = await run_of(client, f"{client.server.env['JURAT_TEMPORAL_TASK_QUEUE']}-tick")
     await started_activity(run)
@@ -293,6 +319,10 @@ SCENES = (
     backfill_cancelled,
     backfill_cancelled_in_temporal,
     backfill_continued_as_new,
+    job_finished,
+    job_running,
+    job_cancelled_in_temporal,
+    job_continued_as_new,
     tick_running,
     tick_continued_as_new,
     tick_cancelled,

@@ -34,6 +34,7 @@ TOPICS = {
     "sampling": ("Sampling", "sampling.md"),
     "summaries": ("Summaries", "monitors.md"),
     "monitors": ("Monitors and webhooks", "monitors.md"),
+    "kinds of failure": ("Kinds of failure", "kinds-of-failure.md"),
     "datasets": ("Datasets", "datasets.md"),
     "experiments": ("Experiments", "experiments.md"),
     "calibration": ("Calibration", "calibration.md"),

@@ -233,6 +233,7 @@ def erase(
             "EXAMPLES": "examples",
             "EXPLANATIONS": "explanations",
             "APPROVALS": "approvals",
+            "JOBS": "jobs",
             "EVALUATIONS STOPPED": "evaluations_stopped",
         }
         print_list(erased, as_json, columns, "Nothing was erased.")

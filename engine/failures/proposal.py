@@ -8,6 +8,7 @@ from typing import Self
 from pydantic import BaseModel, model_validator
 
 MAX_KINDS = 8
+MAX_EXAMPLES = 5
 MAX_NAME_CHARS = 60
 MAX_DESCRIPTION_CHARS = 400
 OTHER = "other"
@@ -33,6 +34,12 @@ class Proposal(BaseModel):
             raise ValueError("No kind has a usable name.")
         self.kinds = usable[:MAX_KINDS]
         return self
+
+    def grounded(self, shown: int) -> tuple[Kind, ...]:
+        """The kinds that cite one of the `shown` failures, each with only such examples."""
+        cited = ([n for n in kind.examples if 1 <= n <= shown][:MAX_EXAMPLES] for kind in self.kinds)
+        pairs = zip(self.kinds, cited, strict=True)
+        return tuple(kind.model_copy(update={"examples": tuple(real)}) for kind, real in pairs if real)
 
 
 def name_key(name: str) -> str:

@@ -26,14 +26,20 @@ MAX_EARLIER_RUNS = 200
 _NO_TIMES = "Its session's runs have no times to order them by, so its history is only what it holds itself."
 
 
-class FromRuns(Strict):
-    run_ids: list[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]] = Field([], max_length=MAX_RUNS)
-    filter: RunSelection | None = None
+Tags = Annotated[tuple[Annotated[Text, Field(min_length=1, max_length=200)], ...], Field(max_length=50)]
+
+
+class ItemTerms(Strict):
     expect_recorded: StrictBool = False
     """Take each run's answer and tools as what is expected. Runs that went wrong should not."""
-    tags: tuple[Annotated[Text, Field(min_length=1, max_length=200)], ...] = Field((), max_length=50)
+    tags: Tags = ()
     partial_history: StrictBool = False
     """Take a run even if some of its earlier turns cannot be recovered."""
+
+
+class FromRuns(ItemTerms):
+    run_ids: list[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]] = Field([], max_length=MAX_RUNS)
+    filter: RunSelection | None = None
 
     @model_validator(mode="after")
     def _names_runs_in_one_way(self) -> Self:
@@ -74,50 +80,69 @@ class PreviewedRuns(Taken):
     """The dataset's newest, if it exists."""
 
 
+class SelectedRuns(PreviewedRuns):
+    created: bool
+
+
 async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> AddedRuns:
     """Adds a version with the newest one's items, and an item for each run that it lacks."""
-    taken, version, created = await _take(ctx, caller, dataset_id, body, dry_run=False)
-    if version is None:
+    taken = await _take(ctx, caller, dataset_id, body, dry_run=False)
+    if taken.version is None:
         detail = f"The filter gave no item, so {dataset_id} was not created. `selection` says why."
-        raise Problem(422, "nothing_to_add", detail, selection=taken.model_dump(mode="json"))
-    return AddedRuns(version=version, created=created, **dict(taken))
+        raise Problem(
+            422,
+            "nothing_to_add",
+            detail,
+            selection=taken.model_dump(mode="json", include=set(Taken.model_fields)),
+        )
+    return AddedRuns(**dict(taken))
 
 
 async def preview(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> PreviewedRuns:
-    taken, version, _ = await _take(ctx, caller, dataset_id, body, dry_run=True)
-    return PreviewedRuns(version=version, **dict(taken))
+    return PreviewedRuns(**dict(await _take(ctx, caller, dataset_id, body, dry_run=True)))
 
 
-async def _take(
-    ctx: Context, caller: Caller, dataset_id: str, body: FromRuns, dry_run: bool
-) -> tuple[Taken, DatasetVersionView | None, bool]:
-    """A run that cannot be an item is skipped if a filter found it, and is an error if it was named."""
-    await datasets.require_readable(ctx, caller)
-    withheld = await datasets.why_calls_are_hidden(ctx, caller)
-    readable = [ContentKind.MODEL_TRANSCRIPT] if withheld else list(ContentKind)
-    options = ItemOptions(readable, body.expect_recorded, body.partial_history, body.tags)
+async def _take(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns, dry_run: bool) -> SelectedRuns:
     selected = Selected(list(dict.fromkeys(run_id.lower() for run_id in body.run_ids)))
     if body.filter:
         selected = await select(ctx, caller, body.filter)
+    return await add_selected(ctx, caller, dataset_id, selected, body, dry_run, named=not body.filter)
+
+
+async def add_selected(
+    ctx: Context,
+    caller: Caller,
+    dataset_id: str,
+    selected: Selected,
+    terms: ItemTerms,
+    dry_run: bool,
+    named: bool = False,
+) -> SelectedRuns:
+    """A run that cannot be an item is skipped, unless the caller `named` it. That is an error."""
+    await datasets.require_readable(ctx, caller)
+    withheld = await datasets.why_calls_are_hidden(ctx, caller)
+    readable = [ContentKind.MODEL_TRANSCRIPT] if withheld else list(ContentKind)
+    options = ItemOptions(readable, terms.expect_recorded, terms.partial_history, terms.tags)
     maker, made, skipped = _Maker(ctx, caller.project_id, options), list[MadeItem](), list[TakenRun]()
     wanted = [(run_id, False) for run_id in selected.run_ids]
     for run_id, whole_session in wanted + [(await maker.last_of(key), True) for key in selected.session_keys]:
         try:
             made.append(await maker.make(run_id, whole_session))
         except NotReplayable as why:
-            if not body.filter:
+            if named:
                 raise Invalid("run_ids", f"The run {run_id} {why}") from None
             skipped.append(TakenRun(run_id=run_id, change=Change.SKIPPED, notes=[f"It {why}"]))
     version, created, additions = await datasets.extend(
-        ctx, caller, dataset_id, [each.item for each in made], bool(body.filter), dry_run
+        ctx, caller, dataset_id, [each.item for each in made], not named, dry_run
     )
-    taken = Taken(
+    return SelectedRuns(
+        version=version,
+        created=created,
         runs=[_taken(*pair, withheld, dry_run) for pair in zip(made, additions, strict=True)] + skipped,
         limited=selected.limited,
         failed_by=selected.failed_by,
         tool_calls_withheld=withheld,
     )
-    return taken, version, created
 
 
 def _taken(made: MadeItem, addition: Addition, withheld: str | None, with_item: bool) -> TakenRun:

@@ -1,5 +1,6 @@
-"""Finds the production runs and sessions to make items of: those that a filter or a failure selects."""
+"""Finds the production runs and sessions that a filter or a failure selects, and draws failures at random."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,16 @@ from store.tables.traces import runs
 from store.traces.runs import RunFilter, conditions
 
 _col = evaluations.c
+
+
+@dataclass(frozen=True)
+class Drawn:
+    kind: SubjectKind
+    total: int
+    erased: int
+    """The failures that are not in `total`, since their content has been erased."""
+    sample: list[tuple[str, str]]
+    """Each one's evaluation id and subject, in random order."""
 
 
 async def newest_runs(
@@ -46,6 +57,26 @@ async def newest_version(conn: Connection, project_id: str, failed: ScoreSource)
     kinds = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
     found: int | None = await conn.scalar(_failures(project_id, failed, sa.func.max(_col.version), *kinds))
     return found
+
+
+async def draw(
+    conn: Connection, project_id: str, failed: ScoreSource, kind: SubjectKind, filters: RunFilter, limit: int
+) -> Drawn:
+    """Draws failures of one kind of subject. A session passes the filter if one of its runs does."""
+    own, its = (
+        (_col.subject_ref, runs.c.session_key)
+        if kind is SubjectKind.SESSION
+        else (_col.run_id, runs.c.run_id)
+    )
+    matching = _failures(project_id, failed, _col.evaluation_id, kind).where(
+        own.in_(sa.select(its).where(*_of_agents(project_id, filters)))
+    )
+    is_erased = sa.exists().where(runs.c.project_id == project_id, its == own, runs.c.content_erased)
+    counts = matching.with_only_columns(sa.func.count(), sa.func.count().filter(is_erased))
+    total, erased = (await conn.execute(counts)).one()
+    shuffled = matching.add_columns(_col.subject_ref).where(~is_erased).order_by(sa.func.random())
+    sample = [(id_, ref) for id_, ref in await conn.execute(shuffled.limit(limit))]
+    return Drawn(kind, total - erased, erased, sample)
 
 
 def _of_agents(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]:

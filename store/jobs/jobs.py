@@ -6,7 +6,7 @@ from dataclasses import replace
 import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.subjects import SubjectName
+from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.jobs.job import Job, JobState, JobType
 from store.database import Connection, upsert
 from store.evaluations.evaluations import COLUMNS, Condition
@@ -99,6 +99,12 @@ def own_evaluations(job: Job) -> Condition:
     """Matches the evaluations of its task and drafts. They are indexed by version, and not by job."""
     drafts = sa.select(evaluator_versions.c.evaluator_id).where(own_drafts(job))
     return (evaluations.c.project_id == job.project_id) & evaluations.c.evaluator_id.in_(drafts)
+
+
+async def tries_of(conn: Connection, job: Job) -> list[Evaluation]:
+    """The evaluations of its drafts, without that of its task."""
+    query = sa.select(*COLUMNS).where(own_evaluations(job), evaluations.c.subject_kind != SubjectKind.TURN)
+    return [Evaluation(*row) for row in await conn.execute(query)]
 
 
 async def lock_evaluations(conn: Connection, locked: Job) -> list[Evaluation]:

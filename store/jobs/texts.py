@@ -23,7 +23,10 @@ async def put_input(conn: Connection, locked: Job, entries: tuple[EvidenceEntry,
 
 
 async def input_of(conn: Connection, job_id: str) -> tuple[EvidenceEntry, ...] | None:
-    return await conn.scalar(sa.select(_col.input).where(_col.job_id == job_id))
+    found: tuple[EvidenceEntry, ...] | None = await conn.scalar(
+        sa.select(_col.input).filter_by(job_id=job_id)
+    )
+    return found
 
 
 async def put_reply(conn: Connection, job_id: str, reply: str) -> None:
@@ -31,7 +34,8 @@ async def put_reply(conn: Connection, job_id: str, reply: str) -> None:
 
 
 async def reply_of(conn: Connection, job_id: str) -> str | None:
-    return await conn.scalar(sa.select(_col.reply).where(_col.job_id == job_id))
+    found: str | None = await conn.scalar(sa.select(_col.reply).filter_by(job_id=job_id))
+    return found
 
 
 async def delete_input(conn: Connection, job_id: str) -> None:

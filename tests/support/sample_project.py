@@ -7,6 +7,7 @@ from tests.support.calibration import JUDGE, drafted, label, tried
 from tests.support.client import COMPLETED, GROUNDED, RUN
 from tests.support.console import waiting_call
 from tests.support.experiments import EXACT, Experiment, dataset, item, json_lines, right
+from tests.support.failure_kinds import analysed, failures_of
 from tests.support.sampling import set_rule, start_backfill
 from tests.support.spans import support_run
 
@@ -15,6 +16,7 @@ NAMED = "furnished"
 """Part of every name that a person chose in the project."""
 JUDGED = {"evaluator_id": f"{NAMED}-judge", "version": 1}
 FREE = {"evaluator_id": f"{NAMED}-free", "version": 1}
+FAILING = {"evaluator_id": f"{NAMED}-failing", "version": 1}
 MONITOR = {"monitor_id": f"{NAMED}-monitor", "evaluator": FREE, "window": "1h", "floor": 0.5}
 
 
@@ -59,6 +61,8 @@ async def furnish(jurat, model):
     talks = await dataset(jurat, [item(0), item(1, simulated_user={"goal": "g"})], f"{NAMED}-talks")
     user = await jurat.evaluator({}, f"{NAMED}-user", "simulated_user")
     running = await Experiment.begin(jurat, talks, exact, experiment_id=f"{NAMED}-running", simulator=user)
+    await failures_of(jurat, 5, FAILING)
+    analysis = await analysed(jurat, FAILING, count=0)
     return {
         "approval_id": (await waiting_call(jurat, model))["approval_id"],
         "backfill_id": (await start_backfill(jurat, FREE))["backfill_id"],
@@ -70,6 +74,7 @@ async def furnish(jurat, model):
         "experiment_id": running.name,
         "key": f"{NAMED}-session",
         "key_id": (await jurat.post("/keys", {"name": f"{NAMED}-key", "scopes": ["read"]}))["key_id"],
+        "kinds_job_id": analysis["job_id"],
         "label_id": given["label_id"],
         "monitor_id": (await jurat.put(f"{E}/monitors", MONITOR))["monitor_id"],
         "rule_id": (await set_rule(jurat, FREE))["rule_id"],
@@ -129,6 +134,9 @@ def _options(ids):
         f"POST {E}/evaluators/ensure": new,
         f"POST {E}/evaluators/{{evaluator_id}}/memory": {"version": 1, "subject_refs": [run_id]},
         f"POST {E}/evaluators/{{evaluator_id}}/versions": {"config": GROUNDED | {"pass_threshold": 0.5}},
+        f"POST {E}/failure-kinds": {"evaluator": FAILING, "since": "1h", "sample": 5, "dry_run": True},
+        f"POST {E}/failure-kinds/{{kinds_job_id}}/classifier": {"evaluator_id": "new-kinds"},
+        f"POST {E}/failure-kinds/{{kinds_job_id}}/dataset": {"kind": 1, "dataset_id": "kind", "tags": ["a"]},
         f"POST {E}/labels": {"metric_name": name, "subject_ref": run_id, **answer},
         f"PUT {E}/monitors": MONITOR | {"min_count": 1, "where": {"release": "1"}},
         f"POST {E}/resume": {"skip_backlog": False},

@@ -41,7 +41,7 @@ async def test_erasing_leaves_the_content_in_no_table_and_keeps_the_scores(judgi
     erased = await erase(judging, run_id.upper())
 
     counts = {"explanations": 3, "approvals": 1, "evaluations_stopped": 0, "notes": 0, "examples": 0}
-    assert erased == {"run_id": run_id, "comments": 0, **counts}
+    assert erased == {"run_id": run_id, "comments": 0, "jobs": 0, **counts}
     assert await tables_holding(judging, word) == set()
     after = await judging.items("/evaluation/results")
     assert [(r["score"], r["stale"]) for r in after] == [(r["score"], r["stale"]) for r in before]
@@ -102,7 +102,7 @@ async def test_erasing_reaches_the_session_that_a_late_root_took_the_run_out_of(
     erased = await erase(judging, sent.run_id)
 
     counts = {"explanations": 1, "approvals": 1, "evaluations_stopped": 1, "notes": 1, "examples": 1}
-    assert erased == {"run_id": sent.run_id, "comments": 0, **counts}
+    assert erased == {"run_id": sent.run_id, "comments": 0, "jobs": 0, **counts}
     assert (await judging.ended(waiting))["missing"] == ["content_erased"]
     assert (await judging.request("POST", "/evaluation/labels", json=label)).status_code == 409
     assert await tables_holding(judging, word) == set()

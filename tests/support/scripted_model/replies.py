@@ -111,6 +111,12 @@ def user_turn(message: str = "", action: str | None = None) -> Reply:
     return text(json.dumps({"action": action or ("speak" if message else "goal_met"), "message": message}))
 
 
+def proposed_kinds(*kinds: tuple[str, Iterable[int]], description: str = "A scripted kind.") -> Reply:
+    """Each kind is a name, and the numbers of its examples."""
+    listed = [{"name": name, "description": description, "examples": list(cited)} for name, cited in kinds]
+    return text(json.dumps({"kinds": listed}))
+
+
 def tool_use(*calls: tuple[str, object], usage: Usage | None = None, model: str | None = None) -> Reply:
     """Asks for tool calls, each a name and arguments. They get fresh ids every time the reply is sent."""
     content = tuple({"type": "tool_use", "name": name, "input": arguments} for name, arguments in calls)
