@@ -6,7 +6,7 @@ from tests.support.sampling import backfill_when, ingest_many, start_backfill
 from tests.support.waiting import until
 
 ANALYSES = "/evaluation/failure-kinds"
-NO_TOOLS = {"assertions": [{"field": "run.tool_calls", "op": "lte", "value": "0"}]}
+NO_TOOLS = {"assertions": [{"field": "run.tool_calls", "op": "lte", "number": 0}]}
 
 
 async def failures_of(jurat, count, evaluator=None):

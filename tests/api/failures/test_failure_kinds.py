@@ -11,8 +11,7 @@ from tests.support.failure_kinds import ANALYSES, analysed, ended, failures_of
 from tests.support.leaks import decoded_history, leaks
 from tests.support.problems import refused
 from tests.support.scripted_model import replies
-from tests.support.scripted_model.judge import failures_of as shown_in
-from tests.support.scripted_model.judge import plausible_judge
+from tests.support.scripted_model.judge import failures_shown, plausible_judge
 from tests.support.spans import support_run, turn_run
 from tests.support.tables import tables_holding
 from tests.support.waiting import until
@@ -25,7 +24,7 @@ def sorter(word):
     names = {"INVENTED": f"invents a date {word}", "RUDE": "is rude"}
 
     def script(call):
-        if failures := shown_in(call):
+        if failures := failures_shown(call):
             cited = {n: [f["number"] for f in failures if mark in f["excerpt"]] for mark, n in names.items()}
             return replies.proposed_kinds(*((name, [*numbers, 99]) for name, numbers in cited.items()))
         name = next((name for mark, name in names.items() if mark in call.first_message), None)
@@ -58,7 +57,9 @@ async def test_kinds_are_found_counted_saved_watched_and_made_a_dataset(judging,
         assert sorted(kind["examples"] + kind["subjects"]) == sorted(run.run_id for run in runs)
         assert kind["share"]["estimate"] == pytest.approx(len(kind["subjects"]) / 3)
     assert (job["coverage"], other["subjects"]) == ({"drawn": 3, "measured": 3, "missing": {}}, [])
-    assert {each["explanation"][:18] for each in shown_in(model.requests[calls])} == {"The judge's words."}
+    assert {each["explanation"][:18] for each in failures_shown(model.requests[calls])} == {
+        "The judge's words."
+    }
     after = await judging.budget()
     assert after["consumed_today"] - spent["consumed_today"] == 4
     assert after["cost_today_nanos"] - spent["cost_today_nanos"] == job["cost_nanos"]

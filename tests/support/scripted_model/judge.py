@@ -27,7 +27,7 @@ def dialogue_of(call: Call) -> list[str]:
     return [entry["text"] for entry in json.loads(found[1])["dialogue"]] if found else []
 
 
-def failures_of(call: Call) -> list[Json]:
+def failures_shown(call: Call) -> list[Json]:
     """The failures that a model is asked to find kinds in. Empty for any other call."""
     found = _INPUT.search(call.first_message) if call.system.startswith("You group the failures") else None
     return json.loads(found[1])["failures"] if found else []
@@ -50,7 +50,7 @@ def plausible_judge(call: Call) -> Reply:
     """
     if dialogue := dialogue_of(call):
         return user_turn("" if _SIMULATED in dialogue else _SIMULATED)
-    if failures := failures_of(call):
+    if failures := failures_shown(call):
         return proposed_kinds(("a scripted kind", [each["number"] for each in failures]))
     if choices := _CHOICES.search(call.system):
         return classification(json.loads(choices[1])[0]["name"])
