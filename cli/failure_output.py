@@ -27,7 +27,7 @@ def print_plan(plan: Json) -> None:
             "Paid evaluations": f"{plan['paid_evaluations']:,}",
             "Estimated cost": dollars(plan["estimated_cost_nanos"]),
             "Worst-case cost": dollars(plan["worst_case_cost_nanos"]),
-            "Today's budget": f"has room for {plan['affordable_today']:,}; the job stops there"
+            "Today's budget": f"has room for about {plan['affordable_today']:,}; the job stops there"
             if short
             else None,
         }

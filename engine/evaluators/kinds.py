@@ -1,9 +1,10 @@
 """The list of evaluator kinds, and reading a config of one. `base.py` says what a kind must provide."""
 
 import json
-from typing import Self
+from typing import Self, cast
 
-from pydantic import JsonValue, ValidationError
+from pydantic import GetCoreSchemaHandler, JsonValue, ValidationError
+from pydantic_core.core_schema import CoreSchema, EnumSchema
 
 from engine.evaluators.base import BEING_WRITTEN, EvaluatorConfig
 from engine.evaluators.classifier import ClassifierConfig
@@ -39,6 +40,14 @@ class EvaluatorKind(LongNameEnum):
         kind = str.__new__(cls, name)
         kind._value_, kind.config_class = name, config_class
         return kind
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Schemas and errors offer only the kinds that users write. `missing` loads a stored task."""
+        schema = handler(source)
+        offered = [kind for kind in cls if not kind.config_class.is_task]
+        cast(EnumSchema, handler.resolve_ref_schema(schema)).update({"members": offered, "missing": cls})
+        return schema
 
 
 def parse_config(kind: EvaluatorKind, written: dict[str, JsonValue] | str) -> EvaluatorConfig:

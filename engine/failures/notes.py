@@ -41,7 +41,7 @@ def _on_count(analysis: Analysis, counted: Mapping[str, Evaluation]) -> Iterator
         reasons = Counter(each.reason for each in counted.values() if each.reason)
         commonest = f" The commonest reason: {reasons.most_common(1)[0][0]}" if reasons else ""
         yield (
-            f"{missing:,} of the {coverage.drawn:,} failures to count were not measured. They are in no "
+            f"The classifier did not measure {missing:,} of {coverage.drawn:,}. Such failures are in no "
             f"share, and may differ from the rest.{commonest}"
         )
     picked = Counter(c for e in counted.values() if isinstance(e.outcome, Scored) for c in e.outcome.choices)

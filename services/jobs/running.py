@@ -56,9 +56,8 @@ class RunningJob:
             async with self._lock() as conn:
                 reply = await texts.reply_of(conn, job_id)
             if reply is None:
-                raise JobStopped(
-                    f"The model gave no reply. {tried.stopped or tried.evaluations[job_id].reason}"
-                )
+                why = tried.stopped or tried.evaluations[job_id].reason
+                raise JobStopped(f"The job got no answer from its model. {why}")
         return shape.model_validate_json(reply)
 
     async def try_draft(self, definition: Definition, kind: SubjectKind, refs: Sequence[str]) -> Tried:

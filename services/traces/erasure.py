@@ -101,10 +101,12 @@ async def _erase_derived(
 
 async def _erase_job(conn: Connection, locked: Job, erased: Erasure) -> None:
     """Stops a job that read the run, and erases its model's input and all that came of the reply."""
-    for evaluation in await jobs.lock_evaluations(conn, locked):
+    its_own = await jobs.lock_evaluations(conn, locked)
+    for evaluation in its_own:
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
         if isinstance(scored := evaluation.outcome, Scored):
             await evaluations.update(conn, evaluation, outcome=replace(scored.without_text(), choices=()))
+    erased.approvals += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in its_own])
     await texts.erase(conn, locked)
     await jobs.save(conn, replace(await end_locked(conn, locked, JobState.STOPPED, ERASED), erased=True))
     erased.jobs += 1

@@ -5,11 +5,12 @@ import threading
 
 import pytest
 
-from tests.support.client import GROUNDED, INTENT, SESSION
+from tests.support.client import GROUNDED, INTENT, SESSION, STEP
 from tests.support.console import Visitor
 from tests.support.failure_kinds import ANALYSES, analysed, ended, failures_of
 from tests.support.leaks import decoded_history, leaks
 from tests.support.problems import refused
+from tests.support.sampling import ingest_many
 from tests.support.scripted_model import replies
 from tests.support.scripted_model.judge import failures_shown, plausible_judge
 from tests.support.spans import support_run, turn_run
@@ -136,7 +137,7 @@ async def test_a_job_says_what_stopped_it_and_keeps_what_it_measured(judging, mo
     job = await analysed(judging, free)
     assert job["state"] == "stopped" and "budget of paid evaluations is spent" in job["reason"]
     assert job["coverage"] == {"drawn": 3, "measured": 1, "missing": {"not_started": 2}}
-    assert (job["kinds"][0]["share"]["estimate"], job["notes"][0][:10]) == (1, "2 of the 3")
+    assert job["kinds"][0]["share"]["estimate"] == 1 and "not measure 2 of 3" in job["notes"][0]
 
     await judging.set_budget()
     reply = threading.Event()
@@ -186,6 +187,19 @@ async def test_failed_sessions_have_kinds_too(judging, model):
     assert (await judging.request("DELETE", f"/runs/{run['run_id']}/content")).json()["jobs"] == 1
 
 
+async def test_failed_steps_have_kinds_too(judging):
+    no_tool = {"assertions": [{"field": "step.canonical_operation", "op": "equals", "value": "chat"}]}
+    free = await judging.evaluator(no_tool)
+    for run_id in await ingest_many(judging, 6):
+        [step] = [each for each in (await judging.get(f"/runs/{run_id}"))["steps"] if each["tool_name"]]
+        await judging.result(free, f"{run_id}/{step['span_id']}", STEP)
+    job = await analysed(judging, free)
+    assert (job["subject_kind"], job["coverage"]["measured"]) == (STEP, 1)
+    path = f"{ANALYSES}/{job['job_id']}"
+    assert len((await judging.post(f"{path}/dataset", {"kind": 1, "dataset_id": "steps"}))["runs"]) == 6
+    assert (await judging.post(f"{path}/classifier", {"evaluator_id": "kinds"}))["where"] == {}
+
+
 async def test_a_request_that_could_give_nothing_is_refused_before_any_charge(judging, model):
     async def find(evaluator, **terms):
         return await judging.request("POST", ANALYSES, json={"evaluator": evaluator, **terms})
@@ -197,6 +211,7 @@ async def test_a_request_that_could_give_nothing_is_refused_before_any_charge(ju
     internal = {"evaluator_id": "a", "kind": "model_task", "config": {"task": "failure_kinds_v1"}}
     created = await judging.request("POST", "/evaluation/evaluators", json=internal)
     refused(created, 400, "invalid_request", "Jurat's own")
+    assert "MODEL_TASK" not in json.dumps(await judging.get("/openapi.json"))
     await judging.set_policy(model_transcript={"read": "deny"})
     refused(await find(free), 403, "content_withheld", "model_transcript.read")
     assert model.requests == []

@@ -102,7 +102,7 @@ def test_an_unmeasured_failure_is_in_no_share_and_is_not_other():
     assert (rude.share.estimate, rude.share.high) == pytest.approx((0, 0.5218), abs=1e-4)
     assert other.subjects == ("r3",)
     [note] = notes_on(data, proposal, counted)
-    assert note.startswith("2 of the 7") and note.endswith("It lacks a transcript.")
+    assert "not measure 2 of 7" in note and note.endswith("It lacks a transcript.")
     assert {kind.share for kind in count_kinds(data, proposal.grounded(5), counted, False)} == {None}
 
 
