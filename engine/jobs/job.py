@@ -16,6 +16,7 @@ from engine.evaluators.versions import Definition, Version
 from engine.policy import ContentKind
 
 WORKFLOW_TYPE = "Job"
+ID_PREFIX = "job-"
 ERASED = "A run that it read has been erased, and with it all that the model wrote."
 FAILURE_REASON = "Jurat failed on this job. The worker's log says where."
 
@@ -41,6 +42,10 @@ class JobStopped(Exception):
     def __init__(self, reason: str) -> None:
         super().__init__(reason)
         self.reason = reason
+
+
+def is_draft_of_a_job(evaluator_id: str) -> bool:
+    return evaluator_id.partition(":")[2].startswith(ID_PREFIX)
 
 
 @dataclass(frozen=True)

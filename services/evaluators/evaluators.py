@@ -14,6 +14,7 @@ from engine.evaluators.defaults import define
 from engine.evaluators.judge import JudgeConfig
 from engine.evaluators.kinds import EvaluatorKind, parse_config
 from engine.evaluators.versions import Definition, Evaluator, Version
+from engine.jobs.job import is_draft_of_a_job
 from engine.text import Text, canonical_json
 from engine.validation import Invalid, Strict
 from services.context import Context
@@ -195,7 +196,7 @@ async def versions(ctx: Context, caller: Caller, evaluator_id: str, paging: Pagi
 
 async def find_version(ctx: Context, caller: Caller, evaluator_id: str, exact: int | str) -> Version:
     version = await ctx.versions.find(caller.project_id, evaluator_id, exact)
-    if version is None:
+    if version is None or is_draft_of_a_job(evaluator_id):  # A model wrote its config, so that is content.
         hint = "`jurat evaluators list` and `jurat evaluators show` name those that exist."
         raise not_found("evaluator version", f"{evaluator_id}@{exact}", hint)
     return version

@@ -17,7 +17,7 @@ from engine.evaluators.judge import DEFAULT_PROFILE
 from engine.evaluators.kinds import EvaluatorKind
 from engine.evaluators.model_task import ModelTaskConfig
 from engine.evaluators.versions import Definition, Version
-from engine.jobs.job import ERASED, WORKFLOW_TYPE, Data, Job, JobState, JobType
+from engine.jobs.job import ERASED, ID_PREFIX, WORKFLOW_TYPE, Data, Job, JobState, JobType
 from engine.judge.task_template import TaskTemplate
 from engine.sampling.flow import NO_WORKER, UNLIMITED, Blocker, Obstacle
 from engine.text import Text
@@ -67,7 +67,7 @@ def define_task(ctx: Context, version: Version, template: TaskTemplate, asked: M
 
 
 def new_job(job_type: JobType, version: Version, task: Definition, data: BaseModel) -> Job:
-    names = (f"job-{secrets.token_hex(8)}", version.project_id, version.evaluator_id, version.version)
+    names = (ID_PREFIX + secrets.token_hex(8), version.project_id, version.evaluator_id, version.version)
     return Job(*names, job_type, task, data.model_dump_json(), now())
 
 

@@ -78,6 +78,8 @@ async def test_kinds_are_found_counted_saved_watched_and_made_a_dataset(judging,
     places |= {page: await visitor.read(page) for page in pages}
     places |= {"log": judging.server.processes[0].log.read_text(), "evaluations": json.dumps(own)}
     assert leaks(word, places | {"reader": json.dumps(await reader.get(path))}) == {}
+    draft = f"/evaluation/evaluators/{own[0]['evaluator']['evaluator_id']}/versions/1"
+    refused(await reader.request("GET", draft), 404, "evaluator_version_not_found")
     await judging.set_policy(tool_arguments={"read": "deny"})
     assert "tool_arguments" in (await judging.get(path))["kinds_withheld"]
     refused(
@@ -188,8 +190,8 @@ async def test_failed_sessions_have_kinds_too(judging, model):
 
 
 async def test_failed_steps_have_kinds_too(judging):
-    no_tool = {"assertions": [{"field": "step.canonical_operation", "op": "equals", "value": "chat"}]}
-    free = await judging.evaluator(no_tool)
+    refunds = {"assertions": [{"field": "steps.tool_names", "op": "contains", "value": "refund"}]}
+    free = await judging.evaluator(refunds)
     for run_id in await ingest_many(judging, 6):
         [step] = [each for each in (await judging.get(f"/runs/{run_id}"))["steps"] if each["tool_name"]]
         await judging.result(free, f"{run_id}/{step['span_id']}", STEP)
