@@ -44,6 +44,7 @@ TASKS = {
     "Find out what went wrong": "mcp",
     "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
     "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
+    "Find what goes wrong": "failures",
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
     "Control access, spending and configuration": "policy budget keys orgs projects apply export",

@@ -1,9 +1,10 @@
 """The list of evaluator kinds, and reading a config of one. `base.py` says what a kind must provide."""
 
 import json
-from typing import Self
+from typing import Self, cast
 
-from pydantic import JsonValue, ValidationError
+from pydantic import GetCoreSchemaHandler, JsonValue, ValidationError
+from pydantic_core.core_schema import CoreSchema, EnumSchema
 
 from engine.evaluators.base import BEING_WRITTEN, EvaluatorConfig
 from engine.evaluators.classifier import ClassifierConfig
@@ -11,6 +12,7 @@ from engine.evaluators.code import CodeConfig
 from engine.evaluators.deterministic import DeterministicConfig
 from engine.evaluators.expression import ExpressionConfig
 from engine.evaluators.judge import JudgeConfig
+from engine.evaluators.model_task import ModelTaskConfig
 from engine.evaluators.output_check import OutputCheckConfig
 from engine.evaluators.pairwise import PairwiseConfig
 from engine.evaluators.simulator import SimulatorConfig
@@ -30,6 +32,7 @@ class EvaluatorKind(LongNameEnum):
     EXPRESSION = "EVALUATOR_KIND_EXPRESSION", ExpressionConfig
     CODE = "EVALUATOR_KIND_CODE", CodeConfig
     SIMULATED_USER = "EVALUATOR_KIND_SIMULATED_USER", SimulatorConfig
+    MODEL_TASK = "EVALUATOR_KIND_MODEL_TASK", ModelTaskConfig
 
     config_class: type[EvaluatorConfig]
 
@@ -38,9 +41,19 @@ class EvaluatorKind(LongNameEnum):
         kind._value_, kind.config_class = name, config_class
         return kind
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type, handler: GetCoreSchemaHandler) -> CoreSchema:
+        """Schemas and errors offer only the kinds that users write. `missing` loads a stored task."""
+        schema = handler(source)
+        offered = [kind for kind in cls if not kind.config_class.is_task]
+        cast(EnumSchema, handler.resolve_ref_schema(schema)).update({"members": offered, "missing": cls})
+        return schema
+
 
 def parse_config(kind: EvaluatorKind, written: dict[str, JsonValue] | str) -> EvaluatorConfig:
     """Validates a new config, given as an object or as JSON text. See `is_slow_to_validate`."""
+    if kind.config_class.is_task:
+        raise Invalid("kind", "This kind is for Jurat's own requests to a model. For a judge, use llm_judge.")
     try:
         fields = storable_json(
             json.loads(written, object_pairs_hook=once_each) if isinstance(written, str) else written
