@@ -31,7 +31,7 @@ async def snapshot(
     """Returns the snapshot with this digest, or with no digest the current one."""
     key, c = {"project_id": project_id, "evaluator_id": evaluator_id}, memory_snapshots.c
     query = sa.select(c.digest, c.example_ids).filter_by(**key).order_by(c.serial.desc()).limit(1)
-    row = (await conn.execute(query.where(c.digest == digest) if digest else query)).first()
+    row = (await conn.execute(query.where(c.digest == digest if digest else ~c.is_draft))).first()
     if row is None:
         return None
     members = sa.select(*_EXAMPLE).filter_by(**key).where(memory_examples.c.example_id.in_(row.example_ids))
@@ -55,15 +55,20 @@ async def lock(conn: Connection, project_id: str, evaluator_id: str) -> tuple[Ex
 
 
 async def put(
-    conn: Connection, project_id: str, evaluator_id: str, kept: Sequence[Example], new: Sequence[Example]
+    conn: Connection,
+    project_id: str,
+    evaluator_id: str,
+    kept: Sequence[Example],
+    new: Sequence[Example],
+    is_draft: bool = False,
 ) -> None:
-    """Makes these the memory's contents, in a new snapshot. Earlier snapshots keep their examples."""
+    """Stores a snapshot, which becomes the current one unless it is a draft's. Earlier ones stay."""
     key = {"project_id": project_id, "evaluator_id": evaluator_id}
     for example in new:
         values = {name: getattr(example, name) for name in Example.__dataclass_fields__}
         await conn.execute(memory_examples.insert(), {**key, **values, "run_id": example.subject.run_id})
     ids = tuple(example.example_id for example in (*kept, *new))
-    values = {"digest": snapshot_digest(ids), "example_ids": ids, "created_at": now()}
+    values = {"digest": snapshot_digest(ids), "example_ids": ids, "is_draft": is_draft, "created_at": now()}
     await conn.execute(memory_snapshots.insert(), key | values)
 
 

@@ -75,6 +75,8 @@ memory_snapshots = sa.Table(
     sa.Column("evaluator_id", sa.Text, nullable=False),
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("example_ids", JsonDocument(tuple[str, ...]), nullable=False),
+    # A version can pin a draft's snapshot, but it is never the evaluator's current one.
+    sa.Column("is_draft", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("created_at", UtcDateTime, nullable=False),
     sa.ForeignKeyConstraint(["project_id", "evaluator_id"], list(evaluators.primary_key.columns)),
     sa.Index(None, "project_id", "evaluator_id", "digest"),

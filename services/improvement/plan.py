@@ -1,0 +1,120 @@
+"""Works out what a try would draft from and test on, and refuses one that could show nothing."""
+
+from dataclasses import dataclass
+
+from engine.calibration.memory import Example
+from engine.evaluations.subjects import SubjectName
+from engine.evaluators.kinds import EvaluatorKind
+from engine.evaluators.versions import Version
+from engine.improvement.cases import MIN_DISAGREEMENTS, Judged
+from engine.improvement.parts import Parts, Unused, split
+from engine.improvement.tries import MIN_TESTED, TRIES_IN_A_ROUND, Try, more_subjects_needed
+from services.problems import Problem
+from store.calibration import memory
+from store.database import Connection
+from store.improvement import parts as part_rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    version: Version
+    parts: Parts
+    this_try: Try
+    verdicts: dict[SubjectName, bool]
+    """Whether the version's stored result passes a subject, for those that have one."""
+    kept_examples: tuple[Example, ...]
+    """The version's examples that the draft keeps: those of the working part."""
+    dropped_examples: int
+
+    @property
+    def judged(self) -> list[Judged]:
+        return [
+            Judged(each.subject, each.passed, self.verdicts[each.subject])
+            for each in self.parts.working
+            if each.subject in self.verdicts
+        ]
+
+    @property
+    def disagreements(self) -> int:
+        return sum(each.label != each.verdict for each in self.judged)
+
+
+def require_judge(version: Version) -> None:
+    config = version.config
+    if version.definition.kind is EvaluatorKind.LLM_JUDGE:
+        return
+    if config.categories:
+        why = "gives choices, not pass or fail. Edit it, and check it with `jurat evaluators try`."
+    elif config.uses_model:
+        why = "works only in experiments, so it has no verdicts on labelled runs to learn from."
+    else:
+        why = "calls no model, so it has no instructions to improve."
+    raise Problem(400, "not_a_judge", f"Only an llm_judge can be improved. {version} {why}")
+
+
+async def read(conn: Connection, version: Version, with_imported: bool) -> Plan:
+    """Plans the next try. Hold the metric's lock if the plan is to be stored."""
+    labelled = await part_rows.labelled(conn, version, with_imported)
+    placed, last = await part_rows.placed(conn, version), await part_rows.last_try(conn, version)
+    examples = await memory.pinned_by(conn, version)
+    groups = await part_rows.groups_of(conn, version.project_id, [each.subject for each in examples])
+    this_try = last.next() if last else Try()
+    parts = split(version.metric_name, labelled, placed, frozenset(groups.values()), this_try.round)
+    working = {each.subject for each in parts.working}
+    kept = tuple(each for each in examples if each.pieces and each.subject in working)
+    verdicts = await part_rows.verdicts(conn, version)
+    return Plan(version, parts, this_try, verdicts, kept, len(examples) - len(kept))
+
+
+def require_enough(plan: Plan) -> None:
+    """Raises a Problem that says how many more labels it takes, and how to give them."""
+    require_test(plan)
+    if (found := plan.disagreements) >= MIN_DISAGREEMENTS:
+        return
+    version, judged = plan.version, len(plan.judged)
+    detail = (
+        f"{version} disagrees with {found} of the {judged:,} labels that it has scored in the working part, "
+        f"and a draft is written from at least {MIN_DISAGREEMENTS} disagreements."
+    )
+    if unscored := len(plan.parts.working) - judged:
+        remedy = f"Score the other {unscored:,} with `jurat labels score {version}`."
+    else:
+        remedy = (
+            f"Label about {2 * (MIN_DISAGREEMENTS - found)} more that it gets wrong, with `jurat labels add` "
+            f"or `jurat review start {version}`."
+        )
+    raise Problem(409, "too_few_disagreements", f"{detail} {remedy}")
+
+
+def require_test(plan: Plan) -> None:
+    """Refuses if not even a draft that makes no mistake could be recommended."""
+    version, test, unused = plan.version, plan.parts.test, plan.parts.unused
+    # A subject that the version has not scored yet may turn out to be a mistake.
+    mistakes = sum(plan.verdicts.get(each.subject) != each.test_label for each in test)
+    needed = more_subjects_needed(len(test), mistakes, plan.this_try)
+    if needed == 0:
+        return
+    if needed is None:
+        detail = (
+            f"{version} gets {mistakes} of the {len(test):,} held-out labels wrong, so no draft could show a "
+            f"gain. If it errs on newer runs, label some with `jurat review start {version}`."
+        )
+        raise Problem(409, "nothing_to_gain", detail)
+    code, why = "too_few_labels", [f"{version} has {len(test):,} held-out labels to test a draft on."]
+    if len(test) >= MIN_TESTED:
+        why.append(
+            f"It gets at most {mistakes} wrong, and fixing them all would be too little to show a gain at try "
+            f"{plan.this_try.number}."
+        )
+    if worn := unused.get(Unused.WORN_OUT):
+        code = "held_out_worn_out"
+        why.append(f"{TRIES_IN_A_ROUND} tries have worn out {worn:,} others. New labels renew the test.")
+    if picked := unused.get(Unused.NOT_RANDOM):
+        why.append(
+            f"{picked:,} others were not drawn at random, so they make no fair test. For a file that was "
+            "labelled without regard to any judge's verdict, see --test-on-imported."
+        )
+    if same := unused.get(Unused.SAME_SESSION):
+        why.append(f"{same:,} others share a session or run with one of them, and count once.")
+    remedy = f"Give about {2 * needed:,} more with `jurat review start {version}`: half are held out."
+    raise Problem(409, code, " ".join([*why, remedy]), more_labels_needed=2 * needed)
