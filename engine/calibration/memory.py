@@ -3,10 +3,12 @@
 A *snapshot* is the examples that a memory held at one time. A version pins one by its digest.
 """
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from engine.calibration.labels import ReviewerLabel
 from engine.evaluations.subjects import Subject, SubjectKind, SubjectName
 from engine.evaluators.judge import JudgeConfig
 from engine.judge.entries import EvidenceEntry, fit
@@ -33,6 +35,11 @@ class Example:
     @property
     def subject(self) -> SubjectName:
         return SubjectName(self.subject_kind, self.subject_ref)
+
+
+def new_example(label: ReviewerLabel, pieces: tuple[EvidenceEntry, ...], at: datetime) -> Example:
+    name, note = label.subject, short_note(label.note)
+    return Example(uuid.uuid4().hex, name.kind, name.ref, label.label_id, label.passed, note, pieces, at)
 
 
 def snapshot_digest(example_ids: Sequence[str]) -> str:

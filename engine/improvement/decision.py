@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.calibration.agreement import Verdicts, VersionComparison, compare_versions
+from engine.evaluations.outcomes import ErrorType, Failed, Label, Outcome, Scored, Unmeasured
 from engine.improvement.tries import MIN_TESTED, Try
 from engine.statistics.intervals import Interval, Sample, Scale, bounded, lower_bound, upper_bound
+
+_ABOUT_THE_SUBJECT = (ErrorType.MODEL_REFUSAL, ErrorType.CONTEXT_WINDOW, ErrorType.INPUT_CAP)
 
 
 class NoVerdict(StrEnum):
     DECLINED = "declined"
-    """The judge said that it cannot tell, or the subject lacks what it reads. Asking again is no use."""
+    """The judge said that it cannot tell, or the subject lacks what it reads or is too long for it."""
     MISSING = "missing"
     """The evaluation failed, or the budget or the policy stopped it."""
 
@@ -53,6 +56,13 @@ class DraftComparison:
     broken: tuple[str, ...]
     new_wrong_passes: tuple[str, ...]
     """Subjects that the reviewer failed, and that the draft passes though the version did not."""
+
+
+def verdict_of(outcome: Outcome | None) -> bool | NoVerdict:
+    if isinstance(outcome, Scored):
+        return outcome.label is Label.PASS
+    is_lasting = isinstance(outcome, Failed) and outcome.error_type in _ABOUT_THE_SUBJECT
+    return NoVerdict.DECLINED if is_lasting or isinstance(outcome, Unmeasured) else NoVerdict.MISSING
 
 
 def compare(subjects: Sequence[HeldOutSubject], this_try: Try) -> DraftComparison:

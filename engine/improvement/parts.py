@@ -31,10 +31,13 @@ class Placement:
 class LabelledSubject:
     subject: SubjectName
     group: str
+    label_id: str
     passed: bool
     """Its current label."""
     test_label: bool | None
     """The label to test against. None if it may have been chosen because of a judge's verdict."""
+    is_imported: bool = False
+    """Whether `test_label` is."""
     readable: bool = True
     """False if its content is erased, or it is gone."""
 

@@ -24,6 +24,7 @@ Data = TypeVar("Data", bound=BaseModel)
 
 class JobType(StrEnum):
     FAILURE_KINDS = "failure_kinds"
+    IMPROVE = "improve"
 
 
 class JobState(StrEnum):

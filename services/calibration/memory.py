@@ -1,7 +1,6 @@
 """Reads and changes an evaluator's memory of examples. No version changes: a new one pins the result."""
 
 import asyncio
-import uuid
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from engine.access import Caller
 from engine.calibration.labels import ReviewerLabel
-from engine.calibration.memory import MAX_EXAMPLES, Example, freeze, short_note
+from engine.calibration.memory import MAX_EXAMPLES, Example, freeze, new_example
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact, Version
 from engine.validation import Invalid, Strict
@@ -120,8 +119,7 @@ async def _example(ctx: Context, caller: Caller, version: Version, label: Review
         raise Invalid(
             "subject_refs", f"{name.ref} has nothing that {version} reads, so it would show nothing."
         )
-    note = short_note(label.note)
-    return Example(uuid.uuid4().hex, name.kind, name.ref, label.label_id, label.passed, note, pieces, now())
+    return new_example(label, pieces, now())
 
 
 def _view(example: Example, hidden: str | None) -> ExampleView:

@@ -81,12 +81,16 @@ class RunningJob:
         async with self._lock() as conn:
             self.job = await jobs.save(conn, replace(self.job, data=data.model_dump_json()))
 
+    async def lock(self, conn: Connection) -> None:
+        """Locks the job in a transaction of the caller's own. Raises Interrupted if the job has ended."""
+        self.job = await jobs.lock(conn, self.job.job_id)
+        if self.job.state is not JobState.RUNNING:
+            raise Interrupted
+
     @asynccontextmanager
     async def _lock(self) -> AsyncIterator[Connection]:
         async with self.ctx.db.write() as conn:
-            self.job = await jobs.lock(conn, self.job.job_id)
-            if self.job.state is not JobState.RUNNING:
-                raise Interrupted
+            await self.lock(conn)
             yield conn
 
     async def _store_input(self, entries: tuple[EvidenceEntry, ...]) -> None:

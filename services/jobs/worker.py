@@ -5,11 +5,14 @@ from collections.abc import Awaitable, Callable
 
 from engine.jobs.job import FAILURE_REASON, WORKFLOW_TYPE, JobState, JobStopped, JobType
 from services.context import WorkerContext
+from services.improvement.steps import improve
 from services.jobs.jobs import end
 from services.jobs.running import Interrupted, RunningJob
 from store.jobs import jobs
 
-STEPS: dict[JobType, Callable[[RunningJob], Awaitable[None]]] = {}
+STEPS: dict[JobType, Callable[[RunningJob], Awaitable[None]]] = {
+    JobType.IMPROVE: improve,
+}
 """What each type of job does. It completes by returning, or raises JobStopped."""
 _ACTIVITY_SECONDS = 480
 

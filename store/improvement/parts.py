@@ -36,27 +36,29 @@ async def labelled(conn: Connection, version: Version, with_imported: bool) -> l
     c = labels.c
     of_run = (runs.c.project_id == c.project_id) & (runs.c.run_id == c.run_id)
     query = (
-        sa.select(c.subject_kind, c.subject_ref, runs.c.session_key, c.passed, c.chosen)
+        sa.select(c.subject_kind, c.subject_ref, runs.c.session_key, c.label_id, c.passed, c.chosen)
         .select_from(labels.outerjoin(runs, of_run))
         .where(c.project_id == version.project_id, c.metric_name == version.metric_name, c.choices.is_(None))
         .order_by(c.serial)
     )
-    found: dict[SubjectName, tuple[str | None, bool]] = {}
+    found: dict[SubjectName, tuple[str | None, str, bool]] = {}
     given: dict[tuple[SubjectName, Chosen], bool] = {}
-    for kind, ref, session_key, passed, chosen in await conn.execute(query):
+    for kind, ref, session_key, label_id, passed, chosen in await conn.execute(query):
         if version.config.can_answer(kind):
             name = SubjectName(kind, ref)
-            found[name], given[name, chosen] = (session_key, passed), passed
+            found[name], given[name, chosen] = (session_key, label_id, passed), passed
     erased = await erased_among(conn, version.project_id, found)
     return [
         LabelledSubject(
             name,
             group_of(name, session_key),
+            label_id,
             passed,
             given.get((name, Chosen.RANDOM), given.get((name, Chosen.IMPORTED)) if with_imported else None),
+            is_imported=(name, Chosen.RANDOM) not in given,
             readable=name not in erased,
         )
-        for name, (session_key, passed) in found.items()
+        for name, (session_key, label_id, passed) in found.items()
     ]
 
 

@@ -7,7 +7,7 @@ from engine.improvement.parts import MAX_TESTED, LabelledSubject, Unused, group_
 def labelled(number, session=None, step=None, **changes):
     ref = f"{number:032x}" + (f"/{step:016x}" if step else "")
     name = SubjectName(SubjectKind.STEP if step else SubjectKind.RUN, ref)
-    return replace(LabelledSubject(name, group_of(name, session), True, True), **changes)
+    return replace(LabelledSubject(name, group_of(name, session), "label", True, True), **changes)
 
 
 def parts_of(subjects, placed=(), seen=(), round=1):
@@ -31,7 +31,7 @@ def test_a_session_with_its_runs_and_steps_is_in_one_part_and_is_tested_once():
     for key in map(str, range(10)):
         session = SubjectName(SubjectKind.SESSION, key)
         members = [labelled(1, key), labelled(2, key, step=7), labelled(3, key)]
-        members.append(LabelledSubject(session, group_of(session, None), True, True))
+        members.append(LabelledSubject(session, group_of(session, None), "label", True, True))
         parts = parts_of(members)
         assert (parts.working, parts.test, parts.unused) in (
             (tuple(members), (), {}),
