@@ -59,14 +59,14 @@ def print_improvement(job: Json) -> None:
         _print_comparison(job["comparison"], version, job["recommended"])
     if imported := job["labels"]["imported"]:
         say(
-            f"The test has {imported:,} imported labels. If they were picked for a judge's mistakes, any change "
-            "shows a gain.",
+            f"The test has {imported:,} imported labels. If they were picked for a judge's mistakes, any "
+            "change shows a gain.",
             "yellow",
         )
     if draft and draft["quotes"] and job["file"]:
         say(
-            f"The draft's instructions quote the text or notes of: {_named(draft['quotes'])}. Any reader sees "
-            "a version's instructions, and erasure cannot reach them. Do not save them as they are.",
+            f"The draft's instructions quote the text or notes of: {_named(draft['quotes'])}. Any reader "
+            "sees a version's instructions, and erasure cannot reach them. Do not save them as they are.",
             "yellow",
         )
     if this_try and this_try["number"] == this_try["limit"]:
@@ -78,7 +78,10 @@ def print_improvement(job: Json) -> None:
 
 def _print_comparison(found: Json, version: str, recommended: bool) -> None:
     total, by_version, by_draft = found["subjects"], found["judged_by_version"], found["judged_by_draft"]
-    say(f"\nOf {total:,} held-out subjects, {version} judged {by_version:,} and the draft {by_draft:,}", "bold")
+    say(
+        f"\nOf {total:,} held-out subjects, {version} judged {by_version:,} and the draft {by_draft:,}",
+        "bold",
+    )
     if by_version < total:
         say(f"Those that {version} did not judge are left out.")
     if by_draft < total:
@@ -113,7 +116,9 @@ def _try_text(this_try: Json) -> str:
 
 def _examples_text(draft: Json) -> str:
     counts = {"new": "new", "kept": "kept", "dropped": "dropped as erased or outside the working part"}
-    return ", ".join(f"{n} {how}" for name, how in counts.items() if (n := draft[f"{name}_examples"])) or "none"
+    return (
+        ", ".join(f"{n} {how}" for name, how in counts.items() if (n := draft[f"{name}_examples"])) or "none"
+    )
 
 
 def _percent(share: float) -> str:

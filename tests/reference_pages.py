@@ -37,6 +37,7 @@ TOPICS = {
     "datasets": ("Datasets", "datasets.md"),
     "experiments": ("Experiments", "experiments.md"),
     "calibration": ("Calibration", "calibration.md"),
+    "improvements": ("Improving a judge", "improving-a-judge.md"),
     "configuration": ("Configuration", "configuration-in-git.md"),
     "policy": ("Content policy", "policy-and-budget.md"),
     "budget": ("Budget", "policy-and-budget.md"),

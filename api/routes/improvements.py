@@ -1,25 +1,29 @@
 """Routes that have a model draft a better judge, and test the draft on held-out labels."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-from api.auth import Configurer, ReaderOrConfigurer
+from fastapi import APIRouter, Depends
+
+from api.auth import Configurer, ReaderOrConfigurer, require_scopes
 from api.dependencies import AppContext, Paged
-from engine.access import Name
+from engine.access import Caller, Name, Scope
 from services.improvement import improvements
 from services.improvement.improvements import Estimate, ImprovementView, NewImprovement
 from services.paging import Page
 
 router = APIRouter(prefix="/api/v1/evaluation/improvements", tags=["improvements"])
 
+_Improver = Annotated[Caller, Depends(require_scopes(Scope.CONTENT_READ, Scope.EVALUATE, Scope.CONFIGURE))]
+
 
 @router.post("", status_code=202)
-async def start_improvement(ctx: AppContext, caller: Configurer, body: NewImprovement) -> ImprovementView:
-    """Starts a job, which saves no version. It also takes the `evaluate` and `content:read` scopes."""
+async def start_improvement(ctx: AppContext, caller: _Improver, body: NewImprovement) -> ImprovementView:
+    """Starts a job that drafts a better judge and tests it. It saves no version."""
     return await improvements.start(ctx, caller, body)
 
 
 @router.post("/estimate")
-async def estimate_improvement(ctx: AppContext, caller: Configurer, body: NewImprovement) -> Estimate:
+async def estimate_improvement(ctx: AppContext, caller: _Improver, body: NewImprovement) -> Estimate:
     """Says which labels the same request would use, and what it would cost. It calls no model."""
     return await improvements.estimate(ctx, caller, body)
 
@@ -32,8 +36,10 @@ async def list_improvements(
 
 
 @router.get("/{improvement_id}")
-async def get_improvement(ctx: AppContext, caller: ReaderOrConfigurer, improvement_id: str) -> ImprovementView:
-    """Takes the job's `job_id`. Ask again until its `state` is no longer `running`."""
+async def get_improvement(
+    ctx: AppContext, caller: ReaderOrConfigurer, improvement_id: str
+) -> ImprovementView:
+    """Returns the job with this `job_id`, with its report and its draft once it has them."""
     return await improvements.get(ctx, caller, improvement_id)
 
 

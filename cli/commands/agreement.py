@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from cli.agreement_output import RATES, interval_of, print_changes
 from cli.commands.evaluators import app
 from cli.commands.labels import note_text
 from cli.connection import connect
@@ -10,12 +11,6 @@ from cli.output import AsJson, print_fields, print_json, print_table, say
 from cli.references import VersionArgument, version_path
 from jurat.client import Json
 from jurat.references import version_ref
-
-_RATES = {
-    "accuracy": "Accuracy",
-    "true_positive_rate": "True-positive rate",
-    "true_negative_rate": "True-negative rate",
-}
 
 
 @app.command()
@@ -53,6 +48,8 @@ def agreement(
     if count := report.get("examples_left_out"):
         say(f"Left out as this version's worked examples: {count:,}.")
         say("If those were the hard cases, the labels that remain flatter this version.", "yellow")
+    if count := report.get("drafted_from_left_out"):
+        say(f"Left out because this version was drafted from them: {count:,}.")
     if count := report.get("foreign_labels"):
         say(f"Left out because this version does not have their choices: {count:,}.", "yellow")
     if count := report["unscored_labels"]:
@@ -78,11 +75,12 @@ def corrected_rate(
         print_json(report)
         return
     figures = report["figures"]
+    drawn = f"{figures['labels']:,} drawn at random"
     print_fields(
         {
-            "Corrected pass rate": _text(figures["corrected"]),
-            "Evaluator alone": f"{_text(figures['judge'])}, on {figures['scored']:,} scored",
-            "Labels alone": f"{_text(figures['labels_alone'])}, on {figures['labels']:,} drawn at random",
+            "Corrected pass rate": interval_of(figures["corrected"]),
+            "Evaluator alone": f"{interval_of(figures['judge'])}, on {figures['scored']:,} scored",
+            "Labels alone": f"{interval_of(figures['labels_alone'])}, on {drawn}",
         }
     )
     for note in report["reuse"]["notes"]:
@@ -126,7 +124,7 @@ def outcomes(
     if not report["figures"]["labels"]:
         return
     _print_confusion(report["figures"], "Outcome: good", "Outcome: bad")
-    shares = {f"Good where it {did}": _text(report[f"good_when_{did}"]) for did in ("passed", "failed")}
+    shares = {f"Good where it {did}": interval_of(report[f"good_when_{did}"]) for did in ("passed", "failed")}
     print_fields(shares)
     if report["note"]:
         say(report["note"])
@@ -157,8 +155,8 @@ def _print_confusion(figures: Json, good: str, bad: str) -> None:
     ]
     print_table(rows, {"": "", "Evaluator: pass": "pass", "Evaluator: fail": "fail"})
     say("")
-    rates = {title: _text(figures[name]) for name, title in _RATES.items()}
-    print_fields({**rates, "Cohen's kappa": _text(figures["kappa"], percent=False)})
+    rates = {title: interval_of(figures[name]) for name, title in RATES.items()}
+    print_fields({**rates, "Cohen's kappa": interval_of(figures["kappa"], percent=False)})
 
 
 def _print_choices(report: Json) -> None:
@@ -168,28 +166,22 @@ def _print_choices(report: Json) -> None:
         figures["choices"],
         {
             "CHOICE": "name",
-            "PRECISION": lambda row: _text(row["precision"]),
-            "RECALL": lambda row: _text(row["figures"]["true_positive_rate"]),
-            "KAPPA": lambda row: _text(row["figures"]["kappa"], percent=False),
+            "PRECISION": lambda row: interval_of(row["precision"]),
+            "RECALL": lambda row: interval_of(row["figures"]["true_positive_rate"]),
+            "KAPPA": lambda row: interval_of(row["figures"]["kappa"], percent=False),
         },
     )
     say("")
-    print_fields({"Same choices": _text(figures["accuracy"]), "Cohen's kappa": figures["kappa"]})
+    print_fields({"Same choices": interval_of(figures["accuracy"]), "Cohen's kappa": figures["kappa"]})
 
 
 def _print_comparison(own: str, against: str, figures: Json) -> None:
-    first, second = figures["first"], figures["second"]
+    first = figures["first"]
     say(f"\nLabels that count for both {against} and {own}: {first['labels']:,}", "bold")
     if not first["labels"]:
         say(f"`jurat labels score {against}` scores the labelled subjects with that version.")
         return
-    rows = [
-        [title, _text(first[name]), _text(second[name]), _text(figures[f"{name}_change"], signed=True)]
-        for name, title in _RATES.items()
-    ]
-    rows.append(["Cohen's kappa", _text(first["kappa"], False), _text(second["kappa"], False), ""])
-    headings = ("", f"Before: {against}", f"After: {own}", "Change")
-    print_table((dict(zip(headings, row, strict=True)) for row in rows), {name: name for name in headings})
+    print_changes(figures, against, own)
     better = {"first": against, "second": own}.get(figures["better"])
     finding = f"{better} agrees better." if better else "These labels do not show that either agrees better."
     say(f"{own} fixes {figures['fixed']:,} and breaks {figures['broken']:,}. {finding}")
@@ -209,10 +201,3 @@ def _print_disagreements(report: Json) -> None:
             "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
         },
     )
-
-
-def _text(interval: Json, percent: bool = True, signed: bool = False) -> str:
-    from engine.experiments.formatting import interval_text  # Slow to import, and `--help` does not need it.
-    from engine.statistics.intervals import Interval
-
-    return interval_text(interval and Interval(**interval), percent=percent, signed=signed)

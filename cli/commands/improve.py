@@ -12,7 +12,6 @@ from cli.output import AsJson, Limit, console, moment, print_json, print_list, s
 from cli.references import VersionArgument, version_name
 from jurat.client import Api, Json, segment
 from jurat.errors import JuratError
-from jurat.files import naming
 from jurat.references import version_ref
 
 _PATH = "/evaluation/improvements"
@@ -33,7 +32,8 @@ def improve(
     test_on_imported: Annotated[
         bool,
         typer.Option(
-            "--test-on-imported", help="The imported labels were chosen without regard to any judge's verdict."
+            "--test-on-imported",
+            help="The imported labels were chosen without regard to any judge's verdict.",
         ),
     ] = False,
     model: Annotated[str | None, typer.Option(help="The model that drafts. Default: the judge's.")] = None,
@@ -43,7 +43,7 @@ def improve(
 ) -> None:
     """Have a model draft a better judge from half of the labels, and test the draft on the other half.
 
-    It saves no version. It exits with 0 if the draft is recommended, and with 3 if the test did not favour it.
+    It saves no version. It exits with 0 if the draft is recommended, and with 3 if it is not.
     """
     if output and not output.parent.is_dir():
         raise JuratError(f"Cannot write {output}: there is no folder {output.parent}.")
@@ -104,7 +104,9 @@ def _ended(api: Api, job: Json) -> Json:
                 if job["reason"] and job["waiting_for"] != told:
                     warn(f"{job_id} is waiting. {job['reason']}")
                     told = job["waiting_for"]
-                status.update(f"Testing on {job['labels']['tested']:,} labels" if job["draft"] else "Drafting")
+                status.update(
+                    f"Testing on {job['labels']['tested']:,} labels" if job["draft"] else "Drafting"
+                )
                 time.sleep(_POLL_SECONDS)
                 job = api.get(f"{_PATH}/{job_id}")
     except KeyboardInterrupt:
@@ -114,6 +116,7 @@ def _ended(api: Api, job: Json) -> Json:
 
 
 def _report(job: Json, output: Path | None, as_json: bool) -> None:
+    from cli.experiments.reports import write_file
     from engine.files.documents import to_yaml
 
     (print_json if as_json else print_improvement)(job)
@@ -121,8 +124,7 @@ def _report(job: Json, output: Path | None, as_json: bool) -> None:
         return
     if output:
         is_json = output.suffix.lower() == ".json"
-        with naming(output):
-            output.write_text(json.dumps(file, indent=2) + "\n" if is_json else to_yaml(file), encoding="utf-8")
+        write_file(output, (json.dumps(file, indent=2) + "\n" if is_json else to_yaml(file)).encode())
     if as_json:
         return
     save = f"Read it, and save it with `jurat evaluators add-version {output or 'FILE'}`."

@@ -86,7 +86,11 @@ def model_input(
 ) -> list[EvidenceEntry]:
     """Returns the rubric, and as many of the first cases as fit beside it. That may be none."""
     criteria: JsonValue = [each.model_dump(mode="json", exclude_none=True) for each in judge.criteria]
-    rubric = {"instructions": judge.instructions, "criteria": criteria, "pass_threshold": judge.pass_threshold}
+    rubric = {
+        "instructions": judge.instructions,
+        "criteria": criteria,
+        "pass_threshold": judge.pass_threshold,
+    }
     entries = [EvidenceEntry("rubric", rubric), *(case.entry(allowed) for case in cases)]
     while len(entries) > 1 and len(as_text(entries).encode()) > max_bytes:
         entries.pop()

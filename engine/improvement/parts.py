@@ -81,7 +81,7 @@ def split(
     seen_groups: frozenset[str],
     round: int,
 ) -> Parts:
-    """`labelled` is oldest first. `seen_groups` are those of the examples that the version shows its judge."""
+    """`labelled` is oldest first. `seen_groups` are those of the version's examples."""
     stored = {each.subject: each for each in placed}
     # A subject whose group has changed stands for its part in both groups.
     placed = [*placed, *(replace(stored[e.subject], group=e.group) for e in labelled if e.subject in stored)]

@@ -35,6 +35,7 @@ from store.calibration import memory, order, verdicts
 from store.calibration.verdicts import LabelledChoices, Pair, Population
 from store.evaluations import evaluations
 from store.evaluations.lists import EvaluationFilter
+from store.improvement import drafted_from
 
 MAX_DISAGREEMENTS = 100
 
@@ -59,6 +60,8 @@ class AgreementView(BaseModel):
     chosen: dict[Chosen, int]
     """How the subjects in the figures were chosen."""
     examples_left_out: int
+    drafted_from_left_out: int
+    """Labels of the working part that `jurat evaluators improve` drafted this version from."""
     unscored_labels: int
     """Labels of subjects that this version has not scored."""
     disagreements: list[Disagreement]
@@ -97,7 +100,8 @@ async def population_of(ctx: Context, caller: Caller, ref: VersionRef) -> Popula
         detail = f"{version} takes a measurement, so it has no pass or fail to compare with a label."
         raise Problem(400, "not_pass_or_fail", detail)
     async with ctx.db.read() as conn:
-        return Population(version, await memory.pinned_by(conn, version))
+        examples = await memory.pinned_by(conn, version)
+        return Population(version, examples, drafted_from=await drafted_from.of(conn, version))
 
 
 async def verdicts_of(ctx: Context, caller: Caller, ref: VersionRef) -> Population:
@@ -150,7 +154,8 @@ async def report(
     async with ctx.db.read() as conn:
         paired = await verdicts.pairs(conn, population, chosen)
         total = await verdicts.current_labels(conn, version, chosen)
-    counted = [pair for pair in paired if not pair.is_example]
+    counted = [pair for pair in paired if pair.counts]
+    drafted = sum(pair.is_drafted_from for pair in paired)
     confusion = Confusion.from_pairs((pair.reviewer_passed, pair.judge_passed) for pair in counted)
     wrong = [pair for pair in counted if pair.reviewer_passed != pair.judge_passed]
     return AgreementView(
@@ -158,7 +163,8 @@ async def report(
         metric_name=version.metric_name,
         figures=await asyncio.to_thread(agreement, confusion),
         chosen=Counter(pair.chosen for pair in counted),
-        examples_left_out=len(paired) - len(counted),
+        examples_left_out=len(paired) - len(counted) - drafted,
+        drafted_from_left_out=drafted,
         unscored_labels=max(total - len(paired), 0),
         disagreements=await _disagreements(ctx, caller, wrong[:MAX_DISAGREEMENTS]),
         comparison=await _compare(ctx, caller, population, counted, against, chosen) if against else None,
@@ -204,9 +210,7 @@ async def _compare(
         metrics = f"{other.version} scores {other.version.metric_name}, not {population.version.metric_name}"
         raise Invalid("against", f"{metrics}, so they share no label.")
     async with ctx.db.read() as conn:
-        theirs = {
-            p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other, chosen) if not p.is_example
-        }
+        theirs = {p.label_id: p.judge_passed for p in await verdicts.pairs(conn, other, chosen) if p.counts}
     shared = [
         Verdicts(p.reviewer_passed, theirs[p.label_id], p.judge_passed)
         for p in counted

@@ -26,7 +26,9 @@ async def read(ctx: Context, version: Version, chosen: Sequence[Judged]) -> list
     judge, cases = version.judge, []
     for number, each in enumerate(chosen, 1):
         label, result = label_of.get(each.label_id), result_of.get(each.evaluation_id)
-        loaded = await subjects.read(ctx.db, ctx.reader, version.project_id, each.subject, judge.reads_content)
+        loaded = await subjects.read(
+            ctx.db, ctx.reader, version.project_id, each.subject, judge.reads_content
+        )
         pieces = await asyncio.to_thread(freeze, loaded.subject, judge) if loaded else ()
         if label and pieces and result and isinstance(result.outcome, Scored):
             decision = result.provenance and result.provenance.policy
@@ -36,7 +38,9 @@ async def read(ctx: Context, version: Version, chosen: Sequence[Judged]) -> list
     return cases
 
 
-async def input_for(ctx: Context, version: Version, task: Version, cases: Sequence[Case]) -> list[EvidenceEntry]:
+async def input_for(
+    ctx: Context, version: Version, task: Version, cases: Sequence[Case]
+) -> list[EvidenceEntry]:
     """Leaves out content that may not be read, too, since nobody could read a draft made from it."""
     async with ctx.db.read() as conn:
         policy = await policies.get(conn, version.project_id)

@@ -7,8 +7,7 @@ from pydantic import BaseModel
 
 from engine.budget import limit_reached
 from engine.calibration.memory import EXAMPLE_CHARS, NOTE_CHARS
-from engine.evaluations.outcomes import BudgetLimit, OverBudget
-from engine.evaluations.reasons import reason_for
+from engine.evaluations.outcomes import BudgetLimit
 from engine.evaluators.versions import Version
 from engine.improvement.reply import MAX_NEW_EXAMPLES
 from engine.judge.context_window import estimate_tokens
@@ -54,8 +53,11 @@ async def estimate(ctx: Context, planned: Plan, drafter: Version, entries: Seque
     limit = limit_reached(status.budget, status.spending, judged + 1, likely + status.reservation_nanos)
     shortfall = None
     if limit and limit is not BudgetLimit.RESERVED:
+        flag = "--dollars" if limit is BudgetLimit.MONEY else "--evaluations"
         shortfall = (
             f"This takes {judged + 1:,} paid evaluations and about {dollars(likely)}, which today's budget "
-            f"does not leave. {reason_for(OverBudget(limit))}"
+            f"does not leave. Raise it with `jurat budget set {flag} N`."
         )
-    return Cost(paid_evaluations=judged + 1, likely_nanos=min(likely, most), most_nanos=most, shortfall=shortfall)
+    return Cost(
+        paid_evaluations=judged + 1, likely_nanos=min(likely, most), most_nanos=most, shortfall=shortfall
+    )

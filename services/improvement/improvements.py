@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from pydantic import BaseModel, JsonValue, StrictBool
 
-from engine.access import Caller, Scope
+from engine.access import Caller
 from engine.evaluators.judge import Selector
 from engine.evaluators.versions import Version, VersionRef
 from engine.improvement.cases import MIN_DISAGREEMENTS, choose
@@ -24,7 +24,7 @@ from services.improvement.cost import Cost
 from services.jobs import jobs
 from services.jobs.jobs import JobView, ModelChoice
 from services.paging import Page, Paging, Serial
-from services.problems import Problem, require
+from services.problems import Problem
 from services.tenancy import policy
 from store.jobs import jobs as job_rows
 
@@ -98,7 +98,9 @@ async def cancel(ctx: Context, caller: Caller, job_id: str) -> ImprovementView:
     return await _view(ctx, caller, await jobs.cancel(ctx, await _find(ctx, caller, job_id)))
 
 
-async def page(ctx: Context, caller: Caller, evaluator_id: str | None, paging: Paging) -> Page[ImprovementView]:
+async def page(
+    ctx: Context, caller: Caller, evaluator_id: str | None, paging: Paging
+) -> Page[ImprovementView]:
     async with ctx.db.read() as conn:
         found = await job_rows.newest(
             conn, caller.project_id, JobType.IMPROVE, evaluator_id, paging.after(Serial), paging.fetch
@@ -109,8 +111,9 @@ async def page(ctx: Context, caller: Caller, evaluator_id: str | None, paging: P
 
 async def _prepare(ctx: Context, caller: Caller, asked: NewImprovement) -> tuple[Estimate, Version, Job]:
     """Refuses all that can be refused without spending. The job that it returns is not stored."""
-    require(caller, Scope.CONFIGURE, Scope.EVALUATE, Scope.CONTENT_READ)
-    version = await evaluators.find_version(ctx, caller, asked.evaluator.evaluator_id, asked.evaluator.version)
+    version = await evaluators.find_version(
+        ctx, caller, asked.evaluator.evaluator_id, asked.evaluator.version
+    )
     plan.require_judge(version)
     task = jobs.define_task(ctx, version, TEMPLATE, asked)
     await _require_policy(ctx, caller, version)
@@ -146,7 +149,9 @@ def _data(planned: plan.Plan, asked: NewImprovement) -> Improvement:
 
 
 async def _find(ctx: Context, caller: Caller, job_id: str) -> Job:
-    return await jobs.find(ctx, caller, JobType.IMPROVE, job_id, "`jurat evaluators improvements` lists them.")
+    return await jobs.find(
+        ctx, caller, JobType.IMPROVE, job_id, "`jurat evaluators improvements` lists them."
+    )
 
 
 async def _view(ctx: Context, caller: Caller, job: Job) -> ImprovementView:

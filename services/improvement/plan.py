@@ -48,7 +48,9 @@ class Plan:
     @cached_property
     def questions(self) -> tuple[Question, ...]:
         verdicts = {name: _passed(result) for name, result in self.results.items()}
-        return tuple(Question(e.subject, bool(e.test_label), verdicts.get(e.subject)) for e in self.parts.test)
+        return tuple(
+            Question(e.subject, bool(e.test_label), verdicts.get(e.subject)) for e in self.parts.test
+        )
 
     @property
     def counts(self) -> LabelCounts:
@@ -85,7 +87,9 @@ async def read(conn: Connection, version: Version, with_imported: bool) -> Plan:
     working = {each.subject for each in parts.working}
     kept = tuple(each for each in examples if each.pieces and each.subject in working)
     names = [each.subject for each in (*parts.working[-_MAX_SEARCHED:], *parts.test)]
-    return Plan(version, parts, this_try, await _results(conn, version, names), kept, len(examples) - len(kept))
+    return Plan(
+        version, parts, this_try, await _results(conn, version, names), kept, len(examples) - len(kept)
+    )
 
 
 async def store(conn: Connection, version: Version, with_imported: bool) -> Plan:
@@ -133,19 +137,19 @@ def require_test(plan: Plan) -> None:
     code, why = "too_few_labels", [f"{version} has {len(test):,} held-out labels to test a draft on."]
     if len(test) >= MIN_TESTED:
         why.append(
-            f"It gets at most {mistakes} wrong, and fixing them all would be too little to show a gain at try "
-            f"{plan.this_try.number}."
+            f"It gets at most {mistakes} wrong, and fixing them all would be too little to show a gain at "
+            f"try {plan.this_try.number}."
         )
     if worn := unused.get(Unused.WORN_OUT):
         code = "held_out_worn_out"
         why.append(f"{TRIES_IN_A_ROUND} tries have worn out {worn:,} others. New labels renew the test.")
     if picked := unused.get(Unused.NOT_RANDOM):
         why.append(
-            f"{picked:,} others were not drawn at random, so they make no fair test. For a file that was "
+            f"Held out, but no fair test as they were not drawn at random: {picked:,}. For a file that was "
             "labelled without regard to any judge's verdict, see --test-on-imported."
         )
     if same := unused.get(Unused.SAME_SESSION):
-        why.append(f"{same:,} others share a session or run with one of them, and count once.")
+        why.append(f"Labels in one session or run count once, which leaves out {same:,}.")
     remedy = f"Give about {2 * needed:,} more with `jurat review start {version}`: half are held out."
     raise Problem(409, code, " ".join([*why, remedy]), more_labels_needed=2 * needed)
 
@@ -166,7 +170,9 @@ async def _results(
 
 def _saw_what_is(allowed: frozenset[ContentKind], result: Evaluation) -> bool:
     decision = result.provenance and result.provenance.policy
-    return not decision or (allowed.issuperset(decision.transferred) and allowed.isdisjoint(decision.placeholders))
+    return not decision or (
+        allowed.issuperset(decision.transferred) and allowed.isdisjoint(decision.placeholders)
+    )
 
 
 def _passed(result: Evaluation) -> bool:

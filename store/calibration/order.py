@@ -138,8 +138,8 @@ async def count_labels(conn: Connection, shuffle: Shuffle) -> tuple[int, int, in
         return sa.exists().where(same_subject(labelled), *conditions).correlate(labelled)
 
     query = sa.select(
-        sa.func.count().filter(~scored(*replace(population, filters=EvaluationFilter()).scored)),
-        sa.func.count().filter(scored(*population.scored, population.has_seen)),
+        sa.func.count().filter(~scored(*replace(population, filters=EvaluationFilter()).results)),
+        sa.func.count().filter(scored(*population.results) & ~scored(*population.counted)),
         sa.func.count().filter(scored(*population.counted)),
     )
     unscored, seen, counted = (await conn.execute(query.select_from(labelled))).one()

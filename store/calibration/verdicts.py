@@ -1,7 +1,7 @@
 """Queries that pair a version's verdicts with reviewers' labels.
 
 The verdicts that *count* are the current, full results on runs, steps and sessions, except on a subject
-that shares a run with one of the version's examples.
+that shares a run with one of the version's examples, or with a random label that it was drafted from.
 """
 
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from store.calibration.labels import is_current
 from store.database import Connection
 from store.evaluations import lists
 from store.evaluations.lists import EvaluationFilter
+from store.improvement.drafted_from import DraftedFrom
 from store.tables.calibration import labels
 from store.tables.evaluations import evaluations
 
@@ -35,10 +36,19 @@ class Population:
     version: Version
     examples: Sequence[Example]
     filters: EvaluationFilter = field(default_factory=EvaluationFilter)
+    drafted_from: DraftedFrom | None = None
 
     @property
     def scored(self) -> list[sa.ColumnElement[bool]]:
-        """The conditions for current, full results, including those on the version's own examples."""
+        """The results that a random sample may be drawn from, including those on the version's examples.
+
+        A draft's hand-picked subjects stay, since a later draw of one is as random as any other.
+        """
+        return [*self.results, ~self.drafted_from.random_label] if self.drafted_from else self.results
+
+    @property
+    def results(self) -> list[sa.ColumnElement[bool]]:
+        """The conditions for current, full results."""
         version = self.version
         own = replace(
             self.filters, state=State.SCORED, evaluator_id=version.evaluator_id, version=version.version
@@ -52,7 +62,7 @@ class Population:
 
     @property
     def has_seen(self) -> sa.ColumnElement[bool]:
-        """The condition that the version was tuned on a subject's label. Every figure goes by this one."""
+        """The condition that a subject is one of the version's examples, or shares a run with one."""
         names = [example.subject for example in self.examples]
         return sa.case(
             (_eval.run_id.is_(None), _eval.subject_ref.in_([name.ref for name in names if not name.run_id])),
@@ -71,6 +81,11 @@ class Pair(NamedTuple):
     judge_passed: bool
     chosen: Chosen
     is_example: bool
+    is_drafted_from: bool
+
+    @property
+    def counts(self) -> bool:
+        return not (self.is_example or self.is_drafted_from)
 
 
 class LabelledChoices(NamedTuple):
@@ -86,9 +101,10 @@ def same_subject(table: sa.FromClause) -> sa.ColumnElement[bool]:
 
 async def pairs(conn: Connection, population: Population, chosen: Chosen | None = None) -> list[Pair]:
     """Returns each current label that has a verdict, newest first."""
-    c = labels.c
+    c, drafted = labels.c, population.drafted_from
     query = (
         sa.select(c.label_id, _eval.evaluation_id, c.passed, PASSED, c.chosen, population.has_seen)
+        .add_columns(drafted.any_label if drafted else sa.false())
         .select_from(labels.join(evaluations, same_subject(labels)))
         .where(*_labelled(population, chosen), c.choices.is_(None))
     )
@@ -116,7 +132,7 @@ async def choice_pairs(
 
 
 def _labelled(population: Population, chosen: Chosen | None) -> list[sa.ColumnElement[bool]]:
-    return [labels.c.metric_name == population.version.metric_name, is_current(chosen), *population.scored]
+    return [labels.c.metric_name == population.version.metric_name, is_current(chosen), *population.results]
 
 
 async def current_labels(conn: Connection, version: Version, chosen: Chosen | None) -> int:

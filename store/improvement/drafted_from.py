@@ -4,55 +4,93 @@ That is the whole working part, and not only the subjects that the model was sho
 judge's mistakes, so leaving out only them would leave the easy ones, and flatter the version.
 """
 
+from dataclasses import dataclass
+from datetime import datetime
+
 import sqlalchemy as sa
 
+from engine.calibration.labels import Chosen
 from engine.evaluators.versions import Version
 from engine.text import digest
-from store.database import Connection
+from store.database import Connection, now
 from store.improvement.parts import metric_key
+from store.tables.calibration import labels
 from store.tables.evaluations import evaluations
 from store.tables.improvement import drafted_from, label_parts
 
 _draft, _part, _eval = drafted_from.c, label_parts.c, evaluations.c
+_label = labels.alias("drawn")
+
+
+@dataclass(frozen=True)
+class DraftedFrom:
+    """Conditions on a version's evaluations, for the working part as it was when its draft was written."""
+
+    version: Version
+    last_part: int
+    drafted_at: datetime
+
+    @property
+    def any_label(self) -> sa.ColumnElement[bool]:
+        """The subject was in the working part, or shares a run with one that was."""
+        return _shares_a_run(self._working)
+
+    @property
+    def random_label(self) -> sa.ColumnElement[bool]:
+        """The same, for the subjects that had a random label. A hash picked them, so the rest stay random."""
+        names = ("project_id", "metric_name", "subject_kind", "subject_ref")
+        drawn = sa.exists().where(
+            *(_label.c[name] == _part[name] for name in names),
+            _label.c.chosen == Chosen.RANDOM,
+            _label.c.created_at <= self.drafted_at,
+        )
+        return _shares_a_run(self._working.where(drawn))
+
+    @property
+    def _working(self) -> sa.Select[tuple[str | None]]:
+        working = sa.select(_part.run_id).filter_by(**metric_key(self.version), held_out=False)
+        return working.where(_part.serial <= self.last_part)
 
 
 async def add(conn: Connection, job_id: str, version: Version, draft: Version) -> None:
     """Records that a draft of this version was written from the working part as it is now."""
     key, old, new = metric_key(version), version.judge, draft.judge
+    is_rewritten = new.instructions and _fingerprint(draft) != _fingerprint(version)
     values = {
         "job_id": job_id,
         "digest": draft.digest,
         # What the draft kept from the version says nothing of where another version came from.
-        "instructions_digest": _fingerprint(draft) if _fingerprint(draft) != _fingerprint(version) else None,
+        "instructions_digest": _fingerprint(draft) if is_rewritten else None,
         "memory": new.memory if new.memory != old.memory else None,
         "last_part": await conn.scalar(sa.select(sa.func.max(_part.serial)).filter_by(**key)),
+        "created_at": now(),
     }
     await conn.execute(drafted_from.insert(), key | values)
 
 
-async def last_part(conn: Connection, version: Version) -> int | None:
-    """Returns the `last_part` of the newest draft that this version was made from, if any.
+async def of(conn: Connection, version: Version) -> DraftedFrom | None:
+    """Returns what the version was drafted from, or None if it was made from no draft.
 
-    A version that was edited is still known by a draft's instructions, or by its examples.
+    A version that was edited is still known by a draft's instructions, or by its examples. The working part
+    only grows, so the newest draft covers those that it derives from.
     """
     if not version.config.uses_model:
         return None
     same = [_draft.digest == version.digest, _draft.instructions_digest == _fingerprint(version)]
     if version.judge.memory:
         same.append(_draft.memory == version.judge.memory)
-    query = sa.select(sa.func.max(_draft.last_part)).filter_by(**metric_key(version))
-    found: int | None = await conn.scalar(query.where(sa.or_(*same)))
-    return found
+    query = sa.select(_draft.last_part, _draft.created_at).filter_by(**metric_key(version))
+    # A version that was there first owes nothing to a later draft that came out the same.
+    query = query.where(sa.or_(*same), _draft.created_at <= version.created_at)
+    row = (await conn.execute(query.order_by(_draft.created_at.desc()).limit(1))).first()
+    return DraftedFrom(version, *row) if row else None
 
 
-def is_in_working_part(version: Version, last: int) -> sa.ColumnElement[bool]:
-    """The condition that an evaluation's subject is in the working part up to `last`, or shares a run."""
-    working = sa.select(_part.run_id).filter_by(**metric_key(version), held_out=False)
-    working = working.where(_part.serial <= last)
-    sessions = working.with_only_columns(_part.subject_ref).where(_part.run_id.is_(None))
+def _shares_a_run(run_ids: sa.Select[tuple[str | None]]) -> sa.ColumnElement[bool]:
+    sessions = run_ids.with_only_columns(_part.subject_ref).where(_part.run_id.is_(None))
     return sa.case(
         (_eval.run_id.is_(None), _eval.subject_ref.in_(sessions)),
-        else_=_eval.run_id.in_(working.where(_part.run_id.is_not(None))),
+        else_=_eval.run_id.in_(run_ids.where(_part.run_id.is_not(None))),
     )
 
 

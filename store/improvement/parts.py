@@ -62,11 +62,13 @@ async def labelled(conn: Connection, version: Version, with_imported: bool) -> l
     ]
 
 
-async def groups_of(conn: Connection, project_id: str, names: Collection[SubjectName]) -> dict[SubjectName, str]:
+async def groups_of(
+    conn: Connection, project_id: str, names: Collection[SubjectName]
+) -> dict[SubjectName, str]:
     query = sa.select(runs.c.run_id, runs.c.session_key).where(
         runs.c.project_id == project_id, runs.c.run_id.in_([name.run_id for name in names if name.run_id])
     )
-    sessions = {run_id: key for run_id, key in await conn.execute(query)}
+    sessions = {row.run_id: row.session_key for row in await conn.execute(query)}
     return {name: group_of(name, sessions.get(name.run_id)) for name in names}
 
 

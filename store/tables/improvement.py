@@ -46,5 +46,6 @@ drafted_from = sa.Table(
     sa.Column("instructions_digest", sa.Text),
     sa.Column("memory", sa.Text),
     sa.Column("last_part", sa.BigInteger, nullable=False),
+    sa.Column("created_at", UtcDateTime, nullable=False),
     sa.Index(None, "project_id", "metric_name"),
 )

@@ -7,6 +7,7 @@ from tests.support.calibration import JUDGE, drafted, label, tried
 from tests.support.client import COMPLETED, GROUNDED, RUN
 from tests.support.console import waiting_call
 from tests.support.experiments import EXACT, Experiment, dataset, item, json_lines, right
+from tests.support.improvement import ended_improvement
 from tests.support.sampling import set_rule, start_backfill
 from tests.support.spans import support_run
 
@@ -68,6 +69,7 @@ async def furnish(jurat, model):
         "evaluator_id": JUDGED["evaluator_id"],
         "example_id": example["example_id"],
         "experiment_id": running.name,
+        "improvement_id": await ended_improvement(jurat, JUDGED),
         "key": f"{NAMED}-session",
         "key_id": (await jurat.post("/keys", {"name": f"{NAMED}-key", "scopes": ["read"]}))["key_id"],
         "label_id": given["label_id"],
@@ -129,6 +131,8 @@ def _options(ids):
         f"POST {E}/evaluators/ensure": new,
         f"POST {E}/evaluators/{{evaluator_id}}/memory": {"version": 1, "subject_refs": [run_id]},
         f"POST {E}/evaluators/{{evaluator_id}}/versions": {"config": GROUNDED | {"pass_threshold": 0.5}},
+        f"POST {E}/improvements": {"evaluator": JUDGED, "test_on_imported": True},
+        f"POST {E}/improvements/estimate": {"evaluator": JUDGED, "test_on_imported": True},
         f"POST {E}/labels": {"metric_name": name, "subject_ref": run_id, **answer},
         f"PUT {E}/monitors": MONITOR | {"min_count": 1, "where": {"release": "1"}},
         f"POST {E}/resume": {"skip_backlog": False},

@@ -29,7 +29,7 @@ id from a case or a note.
 Reply with one JSON object and nothing else:
 {"instructions": "<the new instructions>", "examples": [<number>]}
 Under "examples", give the numbers of up to five cases that the judge should be shown as worked examples, \
-with the reviewer's verdict and note. Pick those that show where the line is, on both of its sides, or none."""
+with the reviewer's verdict and note. Pick those that show where the line is, on both sides, or none."""
 
 TEMPLATE = TaskTemplate(
     name="improve_v1",

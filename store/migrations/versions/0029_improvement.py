@@ -46,6 +46,7 @@ def upgrade() -> None:
         sa.Column("instructions_digest", sa.Text),
         sa.Column("memory", sa.Text),
         sa.Column("last_part", sa.BigInteger, nullable=False),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
     )
     op.create_index("ix_drafted_from_project_id_metric_name", "drafted_from", ["project_id", "metric_name"])
     op.add_column(

@@ -4,7 +4,14 @@ import json
 import re
 
 from tests.support.scripted_model.call import Call, Json
-from tests.support.scripted_model.replies import Reply, classification, reasoned_verdict, user_turn, verdict
+from tests.support.scripted_model.replies import (
+    Reply,
+    classification,
+    draft,
+    reasoned_verdict,
+    user_turn,
+    verdict,
+)
 
 _CRITERIA = re.compile(r"^Criteria: (\[.*\])$", re.MULTILINE)
 _CHOICES = re.compile(r"^Choices: (\[.*\])$", re.MULTILINE)
@@ -17,6 +24,10 @@ def dialogue_of(call: Call) -> list[str]:
     """The messages that a simulated user is asked to go on from. Empty for any other call."""
     found = _CONVERSATION.search(call.first_message)
     return [entry["text"] for entry in json.loads(found[1])["dialogue"]] if found else []
+
+
+def is_drafting(call: Call) -> bool:
+    return call.system.startswith("You improve the instructions of a judge")
 
 
 def _criteria(call: Call) -> list[Json]:
@@ -35,6 +46,8 @@ def plausible_judge(call: Call) -> Reply:
     """
     if dialogue := dialogue_of(call):
         return user_turn("" if _SIMULATED in dialogue else _SIMULATED)
+    if is_drafting(call):
+        return draft("A scripted stand-in wrote these instructions.", 1)
     if choices := _CHOICES.search(call.system):
         return classification(json.loads(choices[1])[0]["name"])
     scores = {each["name"]: 1 if "levels" in each else 0.9 for each in _criteria(call)}

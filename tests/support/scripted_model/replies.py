@@ -106,6 +106,11 @@ def classification(*choices: str, explanation: str = "It fits.", status: str = "
     )
 
 
+def draft(instructions: str, *examples: int) -> Reply:
+    """A judge's new instructions, and the numbers of the cases to make its examples."""
+    return text(json.dumps({"instructions": instructions, "examples": examples}))
+
+
 def user_turn(message: str = "", action: str | None = None) -> Reply:
     """A simulated user's reply. With no message, it ends the conversation."""
     return text(json.dumps({"action": action or ("speak" if message else "goal_met"), "message": message}))
