@@ -57,6 +57,7 @@ def _notes(reuse: LabelReuse, shuffle: Shuffle) -> list[str]:
             f"{version} has scored them, but not the other subjects that they were drawn from. "
             f"`jurat backfill {version}` scores those."
         )
+    widening = "" if shuffle.population.drafted_from else " They can widen the interval."
     sentences = [
         (
             reuse.reused,
@@ -69,7 +70,7 @@ def _notes(reuse: LabelReuse, shuffle: Shuffle) -> list[str]:
             f"`jurat labels score {version}` scores them. To stand for more than themselves, they need it to "
             f"score the subjects that they were drawn from too, as `jurat backfill {version}` does.",
         ),
-        (reuse.seen, f"Left out because {version} was tuned on them: {{:,}}. They can widen the interval."),
+        (reuse.seen, f"Left out because {version} was tuned on them: {{:,}}.{widening}"),
         (reuse.uneven, f"Left out for now: {{:,}}, because {why_uneven}"),
         (reuse.gaps, "Subjects in the sample with no label yet, which widen the interval: {:,}."),
     ]

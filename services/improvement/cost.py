@@ -6,7 +6,6 @@ from statistics import fmean
 from pydantic import BaseModel
 
 from engine.budget import limit_reached
-from engine.calibration.memory import EXAMPLE_CHARS, NOTE_CHARS
 from engine.evaluations.outcomes import BudgetLimit
 from engine.evaluators.versions import Version
 from engine.improvement.reply import MAX_NEW_EXAMPLES
@@ -20,7 +19,7 @@ from services.improvement.plan import Plan
 from store.database import now
 from store.sampling import flow
 
-_INSTRUCTION_TOKENS = 1000
+_INSTRUCTION_TOKENS = 500
 
 
 class Cost(BaseModel):
@@ -41,7 +40,7 @@ async def estimate(ctx: Context, planned: Plan, drafter: Version, entries: Seque
         return ctx.judge_defaults.cost_nanos(of.judge.model_profile, of.judge.model, usage, now()) or 0
 
     asked = Usage(estimate_tokens(len((TEMPLATE.system + as_text(entries)).encode())), _INSTRUCTION_TOKENS)
-    examples = min(MAX_NEW_EXAMPLES * (EXAMPLE_CHARS + NOTE_CHARS), version.judge.max_evidence_chars // 2)
+    examples = min(len(as_text(entries[1 : 1 + MAX_NEW_EXAMPLES])), version.judge.max_evidence_chars // 2)
     longer = price(version, Usage(_INSTRUCTION_TOKENS + estimate_tokens(examples), 0))
     usual = fmean((each.provenance and each.provenance.cost_nanos) or 0 for each in planned.results.values())
     judged = len(questions) + sum(each.verdict is None for each in questions)

@@ -150,7 +150,8 @@ def require_test(plan: Plan) -> None:
         )
     if same := unused.get(Unused.SAME_SESSION):
         why.append(f"Labels in one session or run count once, which leaves out {same:,}.")
-    remedy = f"Give about {2 * needed:,} more with `jurat review start {version}`: half are held out."
+    about = "about" if len(test) >= MIN_TESTED else "at least"
+    remedy = f"Give {about} {2 * needed:,} more with `jurat review start {version}`: half are held out."
     raise Problem(409, code, " ".join([*why, remedy]), more_labels_needed=2 * needed)
 
 
