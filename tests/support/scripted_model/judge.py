@@ -32,7 +32,7 @@ def is_drafting(call: Call) -> bool:
     return call.system.startswith("You improve the instructions of a judge")
 
 
-def failures_of(call: Call) -> list[Json]:
+def failures_shown(call: Call) -> list[Json]:
     """The failures that a model is asked to find kinds in. Empty for any other call."""
     found = _INPUT.search(call.first_message) if call.system.startswith("You group the failures") else None
     return json.loads(found[1])["failures"] if found else []
@@ -57,7 +57,7 @@ def plausible_judge(call: Call) -> Reply:
         return user_turn("" if _SIMULATED in dialogue else _SIMULATED)
     if is_drafting(call):
         return draft("A scripted stand-in wrote these instructions.", 1)
-    if failures := failures_of(call):
+    if failures := failures_shown(call):
         return proposed_kinds(("a scripted kind", [each["number"] for each in failures]))
     if choices := _CHOICES.search(call.system):
         return classification(json.loads(choices[1])[0]["name"])
