@@ -8,6 +8,7 @@ from tests.support.client import COMPLETED, GROUNDED, RUN
 from tests.support.console import waiting_call
 from tests.support.experiments import EXACT, Experiment, dataset, item, json_lines, right
 from tests.support.failure_kinds import analysed, failures_of
+from tests.support.improvement import ended_improvement
 from tests.support.sampling import set_rule, start_backfill
 from tests.support.spans import support_run
 
@@ -72,6 +73,7 @@ async def furnish(jurat, model):
         "evaluator_id": JUDGED["evaluator_id"],
         "example_id": example["example_id"],
         "experiment_id": running.name,
+        "improvement_id": await ended_improvement(jurat, JUDGED),
         "key": f"{NAMED}-session",
         "key_id": (await jurat.post("/keys", {"name": f"{NAMED}-key", "scopes": ["read"]}))["key_id"],
         "kinds_job_id": analysis["job_id"],
@@ -134,6 +136,8 @@ def _options(ids):
         f"POST {E}/evaluators/ensure": new,
         f"POST {E}/evaluators/{{evaluator_id}}/memory": {"version": 1, "subject_refs": [run_id]},
         f"POST {E}/evaluators/{{evaluator_id}}/versions": {"config": GROUNDED | {"pass_threshold": 0.5}},
+        f"POST {E}/improvements": {"evaluator": JUDGED, "test_on_imported": True},
+        f"POST {E}/improvements/estimate": {"evaluator": JUDGED, "test_on_imported": True},
         f"POST {E}/failure-kinds": {"evaluator": FAILING, "since": "1h", "sample": 5, "dry_run": True},
         f"POST {E}/failure-kinds/{{kinds_job_id}}/classifier": {"evaluator_id": "new-kinds"},
         f"POST {E}/failure-kinds/{{kinds_job_id}}/dataset": {"kind": 1, "dataset_id": "kind", "tags": ["a"]},

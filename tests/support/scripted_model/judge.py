@@ -7,6 +7,7 @@ from tests.support.scripted_model.call import Call, Json
 from tests.support.scripted_model.replies import (
     Reply,
     classification,
+    draft,
     proposed_kinds,
     reasoned_verdict,
     user_turn,
@@ -25,6 +26,10 @@ def dialogue_of(call: Call) -> list[str]:
     """The messages that a simulated user is asked to go on from. Empty for any other call."""
     found = _CONVERSATION.search(call.first_message)
     return [entry["text"] for entry in json.loads(found[1])["dialogue"]] if found else []
+
+
+def is_drafting(call: Call) -> bool:
+    return call.system.startswith("You improve the instructions of a judge")
 
 
 def failures_shown(call: Call) -> list[Json]:
@@ -50,6 +55,8 @@ def plausible_judge(call: Call) -> Reply:
     """
     if dialogue := dialogue_of(call):
         return user_turn("" if _SIMULATED in dialogue else _SIMULATED)
+    if is_drafting(call):
+        return draft("A scripted stand-in wrote these instructions.", 1)
     if failures := failures_shown(call):
         return proposed_kinds(("a scripted kind", [each["number"] for each in failures]))
     if choices := _CHOICES.search(call.system):
