@@ -1,6 +1,6 @@
 """The query parameters that filter lists of runs, evaluations and results."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
 
@@ -16,6 +16,7 @@ from services.context import Context
 from services.evaluators import evaluators
 from services.paging import TimeParameter
 from services.traces import runs
+from services.why.query import WhyQuery
 from store.evaluations.lists import EvaluationFilter
 from store.traces.runs import RunFilter
 
@@ -93,3 +94,42 @@ async def _run_filter(
 
 
 FilteredRuns = Annotated[RunFilter, Depends(_run_filter)]
+
+
+async def _why_query(
+    ctx: AppContext,
+    request: Request,
+    where: Annotated[list[str], Query(default_factory=list, description="name=value, of the subject's run")],
+    evaluator_id: str | None = None,
+    version: Annotated[Exact | None, Query(description="With none, every version")] = None,
+    since: Annotated[
+        TimeParameter | None, Query(description="With none, a day, or the monitor's window")
+    ] = None,
+    until: TimeParameter | None = None,
+    subject_kind: SubjectKind | None = None,
+    criterion: str | None = None,
+    choice: str | None = None,
+    statistic: Literal["pass_rate", "mean"] | None = None,
+    score: Annotated[str | None, Query(description="An outside score, in place of an evaluator")] = None,
+    monitor_id: str | None = None,
+    experiment_id: str | None = None,
+    baseline_id: Annotated[str | None, Query(description="With none, the experiment's own baseline")] = None,
+) -> WhyQuery:
+    return WhyQuery(
+        evaluator_id=evaluator_id,
+        version=await version_number(ctx, request.state.caller, evaluator_id, version),
+        score=score,
+        subject_kind=subject_kind,
+        criterion=criterion,
+        choice=choice,
+        statistic=statistic,
+        since=since,
+        until=until,
+        where=await runs.parse_where(ctx, request.state.caller, where),
+        monitor_id=monitor_id,
+        experiment_id=experiment_id,
+        baseline_id=baseline_id,
+    )
+
+
+AskedWhy = Annotated[WhyQuery, Depends(_why_query)]

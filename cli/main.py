@@ -42,7 +42,7 @@ TASKS = {
     "Get started": "demo dev init doctor",
     "Look at traces": "traces runs",
     "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
-    "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
+    "Score live traffic": "rules scores explain backfill backfills pause resume monitors why webhooks",
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
     "Control access, spending and configuration": "policy budget keys orgs projects apply export",

@@ -66,8 +66,9 @@ def set_monitor(
 @monitors.command("list")
 def list_monitors(as_json: AsJson = False) -> None:
     """Show each monitor's state, and its window as it is now."""
+    found = list(connect().items(_PATH))
     print_list(
-        connect().items(_PATH),
+        found,
         as_json,
         {
             "MONITOR": "monitor_id",
@@ -80,6 +81,11 @@ def list_monitors(as_json: AsJson = False) -> None:
         },
         "No monitors. Make one with `jurat monitors set NAME EVALUATOR@VERSION --floor 0.8`.",
     )
+    for monitor in () if as_json else found:
+        if monitor["state"] == "firing":
+            name, why = monitor["monitor_id"], monitor["why"]
+            said = f"When {name} fired: {why['summary']} " if why else ""
+            say(f"{said}See `jurat why --monitor {name}`.")
 
 
 @monitors.command("delete")

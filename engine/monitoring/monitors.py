@@ -30,6 +30,7 @@ from engine.text import Text
 from engine.times import parse_duration
 from engine.traces.runs import RunStatus
 from engine.validation import OMIT_IF_EMPTY, Invalid, OrDollars, Strict, check_dollars
+from engine.why.findings import AlertFindings
 
 FIRING_TAIL = 0.001
 RESOLVING_TAIL = 0.05
@@ -49,6 +50,9 @@ class Threshold:
     limit: float
     min_count: int
     scale: Scale = Scale.SCORE
+
+    def is_met_by(self, value: float) -> bool:
+        return value >= self.limit if self.side == "floor" else value <= self.limit
 
 
 @dataclass(frozen=True, slots=True)
@@ -225,6 +229,8 @@ class Monitor:
     announced: MonitorState
     """What webhooks were last told. Until they are told anything, they take it to be `ok`."""
     changed_at: datetime
+    findings: AlertFindings | None = None
+    """What explained the change when it began to fire. None in any other state, or if that took too long."""
 
     def after(self, tally: Tally, now: datetime, ranking: Ranking | None = None) -> "Monitor":
         """Returns the monitor's next state given its window's tally.
@@ -236,7 +242,7 @@ class Monitor:
         filling = status.state is MonitorState.NO_DATA and now < self.configured_at + config.span
         announced = self.announced if filling else status.state
         after = replace(self, state=status.state, breached=status.breached, announced=announced)
-        return self if after == self else replace(after, changed_at=now)
+        return self if after == self else replace(after, changed_at=now, findings=None)
 
     def event(self, tally: Tally, ranking: Ranking | None = None) -> WebhookEvent:
         """Returns the webhook event for the state that was just announced."""
@@ -245,6 +251,7 @@ class Monitor:
             **config.model_dump(exclude={"where"}),
             "value": config.value_in(tally, ranking),
             "scored": tally.scored,
+            **({"why": self.findings} if self.state is MonitorState.FIRING else {}),
         }
         return WebhookEvent(
             _EVENTS[self.announced], f"{config.monitor_id} {self.changed_at}", data, "/monitors"

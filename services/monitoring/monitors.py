@@ -9,25 +9,30 @@ import structlog
 from engine.access import Caller
 from engine.evaluators.versions import Version, VersionRef
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
-from engine.monitoring.summaries import Part, Ranking, Tally, minute_of, part_of
+from engine.monitoring.summaries import Ranking, Tally
 from engine.scores.outside import type_of
 from engine.statistics.intervals import Interval
 from engine.validation import Invalid
+from engine.why.findings import AlertFindings
 from services.context import Context, WorkerContext
 from services.evaluators import evaluators
 from services.monitoring.summaries import Figures, figures
 from services.monitoring.webhooks import queue_event
+from services.monitoring.windows import read_window
 from services.paging import Page, Paging
 from services.problems import not_found
 from services.sampling.selecting import select_by_results
 from services.scores.conditions import check_where
-from services.traces.runs import check_slice
+from services.traces.runs import check_filter
+from services.why import answers
 from store.database import Connection, now
 from store.monitoring import monitors, tallies
-from store.monitoring.values import TallyFilter
 from store.scores import outside
 
 log = structlog.get_logger(__name__)
+
+FINDINGS_SECONDS = 3
+"""The longest that an alert waits for its findings."""
 
 
 class MonitorView(MonitorConfig):
@@ -39,6 +44,8 @@ class MonitorView(MonitorConfig):
     value: Interval | None
     """The statistic over the window as it is now."""
     figures: Figures
+    why: AlertFindings | None = None
+    """While it fires, what explained the change when it began to."""
 
 
 async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorView:
@@ -61,7 +68,7 @@ async def save(conn: Connection, project_id: str, resolved: MonitorConfig) -> No
 
 def resolve(ctx: Context, config: MonitorConfig, version: Version | None) -> MonitorConfig:
     """Validates a monitor against its evaluator, if it has one, and returns it as it is stored."""
-    where = {check_slice(ctx, "where", name): value for name, value in sorted(config.where.items())}
+    where = {check_filter(ctx, name): value for name, value in sorted(config.where.items())}
     evaluator = VersionRef(evaluator_id=version.evaluator_id, version=version.version) if version else None
     fitted = config.fitted_to(version.definition if version else None)
     return fitted.model_copy(update={"evaluator": evaluator, "where": where})
@@ -88,32 +95,6 @@ async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     return view
 
 
-async def read_window(ctx: Context, monitor: Monitor, at: datetime) -> tuple[Tally, Ranking | None]:
-    """Returns the totals of the window that ends at `at`, and its ranking if the monitor has a percentile."""
-    config, project_id = monitor.config, monitor.project_id
-    filters = TallyFilter(
-        config.score, None, config.subject_kind, minute_of(at - config.span), where=config.where
-    )
-    if config.evaluator:
-        version = await ctx.versions.get(
-            project_id, config.evaluator.evaluator_id, int(config.evaluator.version)
-        )
-        part = part_of(version.config, config.criterion, config.choice)
-        filters = replace(filters, evaluator_id=version.evaluator_id, version=version.version, part=part)
-    else:
-        filters = replace(
-            filters, outside=config.value_types, part=Part(config.choice) if config.choice else None
-        )
-    async with ctx.db.read() as conn:
-        tally = next(iter((await tallies.totals(conn, project_id, filters)).values()), Tally())
-        if config.percent is None:
-            return tally, None
-        limit = config.threshold(tally.scale)
-        return tally, await tallies.ranking(
-            conn, project_id, filters, config.percent, limit.side, limit.limit
-        )
-
-
 async def _view(ctx: Context, monitor: Monitor) -> MonitorView:
     tally, ranking = await read_window(ctx, monitor, now())
     return MonitorView(
@@ -122,6 +103,7 @@ async def _view(ctx: Context, monitor: Monitor) -> MonitorView:
         changed_at=monitor.changed_at,
         value=monitor.config.value_in(tally, ranking),
         figures=Figures(**figures(tally)),
+        why=monitor.findings,
     )
 
 
@@ -129,17 +111,41 @@ async def check_monitors(ctx: WorkerContext) -> None:
     """Checks every monitor. A change of state and its webhook event are one write."""
     async with ctx.db.read() as conn:
         every = await monitors.list_all(conn)
-    for seen in every:
-        at = now()
-        tally, ranking = await read_window(ctx, seen, at)
-        # In a thread, since the first interval imports SciPy, and heartbeats must not wait for that.
-        found = await asyncio.to_thread(seen.after, tally, at, ranking)
-        if found == seen:
-            continue
-        async with ctx.db.write() as conn:
-            if await monitors.update_state(conn, seen, found) and found.announced is not seen.announced:
-                await queue_event(ctx, conn, found.project_id, found.event(tally, ranking))
-                log.info("monitor changed", monitor_id=found.config.monitor_id, state=found.state)
+    changes = []
+    try:
+        for seen in every:
+            at = now()
+            tally, ranking = await read_window(ctx, seen, at)
+            # In a thread, since the first interval imports SciPy, and heartbeats must not wait for that.
+            found = await asyncio.to_thread(seen.after, tally, at, ranking)
+            if found != seen:
+                changes.append(asyncio.create_task(_record(ctx, seen, found, tally, ranking)))
+    finally:
+        await asyncio.gather(*changes)
+
+
+async def _record(
+    ctx: WorkerContext, seen: Monitor, found: Monitor, tally: Tally, ranking: Ranking | None
+) -> None:
+    if found.state is MonitorState.FIRING:
+        found = replace(found, findings=await _findings(ctx, found))
+    async with ctx.db.write() as conn:
+        if await monitors.update_state(conn, seen, found) and found.announced is not seen.announced:
+            await queue_event(ctx, conn, found.project_id, found.event(tally, ranking))
+            log.info("monitor changed", monitor_id=found.config.monitor_id, state=found.state)
+
+
+async def _findings(ctx: WorkerContext, monitor: Monitor) -> AlertFindings | None:
+    """Returns None if the search fails or is slow, since the alert matters more."""
+    search = asyncio.create_task(answers.for_alert(ctx, monitor))
+    try:
+        # Shielded, so that the alert does not also wait for a cancelled query to end.
+        return await asyncio.wait_for(asyncio.shield(search), FINDINGS_SECONDS)
+    except Exception as error:
+        log.warning("monitor not explained", monitor_id=monitor.config.monitor_id, exc_info=error)
+        return None
+    finally:
+        search.cancel()
 
 
 async def fold_tallies(ctx: WorkerContext) -> None:

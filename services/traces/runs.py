@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from engine.access import Caller
 from engine.policy import Boundary, ContentKind
 from engine.scores import conditions
-from engine.traces import gaps, sessions
+from engine.traces import gaps, sessions, step_values
 from engine.traces.content import Passage, RunContent
 from engine.traces.gaps import Gap
 from engine.traces.runs import RunStatus, Step
@@ -92,7 +92,7 @@ async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dic
             equals = value
         if not equals:
             raise Invalid("where", f"{pair!r} has no value. Write name=value.")
-        if where.setdefault(check_slice(ctx, "where", name.strip()), value) != value:
+        if where.setdefault(check_filter(ctx, name.strip()), value) != value:
             raise Invalid("where", f"{name} is given two values, and a run has only one.")
     if conditions.among(where):
         async with ctx.db.read() as conn:
@@ -105,6 +105,15 @@ async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:
         async with ctx.db.read() as conn:
             await check(conn, caller.project_id, conditions.source_of(name, "group_by"), None, "group_by")
     return check_slice(ctx, "group_by", name)
+
+
+def check_filter(ctx: Context, name: str) -> str:
+    """A query may also select runs by what their steps used. A run has several of those, so none groups."""
+    if not name.startswith(step_values.PREFIX):
+        return check_slice(ctx, "where", name)
+    if name not in step_values.NAMES:
+        raise Invalid("where", f"Steps have no {name!r}. Use one of {', '.join(step_values.NAMES)}.")
+    return name
 
 
 def check_slice(ctx: Context, field: str, name: str) -> str:

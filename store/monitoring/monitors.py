@@ -26,7 +26,7 @@ async def put(conn: Connection, project_id: str, config: MonitorConfig) -> None:
     await conn.execute(
         insert.on_conflict_do_update(
             index_elements=monitors.primary_key,
-            set_={name: insert.excluded[name] for name in ("config", "configured_at")},
+            set_={name: insert.excluded[name] for name in ("config", "configured_at", "findings")},
             where=_col.config != insert.excluded.config,
         )
     )
@@ -61,5 +61,7 @@ async def update_state(conn: Connection, seen: Monitor, to: Monitor) -> bool:
         configured_at=seen.configured_at,
         changed_at=seen.changed_at,
     )
-    values = {name: getattr(to, name) for name in ("state", "breached", "announced", "changed_at")}
+    values = {
+        name: getattr(to, name) for name in ("state", "breached", "announced", "changed_at", "findings")
+    }
     return (await conn.execute(update.values(values))).rowcount > 0

@@ -55,8 +55,13 @@ def within(
 
 def selected(project_id: str, filters: TallyFilter, group_by: str | None = None) -> sa.Subquery:
     """Rows with a series, `minute`, `state`, `label`, `score` and `evidence_cut`, and `value` if grouped."""
-    query = _outside(project_id, filters) if filters.outside else _entries(project_id, filters)
+    query = rows(project_id, filters)
     return (run_queries.with_slice(query, group_by) if group_by else query).subquery()
+
+
+def rows(project_id: str, filters: TallyFilter) -> sa.Select[Any]:
+    """The query for those rows. It joins `runs`, so a caller may add a run's columns."""
+    return _outside(project_id, filters) if filters.outside else _entries(project_id, filters)
 
 
 def by_part(project_id: str, filters: TallyFilter, pass_threshold: float) -> sa.Subquery:

@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from engine.monitoring.events import DeliveryState, EventType
 from engine.monitoring.monitors import MonitorConfig, MonitorState
+from engine.why.findings import AlertFindings
 from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata, partial_index
 from store.tables.tenancy import projects
 
@@ -18,6 +19,7 @@ monitors = sa.Table(
     sa.Column("breached", sa.Boolean, nullable=False),
     sa.Column("announced", EnumText(MonitorState), nullable=False),
     sa.Column("changed_at", UtcDateTime, nullable=False),
+    sa.Column("findings", JsonDocument(AlertFindings)),
 )
 
 deliveries = sa.Table(

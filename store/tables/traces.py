@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from engine.traces.runs import Run
+from engine.traces.step_values import StepValues
 from store.columns import JsonDocument, Serial, UtcDateTime, metadata, partial_index
 from store.tables.tenancy import projects
 
@@ -37,6 +38,7 @@ runs = sa.Table(
     sa.Column("duration_ms", sa.Double),
     sa.Column("cost_nanos", sa.BigInteger),
     sa.Column("is_fragment", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("step_values", JsonDocument(StepValues)),
     sa.Column("facts", JsonDocument(Run)),
     sa.UniqueConstraint("project_id", "run_id"),
     sa.Index(None, "project_id", "id"),

@@ -16,6 +16,7 @@ from engine.traces import limits, users
 from engine.traces.reader import RunReader
 from engine.traces.records import Record
 from engine.traces.runs import Run
+from engine.traces.step_values import step_values
 from store.database import Connection, Database, Row
 from store.tables.traces import expected_runs, run_metadata, runs, runs_to_recheck
 from store.traces import former_sessions, spans
@@ -102,7 +103,7 @@ def read(reader: RunReader, run_id: str, records: list[Record], announced_parent
 
 
 def columns(run: Run) -> dict[str, object]:
-    return {"facts": run, **{name: getattr(run, name) for name in _COPIED}}
+    return {"facts": run, "step_values": step_values(run), **{name: getattr(run, name) for name in _COPIED}}
 
 
 async def index_metadata(conn: Connection, by_key: Mapping[int, Run]) -> None:

@@ -7,10 +7,11 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from engine.scores.conditions import is_score, source_of
 from engine.short_names import long_name
-from engine.traces import users
+from engine.traces import step_values, users
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.runs import Run, RunStatus
@@ -54,7 +55,7 @@ class RunFilter:
     until: datetime | None = None
     """With `since`, bounds on when the run's last span arrived. Span clocks cannot be trusted."""
     where: Mapping[str, str] = field(default_factory=dict)
-    """Values by name: of the operator's metadata, of `SLICES` or of scores."""
+    """Values by name: of the operator's metadata, of `SLICES`, of steps or of scores."""
     experiment_run: bool | None = None
     """True for only experiments' runs, False for only production's, and None for both."""
     former_session_key: str | None = None
@@ -241,6 +242,10 @@ def _listed(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]
 def _has(name: str, value: str) -> sa.ColumnElement[bool]:
     if is_score(name):
         return score_conditions.holds(name, value)
+    if name in step_values.NAMES:
+        # A quote inside a name is escaped, so the pair's text can match only a whole pair.
+        pairs = sa.type_coerce(runs.c.step_values, sa.Text)
+        return sa.func.replace(pairs, to_json((name, value)).decode(), "") != pairs
     if name == "status":
         value = long_name(value, RunStatus)
     if name in SLICES:

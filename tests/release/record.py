@@ -51,6 +51,8 @@ _LISTS = {
 _QUERIES = {
     "/run-groups": ["?group_by=release&service=support"],
     "/evaluation/summaries": ["?since=7d", "?since=7d&group_by=release"],
+    "/evaluation/why": ["?monitor_id=completion"],
+    "/evaluation/why/runs": ["?monitor_id=completion&slice=status=completed"],
     "/evaluation/results/export": ["?explanations=true"],
     "/experiments/{experiment_id}/answers": ["?outputs=true", ""],
     # It lists what the tool servers offer now, and reads nothing that was stored.

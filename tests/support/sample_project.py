@@ -168,6 +168,8 @@ def _options(ids):
         f"GET {E}/evaluators/{{evaluator_id}}/versions/{{version}}/outcomes": {
             "params": {"outcome": "score:a"}
         },
+        f"GET {E}/why": {"params": {**FREE, "since": "1h"}},
+        f"GET {E}/why/runs": {"params": {**FREE, "since": "1h", "slice": "status=completed"}},
         "GET /moved-runs": {"params": {"from_session": "earlier"}},
         "GET /run-groups": {"params": {"group_by": "service"}},
     }
