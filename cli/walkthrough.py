@@ -5,10 +5,12 @@ from cli.evaluation_output import result_text
 from cli.files import read_document
 from cli.output import print_fields, print_table, say
 from cli.references import version_name
+from cli.why_output import print_why
 from engine.money import dollars
 from jurat.client import Api, Json
 from jurat.errors import JuratError
 from jurat.text import call_text
+from server.demo import releases
 from server.demo.server import BUNDLED, TRACES, WAIT_SECONDS, DemoServer, evaluate, wait_for
 
 MONEY_CAP_NANOS = 10**9
@@ -29,6 +31,19 @@ def walk_through(demo: DemoServer) -> dict[str, str]:
     runs |= _wrong_argument(demo)
     _summary(demo, {run_id: name for name, run_id in runs.items()})
     return runs
+
+
+def explain_drop(demo: DemoServer) -> releases.Releases:
+    _heading("6. See quality drop, and ask why")
+    api, sent = demo.api, releases.send_both(demo)
+    count = releases.RUNS_PER_RELEASE
+    say(f"The demo copied its traces as two releases of {count} runs, and dated the first 90 minutes back.")
+    reliability = {"evaluator_id": "reliability", "version": 1}
+    backfill = api.post("/evaluation/backfills", {"evaluator": reliability, "sampling_rate": 1})
+    wait_for(lambda: api.get(f"/evaluation/backfills/{backfill['backfill_id']}")["finished_at"])
+    say("$ jurat why reliability@1 --since 1h")
+    print_why(api.get("/evaluation/why", **reliability, since="1h"), with_commands=False)
+    return sent
 
 
 def _set_up(demo: DemoServer) -> dict[str, str]:

@@ -18,7 +18,7 @@ def print_why(answer: Json, with_commands: bool = True) -> None:
         say("")
         say(f"{mark:<2} {finding['sentence']}", "yellow" if mark == "!" else "")
         if finding["overlaps"]:
-            say(f"   Much the same runs: {', '.join(finding['overlaps'])}")
+            say(f"   It overlaps: {', '.join(finding['overlaps'])}")
         if finding["example_run_ids"]:
             say(f"   For example: {' '.join(finding['example_run_ids'])}")
         if finding["runs_url"] and with_commands:
@@ -31,8 +31,12 @@ def print_why(answer: Json, with_commands: bool = True) -> None:
 
 
 def _side(side: Json, figures: Json) -> str:
-    name = side["experiment_id"] or f"{side['since'][:16]} to {side['until'][:16]} UTC".replace("T", " ", 2)
+    name = side["experiment_id"] or f"{_minute(side['since'])} to {_minute(side['until'])} UTC"
     return f"{name} ({figures['count']:,} scored)"
+
+
+def _minute(iso_time: str) -> str:
+    return iso_time[:16].replace("T", " ")
 
 
 def _command(runs_url: str) -> str:

@@ -45,6 +45,7 @@ class LocalJurat:
     key_is_new: bool
     temporal_ui_url: str | None
     worker: ProcessRole
+    db: "Database"
 
 
 @asynccontextmanager
@@ -83,7 +84,7 @@ async def local_jurat(
         stack.push_async_callback(working.stop)
         stack.push_async_callback(serving.stop)
         grpc_url = url_of(listener, grpc_port) if grpc_port else None
-        yield LocalJurat(url_of(listener), grpc_url, key, key_is_new, settings.temporal_ui_url, working)
+        yield LocalJurat(url_of(listener), grpc_url, key, key_is_new, settings.temporal_ui_url, working, db)
 
 
 async def _watch(server: EmbeddedTemporal, done: asyncio.Event) -> None:

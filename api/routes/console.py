@@ -15,6 +15,7 @@ from api.console.pages import (
     runs,
     settings,
     sign_in,
+    why,
 )
 from api.console.rendering import redirect
 from api.console.routing import pages
@@ -30,7 +31,19 @@ async def to_console() -> RedirectResponse:
 
 router.include_router(assets.router)
 router.include_router(sign_in.open_router)
-_PAGES = (sign_in, overview, approvals, runs, evaluations, evaluators, drafts, experiments, review, settings)
+_PAGES = (
+    sign_in,
+    overview,
+    approvals,
+    runs,
+    evaluations,
+    evaluators,
+    drafts,
+    experiments,
+    review,
+    settings,
+    why,
+)
 for _page in _PAGES:
     router.include_router(_page.router)
 

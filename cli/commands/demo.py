@@ -17,15 +17,15 @@ def demo(
     port: Port = 0,
 ) -> None:
     """Score bundled traces on a throwaway Jurat. ANTHROPIC_API_KEY or OPENAI_API_KEY makes the judge real."""
-    from cli.walkthrough import walk_through
+    from cli.walkthrough import explain_drop, walk_through
     from server import process
     from server.demo import sample_data, server
 
     def steps(on: "DemoServer") -> None:
-        runs = walk_through(on)
+        runs, releases = walk_through(on), explain_drop(on)
         if keep:
             say("\nAdding copies of these runs, sampling rules, a monitor and two experiments...")
-            sample_data.add_sample_data(on, runs)
+            sample_data.add_sample_data(on, runs, releases)
             _invite(on)
         else:
             say("\nExplore it with `jurat demo --keep`, or start your own with `jurat dev`.")

@@ -55,7 +55,7 @@ class Finding:
     effect: float | None = None
     """About how far it moved the overall figure."""
     overlaps: list[str] = field(default_factory=list)
-    """Slices of much the same runs, which explain nothing more."""
+    """Slices that share its runs, and explain nothing more."""
     slice: str | None = None
     """What `GET /evaluation/why/runs` takes to list its runs."""
     example_run_ids: list[str] = field(default_factory=list)

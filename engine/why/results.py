@@ -19,6 +19,7 @@ MIN_COUNT = 5
 """The fewest independent results that any figure is tested on."""
 
 JUDGE_VERSION, JUDGE_MODEL, EVIDENCE_CUT = "judge:version", "judge:model", "judge:evidence"
+RELEASE = "release"
 CRITERION = "criterion:failed"
 TAG, CRASHED = "item:tag", "item:answer"
 _LONGEST_SESSION = 100

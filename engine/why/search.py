@@ -13,9 +13,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from engine.traces.step_values import MODEL, TOOL_ERROR
 from engine.why.contrasts import Contrast, Mask, Values
 from engine.why.findings import Kind
-from engine.why.results import Slice
+from engine.why.results import RELEASE, Slice
 
 # The chance of a false finding, by kind of test. The four add up to 5%.
 SLICE_LEVEL = 0.03
@@ -64,16 +65,27 @@ class Search:
 
     def causes(self) -> list[Cause]:
         found: list[Cause] = []
+        linked: list[Cause] = []
         candidates = self._without_mirrors([cause for part in self._slices if (cause := self._test(part))])
+        symptoms = {cause.part for cause in candidates if self._is_symptom(cause)}
         while candidates and len(found) < MAX_FINDINGS:
-            best = max(candidates, key=lambda cause: (round(cause.strength, 12), cause.part.is_of_judge))
+            best = max(candidates, key=lambda cause: (cause.part not in symptoms, *_rank(cause)))
             self.rest = self.rest & ~self._slices[best.part].inside
-            retested = {each.part: self._test(each.part) for each in candidates if each is not best}
-            gone = [part for part, cause in retested.items() if not cause and self._overlap(best.part, part)]
-            found.append(replace(best, overlaps=gone))
-            candidates = [cause for cause in retested.values() if cause]
-        found.sort(key=lambda cause: (cause.effect * self.change.estimate < 0, -abs(cause.effect)))
-        return found + self._replacements({cause.part.attribute for cause in found})
+            retested = [(each, self._test(each.part)) for each in candidates if each is not best]
+            gone = [old for old, new in retested if not new and self._overlap(best.part, old.part)]
+            linked += [each for each in gone if _is_chain(best.part, each.part, symptoms)]
+            found.append(replace(best, overlaps=[each.part for each in gone if each not in linked]))
+            candidates = [new for _, new in retested if new]
+        whole = self.change.estimate
+        found.sort(key=lambda cause: (cause.part in symptoms, cause.effect * whole < 0, -abs(cause.effect)))
+        found += linked
+        return (found + self._replacements({cause.part.attribute for cause in found}))[:MAX_FINDINGS]
+
+    def _is_symptom(self, cause: Cause) -> bool:
+        """Whether the slice only restates the score, as failed runs do for a check that the run completed."""
+        if cause.part.attribute != TOOL_ERROR or cause.kind is not Kind.TRAFFIC:
+            return cause.part.attribute == "status"
+        return abs(np.corrcoef(self._slices[cause.part].inside, self._scales[0].values)[0, 1]) > _NEARLY_ALL
 
     def _test(self, part: Slice) -> Cause | None:
         members = self._slices[part]
@@ -126,7 +138,7 @@ class Search:
             cause = Cause(part, Kind.REPLACED, self.change.p_value, self.change.estimate)
             if not self._changed_without(part):
                 found.setdefault(part.attribute, cause)
-        return sorted(found.values(), key=lambda cause: cause.part.attribute != "release")
+        return sorted(found.values(), key=lambda cause: cause.part.attribute != RELEASE)
 
     def _changed_without(self, part: Slice) -> bool:
         outside = self._scales[0].among(~self._slices[part].inside)
@@ -155,6 +167,19 @@ class Search:
         """Whether most of the later results of either slice are in the other."""
         first, second = (self._slices[part].inside & self._scales[0].later for part in (one, other))
         return bool((first & second).sum() > min(first.sum(), second.sum()) / 2)
+
+
+def _rank(cause: Cause) -> tuple[float, ...]:
+    """Of slices with the very same results, the likelier cause comes first, and the others overlap it."""
+    likelier = (cause.part.attribute == name for name in (RELEASE, TOOL_ERROR, MODEL))
+    return (float(f"{cause.strength:.9g}"), cause.part.is_of_judge, *likelier)
+
+
+def _is_chain(named: Slice, other: Slice, symptoms: set[Slice]) -> bool:
+    """Whether one may have caused the other's tool errors. Neither is then a mere overlap."""
+    if named.attribute == TOOL_ERROR:
+        return other.attribute == RELEASE
+    return other.attribute == TOOL_ERROR and (other in symptoms or named.attribute == RELEASE)
 
 
 def _agrees(contrast: Contrast, other: Contrast, level: float) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.why.contrasts import Codes, Mask, Values
 from engine.why.findings import SideFigures
-from engine.why.results import CRITERION, MAX_VALUES, MIN_COUNT, Results, Slice, shared_keys
+from engine.why.results import CRITERION, MAX_VALUES, MIN_COUNT, RELEASE, Results, Slice, shared_keys
 from engine.why.search import Members
 from engine.why.sentences import Sides
 
@@ -67,7 +67,7 @@ class Table:
     def _is_newly_recorded(self, parts: list[Slice]) -> bool:
         """Whether an attribute's several values are new only because nobody recorded them before."""
         attribute, later = parts[0].attribute, self.coverage.later
-        if len(parts) < 2 or attribute == "release" or attribute.startswith(("step:", "judge:")):
+        if len(parts) < 2 or attribute == RELEASE or attribute.startswith(("step:", "judge:")):
             return False
         having = [
             at for part, own in self.results.slices.items() if part.attribute == attribute for at in own

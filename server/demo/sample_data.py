@@ -1,22 +1,16 @@
 """What `--keep` adds, so that every page of the console has something to show.
 
-The runs are copies of the bundled traces, as two releases of which the second fails more often. A real
-model is not sent them: only the stand-in judges copies, and only its verdicts get synthetic labels.
+A real model is not sent the releases' runs: only the stand-in judges copies, and only its verdicts get
+synthetic labels.
 """
 
 import json
-import random
-import time
-from dataclasses import dataclass
-
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from jurat.client import Api, Json
-from server.demo.server import BUNDLED, TRACES, DemoServer, evaluate, wait_for
+from server.demo.releases import RUNS_PER_RELEASE, Releases, send
+from server.demo.server import TRACES, DemoServer, evaluate, wait_for
 
-_RUNS_PER_RELEASE = 40
 _RUNS_FOR_RULES = 6
-_FAILING_SHARE = {"1.4": 0.05, "1.5": 0.45}
 _JUDGED_SHARE = 0.5
 _LABELS = 32
 _OUTPUT_CHECK = {
@@ -27,15 +21,8 @@ _OUTPUT_CHECK = {
 }
 
 
-@dataclass(frozen=True)
-class _Copy:
-    run_id: str
-    trace: str
-
-
-def add_sample_data(demo: DemoServer, runs: dict[str, str]) -> None:
-    api, chance = demo.api, random.Random(1)
-    releases = {release: _send_release(api, release, _RUNS_PER_RELEASE, chance) for release in _FAILING_SHARE}
+def add_sample_data(demo: DemoServer, runs: dict[str, str], releases: Releases) -> None:
+    api = demo.api
     rates = {"reliability": 1, "tool_order": 1} | ({"grounded": _JUDGED_SHARE} if demo.scripted else {})
     for name, rate in rates.items():
         terms = {"evaluator": _first(name), "sampling_rate": rate}
@@ -49,34 +36,12 @@ def add_sample_data(demo: DemoServer, runs: dict[str, str]) -> None:
     if demo.scripted:
         traces = {copy.run_id: copy.trace for copies in releases.values() for copy in copies}
         _label(api, traces | {run_id: name for name, run_id in runs.items()})
-    _send_release(api, "1.5", _RUNS_FOR_RULES, chance)
+    send(api, "1.5", _RUNS_FOR_RULES)
     evaluate(demo, "order_verified", runs[TRACES[1]])
 
 
 def _first(evaluator_id: str) -> Json:
     return {"evaluator_id": evaluator_id, "version": 1}
-
-
-def _send_release(api: Api, release: str, count: int, chance: random.Random) -> list[_Copy]:
-    batch, copies = ExportTraceServiceRequest(), []
-    for _ in range(count):
-        name = chance.choice(TRACES[2:] if chance.random() < _FAILING_SHARE[release] else TRACES[:2])
-        request = ExportTraceServiceRequest.FromString((BUNDLED / f"traces/{name}.pb").read_bytes())
-        trace_id = chance.randbytes(16)
-        spans = [
-            span for group in request.resource_spans for scope in group.scope_spans for span in scope.spans
-        ]
-        shift = time.time_ns() - max(span.end_time_unix_nano for span in spans)
-        for span in spans:
-            span.trace_id = trace_id
-            span.start_time_unix_nano += shift
-            span.end_time_unix_nano += shift
-        for group in request.resource_spans:
-            group.resource.attributes.add(key="app.release").value.string_value = release
-        batch.MergeFrom(request)
-        copies.append(_Copy(trace_id.hex(), name))
-    api.request("POST", "/traces/import", content=batch.SerializeToString(), timeout=120)
-    return copies
 
 
 def _add_second_version(api: Api) -> None:
@@ -85,10 +50,10 @@ def _add_second_version(api: Api) -> None:
     api.post("/evaluation/evaluators/grounded/versions", {"config": stricter})
 
 
-def _run_experiments(api: Api, releases: dict[str, list[_Copy]], said: dict[str, Json]) -> None:
+def _run_experiments(api: Api, releases: Releases, said: dict[str, Json]) -> None:
     """Each release's runs stand in for an agent's answers to one dataset."""
     question = said[TRACES[0]]["question"]
-    items = [{"id": f"question-{number:02}", "input": question} for number in range(_RUNS_PER_RELEASE)]
+    items = [{"id": f"question-{number:02}", "input": question} for number in range(RUNS_PER_RELEASE)]
     api.request("POST", "/datasets/support/versions", content="\n".join(map(json.dumps, items)))
     api.post("/evaluation/evaluators", _OUTPUT_CHECK)
     baseline: Json = {}

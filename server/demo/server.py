@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -39,6 +40,16 @@ class DemoServer:
 
     def start_worker(self) -> None:
         self.loop.call_soon_threadsafe(self.jurat.worker.start)
+
+    def backdate(self, run_ids: list[str], by: timedelta) -> None:
+        """No API call can do this, since only the server's clock says when a run arrived."""
+        from store.traces import runs  # Imported late, so that it overlaps with Temporal's start.
+
+        async def write() -> None:
+            async with self.jurat.db.write() as conn:
+                await runs.backdate(conn, run_ids, by)
+
+        asyncio.run_coroutine_threadsafe(write(), self.loop).result()
 
 
 @contextmanager

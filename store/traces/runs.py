@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -15,7 +15,7 @@ from engine.traces import step_values, users
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.runs import Run, RunStatus
-from store.database import Connection, Database, Row, upsert
+from store.database import Connection, Database, Row, now, upsert
 from store.scores import conditions as score_conditions
 from store.tables.traces import LAGGING, expected_runs, former_sessions, run_metadata, runs
 from store.traces import derivation, spans
@@ -220,6 +220,11 @@ async def expected_by(
     query = sa.select(expected.run_id).where(expected.project_id == project_id, expected.run_id.in_(run_ids))
     query = query.where(sa.func.coalesce(expected.experiment, experiment) == experiment)
     return set(await conn.scalars(query))
+
+
+async def backdate(conn: Connection, run_ids: Collection[str], by: timedelta) -> None:
+    """For the demo's runs, before they are scored."""
+    await conn.execute(runs.update().where(runs.c.run_id.in_(run_ids)).values(received_at=now() - by))
 
 
 async def derive_lagging(db: Database, reader: RunReader) -> int:

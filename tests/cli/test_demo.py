@@ -39,6 +39,8 @@ async def test_the_wheel_alone_plays_the_whole_demo_on_a_stand_in(tmp_path):
         r"pydantic-ai-ok +grounded@1 +0.9 pass +\S+ \(scripted stand-in\)",
         r"langgraph-tool-error +reliability@1 +0 fail",
         r"langgraph-tool-error +grounded@1 +0.4 fail",
+        r"The pass rate fell from [\d.]+% to [\d.]+%",
+        r"1\. +tool_error=lookup_order is new",
     ):
         assert re.search(row, demo.stdout), demo.stdout
     assert not (tmp_path / "the-users-own.db").exists()
@@ -54,6 +56,8 @@ async def test_the_wheels_kept_demo_fills_the_console(tmp_path):
             await visitor.sign_in(key)
             for path, text in {
                 "": "1 tool call to decide",
+                "/why?monitor_id=reliable": "tool_error=lookup_order is new",
+                "/why?experiment_id=release-1.5&evaluator_id=reliability": "tool_error=lookup_order is new",
                 "/experiments/release-1.5": "Gate fail",
                 "/evaluators/grounded": "If you are unsure",
                 "/review/agreement/grounded?version=1": "Corrected",

@@ -14,6 +14,8 @@ from tests.support.console import Visitor, signed_in
 E = "/evaluation"
 TWINS = {
     "GET /monitors": f"GET {E}/monitors",
+    "GET /why": f"GET {E}/why",
+    "GET /why/runs": f"GET {E}/why/runs",
     "GET /approvals": f"GET {E}/approvals",
     "GET /approvals/x": f"GET {E}/approvals/x",
     "POST /approvals/x/decision": f"POST {E}/approvals/x/decision",

@@ -1,11 +1,20 @@
+import asyncio
+import json
 import random
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from engine.monitoring.monitors import MonitorConfig
+from services.monitoring import monitors as monitoring
+from services.why import answers
 from store.database import now
+from store.evaluators.evaluators import Versions
+from store.monitoring import monitors as monitor_rows
 from store.tables.alerts import deliveries, monitors
 from tests.support.client import COMPLETED, GATED, GROUNDED, SESSION
+from tests.support.console import signed_in
 from tests.support.scores import FAIL, PASS, scorer
 from tests.support.scripted_model import replies
 from tests.support.spans import ANSWER, QUESTION, support_run
@@ -130,6 +139,50 @@ async def test_a_fall_from_90_to_60_percent_fires_once_and_group_by_shows_the_re
     )
     rates = {group["value"]: group["pass_rate"] for group in ran.json["items"][0]["groups"]}
     assert rates["1.1"]["high"] < 0.8 < rates["1.0"]["low"]
+
+
+async def test_an_alert_carries_its_findings_against_the_last_window_that_met_the_limit(hooked, told, posts):
+    scores = await scorer(hooked.server.db, hooked.project)
+    await scores.stream([PASS] * 40, now() - timedelta(minutes=210), release="1.0", user_id="ada")
+    for ago in (150, 90, 0):
+        await scores.stream([PASS] * 20, now() - timedelta(minutes=ago), release="1.0", user_id="ada")
+        await scores.stream([FAIL] * 20, now() - timedelta(minutes=ago), release="1.1", user_id="ada")
+    await hooked.put(MONITORS, QUALITY | {"where": {"user_id": "ada"}})
+    [message] = await until(told)
+    why = message["data"]["why"]
+    assert [(each["kind"], each["name"], each["value"]) for each in why["slices"]] == [
+        ("new", "release", "1.1")
+    ]
+    assert "fell from 100.0% to 50.0%" in why["summary"]
+    assert b"ada" not in posts()[0].body
+    assert (await hooked.get(f"{MONITORS}/quality"))["why"] == why
+    assert why["slices"][0]["sentence"] in await (await signed_in(hooked)).read("/monitors")
+    assert (await hooked.get("/evaluation/why", monitor_id="quality"))["summary"] == why["summary"]
+    await scores.stream([PASS] * 200, release="1.2", user_id="ada")
+    await reaches(hooked, "ok")
+    assert (await hooked.get(f"{MONITORS}/quality"))["why"] is None
+
+
+@pytest.mark.parametrize("hangs", [True, False])
+async def test_an_alert_goes_out_without_findings_if_they_hang_or_fail(db, monkeypatch, hangs):
+    async def broken(*_):
+        await asyncio.Event().wait() if hangs else 1 / 0
+
+    scores = await scorer(db)
+    await scores.stream([FAIL] * 30)
+    async with db.write() as conn:
+        await monitor_rows.put(conn, scores.project_id, MonitorConfig(**QUALITY, statistic="pass_rate"))
+    monkeypatch.setattr(answers, "for_alert", broken)
+    monkeypatch.setattr(monitoring, "FINDINGS_SECONDS", 0.01)
+    webhooks = SimpleNamespace(any_for=lambda _: True, names_for=lambda *_: ["team"])
+    options = SimpleNamespace(public_url=None)
+    await monitoring.check_monitors(
+        SimpleNamespace(db=db, versions=Versions(db), webhooks=webhooks, options=options)
+    )
+    async with db.read() as conn:
+        [delivery] = await conn.execute(deliveries.select())
+    message = json.loads(delivery.body)
+    assert (message["type"], message["data"]["why"]) == ("monitor.firing", None)
 
 
 async def test_a_monitor_tells_of_no_data_once_its_window_has_had_time_to_fill(hooked, told):

@@ -101,7 +101,7 @@ async def test_a_choice_a_criterion_and_a_change_of_judge_are_told_apart(jurat):
     criteria = [{"name": name, "description": "It holds."} for name in ("facts", "tone")]
     judge = await jurat.evaluator(GROUNDED | {"criteria": criteria}, "judge")
     intent = await jurat.evaluator(INTENT, "intent", "classifier")
-    first, second = (choice["name"] for choice in INTENT["choices"][:2])
+    first, second = "refund", "delivery"
     ids = await send(jurat, 60, EARLIER) + await send(jurat, 60)
 
     def verdict(tone):
