@@ -31,12 +31,12 @@ def print_why(answer: Json, with_commands: bool = True) -> None:
 
 
 def _side(side: Json, figures: Json) -> str:
-    name = side["experiment_id"] or f"{_minute(side['since'])} to {_minute(side['until'])} UTC"
+    name = side["experiment_id"] or f"{_time(side['since'])} to {_time(side['until'])} UTC"
     return f"{name} ({figures['count']:,} scored)"
 
 
-def _minute(iso_time: str) -> str:
-    return iso_time[:16].replace("T", " ")
+def _time(iso_time: str) -> str:
+    return iso_time[:19].replace("T", " ").removesuffix(":00")
 
 
 def _command(runs_url: str) -> str:

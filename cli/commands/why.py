@@ -3,8 +3,8 @@ from typing import Annotated, Literal
 import typer
 
 from cli.connection import connect
-from cli.output import AsJson, Limit, print_json, print_list
-from cli.references import Kind, evaluator_filter
+from cli.output import AsJson, Column, Limit, print_json, print_list
+from cli.references import EvaluatorOption, Kind, evaluator_filter
 from cli.selections import Where
 from cli.why_output import print_why
 from jurat.errors import JuratError
@@ -14,10 +14,11 @@ app = typer.Typer()
 
 @app.command()
 def why(
-    evaluator: Annotated[
+    named: Annotated[
         str | None,
         typer.Argument(metavar="[EVALUATOR[@VERSION]]", help="Or score:NAME, for an outside score."),
     ] = None,
+    option: EvaluatorOption = None,
     since: Annotated[
         str | None, typer.Option(help="A time, or a span such as 7d. Default: 24h, or the monitor's window.")
     ] = None,
@@ -41,6 +42,9 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Say what explains a fall or a rise, against the window before or a baseline."""
+    if named and option:
+        raise JuratError("Name the evaluator once, with or without --evaluator.")
+    evaluator = named or option
     if not (evaluator or monitor or experiment):
         raise JuratError("Name an evaluator, as in `jurat why grounded`, or give --monitor or --experiment.")
     score = (evaluator or "").removeprefix("score:")
@@ -59,7 +63,7 @@ def why(
     }
     if runs:
         rows = connect().items("/evaluation/why/runs", limit, slice=runs, **query)
-        columns = {"RUN": "run_id", "VALUE": "value", "SUBJECT": _other_subject}
+        columns: dict[str, Column] = {"RUN": "run_id", "VALUE": "value", "SUBJECT": _other_subject}
         print_list(rows, as_json, columns, "No result is in that slice.")
     elif as_json:
         print_json(connect().get("/evaluation/why", **query))

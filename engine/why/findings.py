@@ -83,7 +83,7 @@ class Explanation:
         def brief(findings: list[Finding]) -> list[BriefFinding]:
             return [BriefFinding(f.kind, f.name, f.value, f.sentence) for f in findings[:_IN_ALERT]]
 
-        return AlertFindings(self.summary, self.outcome, brief(self.slices), brief(self.scoring))
+        return AlertFindings(self.summary, self.outcome, brief(self.slices), brief(self.scoring), self.notes)
 
 
 @dataclass(frozen=True)
@@ -102,3 +102,4 @@ class AlertFindings:
     outcome: Outcome
     slices: list[BriefFinding]
     scoring: list[BriefFinding]
+    notes: list[str]

@@ -85,7 +85,8 @@ class Search:
         """Whether the slice only restates the score, as failed runs do for a check that the run completed."""
         if cause.part.attribute != TOOL_ERROR or cause.kind is not Kind.TRAFFIC:
             return cause.part.attribute == "status"
-        return abs(np.corrcoef(self._slices[cause.part].inside, self._scales[0].values)[0, 1]) > _NEARLY_ALL
+        correlation = np.corrcoef(self._slices[cause.part].inside, self._scales[0].values)[0, 1]
+        return abs(float(correlation)) > _NEARLY_ALL
 
     def _test(self, part: Slice) -> Cause | None:
         members = self._slices[part]

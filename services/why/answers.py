@@ -15,7 +15,7 @@ from services.why import experiments, windows
 from services.why.query import Side, Why, WhyQuery
 from store.monitoring import monitors
 
-_RESULTS_FOR_ALERT = 10_000
+_RESULTS_FOR_ALERT = 5_000
 
 
 @dataclass(frozen=True)

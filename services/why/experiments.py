@@ -31,6 +31,8 @@ async def read(ctx: Context, caller: Caller, query: WhyQuery) -> tuple[Results, 
     pair = await _find_both(ctx, caller, query)
     name = query.evaluator_id or _only_evaluator(pair[1])
     pinned = [_pinned(experiment, name) for experiment in pair]
+    if query.version not in (None, pinned[1].version):
+        raise Invalid("version", f"{pair[1].experiment_id} was scored by {name}@{pinned[1].version}.")
     if pinned[0].unit != pinned[1].unit:
         raise Problem(409, "not_comparable", f"The two versions of {name} measure different things.")
     sides, parts = [], []
@@ -41,7 +43,7 @@ async def read(ctx: Context, caller: Caller, query: WhyQuery) -> tuple[Results, 
         async with ctx.db.read() as conn:
             sides.append(
                 await compared.of_experiment(
-                    conn, experiment, name, part and part.name, pass_threshold(config)
+                    conn, experiment, name, part.name if part else None, pass_threshold(config)
                 )
             )
     results = Results([], reading.measure, paired=True)

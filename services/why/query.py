@@ -10,7 +10,15 @@ from engine.validation import Invalid
 from engine.why.findings import Explanation
 
 _OF_MONITOR = {"monitor_id", "since", "until"}
-_OF_EXPERIMENTS = {"experiment_id", "baseline_id", "evaluator_id", "criterion", "choice", "statistic"}
+_OF_EXPERIMENTS = {
+    "experiment_id",
+    "baseline_id",
+    "evaluator_id",
+    "version",
+    "criterion",
+    "choice",
+    "statistic",
+}
 
 
 @dataclass(frozen=True)
@@ -46,9 +54,18 @@ class WhyQuery:
         if self.since and self.until and self.until <= self.since:
             raise Invalid("until", "It must be later than `since`.")
 
+    @property
+    def watched(self) -> str:
+        name = f"{self.evaluator_id}@{self.version}" if self.version else self.evaluator_id
+        return "/".join(filter(None, (name or f"score:{self.score}", self.criterion, self.choice)))
+
     def encoded(self, **more: str) -> str:
         """The query string that asks this again."""
-        times = {name: f"{at:%Y-%m-%dT%H:%MZ}" for name in ("since", "until") if (at := getattr(self, name))}
+        times = {
+            name: at.isoformat().replace("+00:00", "Z")
+            for name in ("since", "until")
+            if (at := getattr(self, name))
+        }
         where = [show_condition(name, value) for name, value in self.where.items()]
         kind = {"subject_kind": self.subject_kind.noun} if self.subject_kind else {}
         return urlencode(self._given() | times | kind | {"where": where} | more, doseq=True)

@@ -3,11 +3,11 @@
 import asyncio
 import math
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
-from engine.monitoring.monitors import Monitor, MonitorState, Threshold
+from engine.monitoring.monitors import Monitor
 from engine.monitoring.summaries import Part, minute_after, minute_of, part_of, start_of
 from engine.scores.outside import ValueType, type_of
 from engine.statistics.intervals import Scale
@@ -22,11 +22,13 @@ from services.why.query import Side, WhyQuery
 from store.database import Row, now
 from store.evaluators import evaluators
 from store.monitoring import compared, tallies
-from store.monitoring.compared import StoredSide
+from store.monitoring.compared import StoredSide, Window
 from store.monitoring.values import TallyFilter
 from store.scores import outside
 
 _DEFAULT_WINDOW = timedelta(days=1)
+_SHORT_WINDOW = timedelta(minutes=10)
+_EARLIEST = start_of(0)
 _WINDOWS_SEARCHED = 30
 _ALL = 2**31 - 1
 
@@ -35,8 +37,8 @@ _ALL = 2**31 - 1
 class Windows:
     project_id: str
     watched: str
-    earlier: TallyFilter
-    later: TallyFilter
+    earlier: Window
+    later: Window
     reading: Reading
     versions: list[Version]
     """Those that measure the same thing as the newest. Empty for an outside score."""
@@ -44,51 +46,43 @@ class Windows:
 
     @property
     def sides(self) -> tuple[Side, Side]:
-        return Side(*map(start_of, self.earlier.minutes)), Side(*map(start_of, self.later.minutes))
+        return Side(self.earlier.since, self.earlier.until), Side(self.later.since, self.later.until)
 
 
 async def of_query(ctx: Context, project_id: str, query: WhyQuery) -> Windows:
-    since, until = _minutes(query, _DEFAULT_WINDOW)
-    later = TallyFilter(query.score or query.evaluator_id, query.version, None, since, until, query.where)
+    since, until = _bounds(query, _DEFAULT_WINDOW)
+    selection = TallyFilter(query.score or query.evaluator_id, query.version, where=query.where)
     versions = [] if query.score else await _versions(ctx, project_id, query)
     config = versions[-1].config if versions else None
     if config:
-        later = replace(later, part=part_of(config, query.criterion, query.choice))
+        selection = replace(selection, part=part_of(config, query.criterion, query.choice))
     else:
         types = await _value_types(ctx, project_id, query)
-        later = replace(later, outside=types, part=Part(query.choice) if query.choice else None)
+        selection = replace(selection, outside=types, part=Part(query.choice) if query.choice else None)
         query = replace(query, statistic="mean") if ValueType.NUMBER in types else query
-    kind = query.subject_kind or await _commonest_kind(ctx, project_id, later)
-    later = replace(later, subject_kind=kind)
-    name = (
-        f"score:{query.score}"
-        if query.score
-        else "@".join(map(str, filter(None, (query.evaluator_id, query.version))))
-    )
-    watched = "/".join(filter(None, (name, query.criterion, query.choice)))
+    both = Window(selection, since - (until - since), until)
+    kind = query.subject_kind or await _commonest_kind(ctx, project_id, both)
+    later = Window(replace(selection, subject_kind=kind), since, until)
     reading = reading_of(query, config, f"{kind.noun}s")
-    return Windows(project_id, watched, _ending_at(later, since), later, reading, versions)
+    return Windows(project_id, query.watched, later.ending_at(since), later, reading, versions)
 
 
 async def of_monitor(ctx: Context, monitor: Monitor, query: WhyQuery) -> Windows:
+    """For a monitor that has fired, however long ago, the earlier window is the last that met its limit."""
     config, project_id, ref = monitor.config, monitor.project_id, monitor.config.evaluator
-    since, until = _minutes(query, config.span)
-    later = replace(await filter_of(ctx, monitor), since=since, until=until)
+    later = Window(await filter_of(ctx, monitor), *_bounds(query, config.span))
     versions = [await ctx.versions.get(project_id, ref.evaluator_id, int(ref.version))] if ref else []
-    limit: Threshold | None = None if config.percent is None else config.threshold(Scale.MEASUREMENT)
-    asked = replace(
-        query, monitor_id=None, score=config.watched, choice=config.choice, statistic=config.statistic
-    )
+    limit = None if config.percent is None else config.threshold(Scale.MEASUREMENT)
+    asked = WhyQuery(score=config.watched, choice=config.choice, statistic=config.statistic)
     reading = reading_of(asked, versions[0].config if ref else None, f"{config.subject_kind.noun}s", limit)
-    earlier = _ending_at(later, since)
-    windows = Windows(project_id, config.watched, earlier, later, reading, versions)
+    windows = Windows(project_id, config.watched, later.ending_at(later.since), later, reading, versions)
     if not monitor.breached:
         return windows
-    began = minute_of(monitor.changed_at - config.span) if monitor.state is MonitorState.FIRING else since
-    if (healthy := await _last_healthy(ctx, monitor, _ending_at(later, min(began, since)))) is None:
+    began = min(start_of(minute_of(monitor.changed_at - config.span)), later.since)
+    if (healthy := await _last_healthy(ctx, monitor, later.ending_at(began))) is None:
         note = f"None of the {_WINDOWS_SEARCHED} windows before the alert met the limit with enough results."
         return replace(windows, notes=(note,))
-    if healthy == earlier:
+    if healthy == windows.earlier:
         return windows
     return replace(windows, earlier=healthy, notes=("The earlier window is the last that met the limit.",))
 
@@ -98,15 +92,15 @@ async def read(ctx: Context, windows: Windows, most: int = MAX_RESULTS) -> Resul
     project_id, notes = windows.project_id, list(windows.notes)
     threshold = pass_threshold(windows.versions[-1].config) if windows.versions else None
     sides, arrived = [], []
-    for name, filters in (("the earlier window", windows.earlier), ("this window", windows.later)):
+    for name, window in (("the earlier window", windows.earlier), ("this window", windows.later)):
         async with ctx.db.read() as conn:
-            count = await compared.count_subjects(conn, project_id, filters)
+            count = await compared.count_subjects(conn, project_id, window)
             one_in = math.ceil(count / most) or 1
-            sides.append(await compared.of_window(conn, project_id, filters, one_in, threshold))
-            arrived.append(await compared.count_runs(conn, project_id, filters) // one_in)
+            sides.append(await compared.of_window(conn, project_id, window, one_in, threshold))
+            arrived.append(await compared.count_runs(conn, project_id, window) // one_in)
         if one_in > 1:
             notes.append(f"Of the {count:,} subjects in {name}, a sample of one in {one_in} was read.")
-    is_of_runs = windows.later.subject_kind is SubjectKind.RUN
+    is_of_runs = windows.later.selection.subject_kind is SubjectKind.RUN
     results = Results([], windows.reading.measure, notes=notes)
     results.arrived = (arrived[0], arrived[1]) if is_of_runs else None
     await asyncio.to_thread(_decode, results, windows, sides)
@@ -119,18 +113,20 @@ def _decode(results: Results, windows: Windows, sides: list[StoredSide]) -> None
         # A subject that several versions scored counts once, by the newest of them.
         rows = sorted(side.subjects, key=lambda row: (row.score is not None, row.version, row.evaluation))
         current = {
-            row.evaluation if windows.later.outside else row.subject_ref: row
+            row.evaluation if windows.later.selection.outside else row.subject_ref: row
             for row in rows
             if row.version in numbers
         }
         kept = [(row, _result(windows, row, bool(later))) for row in current.values()]
-        positions = add_side(results, side, kept, windows.later.evaluator_id if windows.versions else None)
+        positions = add_side(
+            results, side, kept, windows.later.selection.evaluator_id if windows.versions else None
+        )
         for version in (versions := {row.version for row, _ in kept}):
             having = (at for at, (row, _) in zip(positions, kept, strict=True) if row.version == version)
             results.add(JUDGE_VERSION, str(version), having)
         seen |= versions
     # Criteria are failed at the newest version's threshold, which says nothing of another version's results.
-    if windows.later.part or seen != {max(numbers)}:
+    if windows.later.selection.part or seen != {max(numbers)}:
         drop_criteria(results)
 
 
@@ -140,28 +136,23 @@ def _result(windows: Windows, row: Row, later: bool) -> Result:
     return Result(later, value, cluster, str(row.state), row.subject_ref, row.run_id)
 
 
-def _minutes(query: WhyQuery, length: timedelta) -> tuple[int, int]:
-    end = query.until or now()
-    try:
-        since, until = minute_of(query.since or end - length), minute_after(end)
-    except OverflowError:
-        since = until = 0
-    if not 0 <= since < until <= minute_after(now() + timedelta(days=366)):
+def _bounds(query: WhyQuery, length: timedelta) -> tuple[datetime, datetime]:
+    """Widened to whole minutes, as in a summary, unless that would swamp a short window."""
+    until = query.until or now()
+    if not _EARLIEST < (query.since or until) <= until < now() + timedelta(days=366):
         raise Invalid("since", "The window must begin after 1970 and before it ends, and end within a year.")
-    return since, until
+    since = query.since or until - length
+    if query.since and until - since < _SHORT_WINDOW:
+        return since, until
+    return start_of(minute_of(since)), start_of(minute_after(until))
 
 
-def _ending_at(window: TallyFilter, minute: int) -> TallyFilter:
-    since, until = window.minutes
-    return replace(window, since=minute - (until - since), until=minute)
-
-
-async def _last_healthy(ctx: Context, monitor: Monitor, window: TallyFilter) -> TallyFilter | None:
+async def _last_healthy(ctx: Context, monitor: Monitor, window: Window) -> Window | None:
     for _ in range(_WINDOWS_SEARCHED):
-        threshold, sample = monitor.config.claim_in(*await read_totals(ctx, monitor, window))
+        threshold, sample = monitor.config.claim_in(*await read_totals(ctx, monitor, window.filters))
         if sample.count >= threshold.min_count and threshold.is_met_by(sample.mean):
             return window
-        window = _ending_at(window, window.minutes[0])
+        window = window.ending_at(window.since)
     return None
 
 
@@ -193,8 +184,9 @@ async def _value_types(ctx: Context, project_id: str, query: WhyQuery) -> tuple[
     return (ValueType.BOOLEAN, ValueType.NUMBER)
 
 
-async def _commonest_kind(ctx: Context, project_id: str, later: TallyFilter) -> SubjectKind:
-    both = replace(later, since=_ending_at(later, later.minutes[0]).since, where={}, part=None)
+async def _commonest_kind(ctx: Context, project_id: str, window: Window) -> SubjectKind:
     async with ctx.db.read() as conn:
-        totals = await tallies.totals(conn, project_id, both)
-    return max(totals, key=lambda series: totals[series].subjects).subject_kind if totals else SubjectKind.RUN
+        totals = await tallies.totals(conn, project_id, replace(window.filters, where={}, part=None))
+    if not totals:
+        return SubjectKind.RUN
+    return max(totals, key=lambda series: totals[series].subjects).subject_kind

@@ -4,7 +4,8 @@ An attribute comes as one row for each value, with the keys that have it joined 
 and attribute would be twenty times as many.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,14 +13,14 @@ import sqlalchemy as sa
 from engine.evaluations.outcomes import Label
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.experiment import Experiment
-from engine.monitoring.summaries import start_of
+from engine.monitoring.summaries import minute_after, minute_of
 from engine.traces.users import USER_ID
 from store.database import Connection
 from store.monitoring import values
 from store.monitoring.values import TallyFilter
 from store.tables.evaluations import evaluations, result_parts
 from store.tables.experiments import answers
-from store.tables.ledger import COUNTED, ledger
+from store.tables.ledger import ledger
 from store.tables.scores import outside_scores
 from store.tables.traces import run_metadata, runs
 from store.traces import runs as run_queries
@@ -32,6 +33,7 @@ _OF_RUN = (
     sa.type_coerce(runs.c.step_values, sa.Text).label("step_values"),
 )
 _PROVENANCE = sa.type_coerce(evaluations.c.provenance, sa.Text)
+_Fetched = sa.Result[*tuple[Any, ...]]
 _part = result_parts.c
 
 
@@ -39,35 +41,50 @@ _part = result_parts.c
 class StoredSide:
     """Results that are fetched and not yet decoded, so that the caller can do that off the event loop."""
 
-    subjects: sa.Result[Any]
-    metadata: sa.Result[Any]
+    subjects: _Fetched
+    metadata: _Fetched
     """Name, value and runs."""
-    choices: sa.Result[Any]
+    choices: _Fetched
     """Classifier, version, choice and `classified` keys, oldest version first. No choice is null."""
-    criteria: sa.Result[Any] | None
+    criteria: _Fetched | None
     """Criterion, and the evaluations that fail it."""
 
 
-async def count_subjects(conn: Connection, project_id: str, filters: TallyFilter) -> int:
+@dataclass(frozen=True)
+class Window:
+    selection: TallyFilter
+    since: datetime
+    until: datetime
+
+    @property
+    def filters(self) -> TallyFilter:
+        """Widened to whole minutes."""
+        return replace(self.selection, since=minute_of(self.since), until=minute_after(self.until))
+
+    def ending_at(self, until: datetime) -> "Window":
+        return Window(self.selection, until - (self.until - self.since), until)
+
+
+async def count_subjects(conn: Connection, project_id: str, window: Window) -> int:
     return (
-        await conn.scalar(sa.select(sa.func.count()).select_from(values.selected(project_id, filters))) or 0
+        await conn.scalar(sa.select(sa.func.count()).select_from(_rows(project_id, window).subquery())) or 0
     )
 
 
-async def count_runs(conn: Connection, project_id: str, filters: TallyFilter) -> int:
-    since, until = map(start_of, filters.minutes)
-    of_window = run_queries.conditions(
-        RunFilter(since=since, until=until, where=filters.where, experiment_run=False)
+async def count_runs(conn: Connection, project_id: str, window: Window) -> int:
+    arrived = RunFilter(
+        since=window.since, until=window.until, where=window.selection.where, experiment_run=False
     )
     query = sa.select(sa.func.count()).where(runs.c.project_id == project_id, runs.c.step_count > 0)
-    return await conn.scalar(query.where(~runs.c.evaluation_call, *of_window)) or 0
+    return await conn.scalar(query.where(~runs.c.evaluation_call, *run_queries.conditions(arrived))) or 0
 
 
 async def of_window(
-    conn: Connection, project_id: str, filters: TallyFilter, one_in: int, threshold: float | None
+    conn: Connection, project_id: str, window: Window, one_in: int, threshold: float | None
 ) -> StoredSide:
     """Reads one run in `one_in`. `threshold` is the judge's pass threshold, and None for any other source."""
-    query = values.rows(project_id, filters).add_columns(*_OF_RUN, runs.c.id.label("classified"))
+    filters = window.filters
+    query = _rows(project_id, window).add_columns(*_OF_RUN, runs.c.id.label("classified"))
     if filters.outside:
         query = query.add_columns(outside_scores.c.subject_ref, outside_scores.c.serial.label("evaluation"))
     else:
@@ -81,7 +98,7 @@ async def of_window(
     choices = (
         sa.select(*other.c["evaluator_id", "version"], _part.name, _joined(other.c.run))
         .outerjoin_from(other, result_parts, _part.evaluation == other.c.evaluation)
-        .where(other.c.counted == COUNTED.right, other.c.project_id == project_id)
+        .where(other.c.counted == sa.true(), other.c.project_id == project_id)
         .where(other.c.label == Label.CLASSIFIED.value, other.c.subject_kind == SubjectKind.RUN)
     )
     if filters.outside:
@@ -119,6 +136,18 @@ async def of_experiment(
         .where(own.label == Label.CLASSIFIED.value)
     )
     return await _read(conn, query, choices, threshold)
+
+
+def _rows(project_id: str, window: Window) -> sa.Select[Any]:
+    """A minute that a bound falls inside is split by when each run, or outside score, arrived."""
+    query = values.rows(project_id, window.filters)
+    minute = query.selected_columns.minute
+    arrived = (outside_scores if window.selection.outside else runs).c.received_at
+    if (first := minute_of(window.since)) != minute_after(window.since):
+        query = query.where((minute > first) | (arrived >= window.since))
+    if (last := minute_of(window.until)) != minute_after(window.until):
+        query = query.where((minute < last) | (arrived < window.until))
+    return query
 
 
 async def _read(

@@ -84,6 +84,14 @@ async def test_a_new_tool_error_is_named_and_each_link_lists_exactly_its_runs(ju
     assert "&lt;b&gt;look" in page and "<b>look" not in page
     assert broken[1] in (await visitor.get(f"/why/runs?{query}")).text
 
+    async with jurat.server.db.read() as conn:
+        arrived = await conn.scalar(
+            runs.select().with_only_columns(runs.c.received_at).filter_by(run_id=broken[0])
+        )
+    bounds = {"since": arrived.isoformat(), "until": (arrived + timedelta(minutes=1)).isoformat()}
+    short = await jurat.get(WHY, evaluator_id="completed", **bounds)
+    assert [(short[side]["count"], short[side]["mean"]) for side in ("before", "after")] == [(30, 1), (29, 0)]
+
     empty = await jurat.get(WHY, evaluator_id="completed", since="3h")
     assert (empty["outcome"], empty["slices"]) == ("too_little_data", [])
     assert "no results in the earlier window" in empty["summary"]
