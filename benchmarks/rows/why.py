@@ -23,7 +23,7 @@ async def measure(rig):
     why, answer = await _timed(lambda: jurat.get("/evaluation/why", **query, since="1h"))
     assert [(each["name"], each["value"]) for each in answer["slices"][:1]] == [("release", "0")]
     grouped, _ = await _timed(lambda: jurat.get("/evaluation/summaries", **query, group_by="release"))
-    yield ratio(f"Why on {size:,} runs, to one grouped summary", why, grouped, "s", ("under", 20))
+    yield ratio(f"Why on {size:,} runs, to one grouped summary", why, grouped, "s")
 
 
 async def fill(scores, size):

@@ -19,10 +19,10 @@ from engine.why.findings import Kind
 from engine.why.results import RELEASE, Slice
 
 # The chance of a false finding, by kind of test. The four add up to 5%.
-SLICE_LEVEL = 0.03
-TRAFFIC_LEVEL = 0.005
+SLICE_LEVEL = 0.035
+TRAFFIC_LEVEL = 0.0025
 CHANGE_LEVEL = 0.01
-CHECK_LEVEL = 0.005
+CHECK_LEVEL = 0.0025
 MAX_FINDINGS = 5
 
 _AGAINST_THE_WHOLE = 0.1
@@ -104,7 +104,7 @@ class Search:
         if extra.p_value >= level:
             return None
         # A slice that stood still while the others moved did not change.
-        if not _agrees(values.among(inside).change(), extra, _PLAIN_LEVEL):
+        if not _agrees(values.among(inside).change(), extra, level):
             return None
         if not all(_agrees(each.extra_change(inside), extra, level) for each in scales[1:]):
             return None
@@ -125,6 +125,10 @@ class Search:
         if gap.p_value >= level or effect * self.change.estimate <= 0:
             return None
         before, after = float(inside[~values.later].mean()), float(inside[values.later].mean())
+        extra = values.extra_change(inside)
+        if gaps[0].p_value > _PLAIN_LEVEL and _agrees(extra, self.change, CHANGE_LEVEL):
+            # It grew, but it was no different from the others before, so traffic is not to blame.
+            return _cause(part, Kind.CHANGED, extra.p_value, after * extra.estimate, after)
         kind = Kind.TRAFFIC if before else Kind.NEW
         return _cause(part, kind, max(shift.p_value, gap.p_value), effect, max(before, after))
 

@@ -53,7 +53,7 @@ class Wording:
         if kind is Kind.REPLACED:
             other = "differs between the experiments" if self.paired else "changed at that time"
             return f"{part} went {shares}, so its effect cannot be told from anything else that {other}."
-        side = int(min(own[1].count, others[1].count) >= min(own[0].count, others[0].count))
+        side = int(_clarity(own[1], others[1]) >= _clarity(own[0], others[0]))
         gap = (
             f"their {name} {'is' if side else 'was'} {self.amount(own[side].mean)}, against "
             f"{self.amount(others[side].mean)} for the others"
@@ -100,6 +100,11 @@ class Wording:
             return f"{said}."
         what = " and ".join(dict.fromkeys(_SCORING[each.kind] for each in scoring))
         return f"{said}; {what} changed, so the two figures may not be comparable."
+
+
+def _clarity(own: SideFigures, others: SideFigures) -> float:
+    """How well one side shows the gap between a slice and the others."""
+    return min(own.count, others.count) * ((own.mean or 0) - (others.mean or 0)) ** 2
 
 
 def _clause(finding: Finding) -> str:

@@ -61,7 +61,8 @@ def _build_insert() -> sa.Insert:
         "execution": _eval.executions,
         "unscored": sa.case((_eval.state != State.SCORED, _eval.outcome)),
         "run": _subject_run_key(),
-        "minute": sa.cast(sa.extract("epoch", arrived_at), sa.BigInteger) // 60,
+        # In microseconds, since PostgreSQL's cast would round 59.6 seconds up into the next minute.
+        "minute": sa.cast(sa.extract("epoch", arrived_at) * 10**6, sa.BigInteger) // (60 * 10**6),
         "counted": _is_counted(),
         "tallied": sa.false(),
     }

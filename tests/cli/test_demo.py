@@ -59,6 +59,7 @@ async def test_the_wheels_kept_demo_fills_the_console(tmp_path):
                 "/why?monitor_id=reliable": "tool_error=lookup_order is new",
                 "/why?experiment_id=release-1.5&evaluator_id=reliability": "tool_error=lookup_order is new",
                 "/experiments/release-1.5": "Gate fail",
+                "/experiments/release-1.5?baseline=release-1.4": "What changed",
                 "/evaluators/grounded": "If you are unsure",
                 "/review/agreement/grounded?version=1": "Corrected",
             }.items():

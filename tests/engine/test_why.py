@@ -55,6 +55,16 @@ def test_traffic_that_moved_is_not_called_a_fall():
     assert (named(answer.slices), answer.notes) == (["traffic service=hard"], [])
 
 
+def test_a_slice_that_grew_and_fell_is_not_put_down_to_traffic():
+    a, b = {"service": "a"}, {"service": "b"}
+    table = results((BEFORE, 27, 3, a), (BEFORE, 270, 30, b), (AFTER, 120, 80, a), (AFTER, 117, 13, b))
+    for number in range(100):
+        table.add(f"noise-{number}", "x", range(number % 7, len(table.rows), 7))
+    [finding] = explain(table).slices
+    assert (finding.kind, finding.value) == ("changed", "a")
+    assert "It also went from 9.1% to 60.6% of runs." in finding.sentence
+
+
 @pytest.mark.parametrize(("passes", "expected"), [(60, ["replaced release=2"]), (88, [])])
 def test_a_whole_new_release_is_named_only_if_the_figure_moved(passes, expected):
     answer = explain(

@@ -146,3 +146,11 @@ async def test_postgresql_sums_up_without_reading_the_ledger(scores, database_ur
         await own.execute("VACUUM ANALYZE ledger")
         plans = [await (await own.execute(f"EXPLAIN {sql}", values)).fetchall() for sql, values in statements]
     assert ["ix_ledger_untallied" in str(plan) for plan in plans] == [True, True]
+
+
+async def test_a_run_that_arrives_in_the_last_moment_of_a_minute_belongs_to_that_minute(db):
+    scores, at = await scorer(db), NOON + timedelta(seconds=59.9)
+    await scores.stream([PASS], at)
+    async with db.read() as conn:
+        [minutes] = (await tallies.by_period(conn, scores.project_id, TallyFilter(), 1)).values()
+    assert list(minutes) == [minute_of(at)]

@@ -1,6 +1,7 @@
 import shlex
 from dataclasses import replace
 from datetime import timedelta
+from types import SimpleNamespace
 from urllib.parse import parse_qsl
 
 import pytest
@@ -11,6 +12,8 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import CriterionScore, Label, Scored
 from engine.evaluations.provenance import Provenance
 from engine.evaluations.subjects import SubjectKind, SubjectName
+from services.why import windows
+from services.why.query import WhyQuery
 from store.database import now
 from store.evaluations import evaluations
 from store.evaluators import evaluators
@@ -159,6 +162,27 @@ async def test_two_experiments_are_paired_by_item_and_tags_need_the_policy(jurat
     narrow = await (await jurat.with_scopes("read")).request("GET", WHY, params=both)
     assert narrow.json()["outcome"] == "unexplained" and "refunds" not in narrow.text
     assert "Tags were not tried" in narrow.json()["notes"][0]
+
+
+async def test_a_measurement_is_explained_by_its_mean_or_by_a_monitors_limit(jurat):
+    scoring = await scorer(jurat.server.db, jurat.project, "latency", {"measurement": "run.duration_ms"})
+
+    def taking(ms):
+        return [Scored(ms + n, Label.MEASURED, "", "milliseconds") for n in range(40)]
+
+    for ago, release, ms in ((EARLIER, "a", 100), (EARLIER, "b", 100), (None, "a", 100), (None, "b", 900)):
+        await scoring.stream(taking(ms), ago and now() - ago, release=release)
+    monitor = {"monitor_id": "slow", "evaluator": {"evaluator_id": "latency", "version": 1}}
+    await jurat.put("/evaluation/monitors", monitor | {"statistic": "p95", "ceiling": 500})
+    by_mean = await jurat.get(WHY, evaluator_id="latency", since="1h")
+    by_limit = await jurat.get(WHY, monitor_id="slow")
+    assert named(by_mean["slices"]) == named(by_limit["slices"]) == [("changed", "release", "b")]
+    assert by_mean["summary"].startswith("The mean rose from 119.5 milliseconds to 519.5 milliseconds")
+    assert by_limit["summary"].startswith("The share of at most 500 milliseconds fell from 100.0% to 50.0%")
+
+    ctx, query = SimpleNamespace(db=scoring.db), WhyQuery("latency", since=now() - timedelta(hours=1))
+    sample = await windows.read(ctx, await windows.of_query(ctx, scoring.project_id, query), most=40)
+    assert 50 < len(sample.rows) < 110 and "one in 2" in sample.notes[0]
 
 
 async def test_a_question_that_cannot_be_answered_names_its_field(jurat):
