@@ -61,7 +61,8 @@ async def test_another_project_can_neither_see_nor_change_anything(jurat, model)
     # The stranger's own writes would give it things of the same names.
     for call in sorted(found, key=lambda call: (call.method != "GET", call.route in SAFE_FOR_A_STRANGER)):
         response = await call.send(stranger)
-        if call.method == "GET" and not call.ids and "subject_ref" not in call.options.get("params", ()):
+        names_one = call.ids or {"subject_ref", "evaluator_id"} & set(call.options.get("params", ()))
+        if call.method == "GET" and not names_one:
             assert response.is_success, call.route
             assert [each for each in theirs if each in response.text] == [], call.route
         elif call.route not in SAFE_FOR_A_STRANGER and any(each in repr(call) for each in theirs):
