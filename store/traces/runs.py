@@ -3,18 +3,19 @@
 import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic_core import to_json
 
 from engine.scores.conditions import is_score, source_of
 from engine.short_names import long_name
-from engine.traces import users
+from engine.traces import step_values, users
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
 from engine.traces.runs import Run, RunStatus
-from store.database import Connection, Database, Row, upsert
+from store.database import Connection, Database, Row, now, upsert
 from store.scores import conditions as score_conditions
 from store.tables.traces import LAGGING, expected_runs, former_sessions, run_metadata, runs
 from store.traces import derivation, spans
@@ -54,7 +55,7 @@ class RunFilter:
     until: datetime | None = None
     """With `since`, bounds on when the run's last span arrived. Span clocks cannot be trusted."""
     where: Mapping[str, str] = field(default_factory=dict)
-    """Values by name: of the operator's metadata, of `SLICES` or of scores."""
+    """Values by name: of the operator's metadata, of `SLICES`, of steps or of scores."""
     experiment_run: bool | None = None
     """True for only experiments' runs, False for only production's, and None for both."""
     former_session_key: str | None = None
@@ -221,6 +222,11 @@ async def expected_by(
     return set(await conn.scalars(query))
 
 
+async def backdate(conn: Connection, run_ids: Collection[str], by: timedelta) -> None:
+    """For the demo's runs, before they are scored."""
+    await conn.execute(runs.update().where(runs.c.run_id.in_(run_ids)).values(received_at=now() - by))
+
+
 async def derive_lagging(db: Database, reader: RunReader) -> int:
     """Derives the facts that a crash left behind, or that were put off. Returns for how many runs."""
     count = after = 0
@@ -241,6 +247,10 @@ def _listed(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]
 def _has(name: str, value: str) -> sa.ColumnElement[bool]:
     if is_score(name):
         return score_conditions.holds(name, value)
+    if name in step_values.NAMES:
+        # A quote inside a name is escaped, so the pair's text can match only a whole pair.
+        pairs = sa.type_coerce(runs.c.step_values, sa.Text)
+        return sa.func.replace(pairs, to_json((name, value)).decode(), "") != pairs
     if name == "status":
         value = long_name(value, RunStatus)
     if name in SLICES:
