@@ -21,6 +21,7 @@ from services.monitoring.monitors import check_monitors, fold_tallies
 from services.monitoring.webhooks import deliver_webhooks
 from services.sampling.backfill_worker import revive_backfills
 from services.sampling.sampler import sample
+from services.search.indexing import update_search_index
 from services.traces.retention import enforce_retention
 from store.traces import runs
 
@@ -44,6 +45,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     check_monitors,
     deliver_webhooks,
     enforce_retention,
+    update_search_index,
     discard_scratch_datasets,
 )
 """Their function names are the values of a metric label, so renaming one breaks operators' alerts."""

@@ -1,6 +1,6 @@
-"""The query parameters that filter lists of runs, evaluations and results."""
+"""The query parameters that filter lists of runs, evaluations and results, and searches."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
 
@@ -10,6 +10,7 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
+from engine.search.texts import RUN_PLACES, Place
 from engine.traces.runs import RunStatus
 from engine.validation import Invalid
 from services.context import Context
@@ -17,6 +18,7 @@ from services.evaluators import evaluators
 from services.paging import TimeParameter
 from services.traces import runs
 from store.evaluations.lists import EvaluationFilter
+from store.search.candidates import SearchFilter
 from store.traces.runs import RunFilter
 
 
@@ -93,3 +95,36 @@ async def _run_filter(
 
 
 FilteredRuns = Annotated[RunFilter, Depends(_run_filter)]
+
+
+async def _search_filter(
+    ctx: AppContext,
+    request: Request,
+    evaluator_id: str | None = None,
+    version: Exact | None = None,
+    label: Label | None = None,
+    since: TimeParameter | None = None,
+    until: TimeParameter | None = None,
+    where: Annotated[list[str] | None, Query(description="name=value, of the run")] = None,
+) -> SearchFilter:
+    if version is not None and evaluator_id is None:
+        raise Invalid("evaluator_id", "A version belongs to one evaluator. Name the evaluator too.")
+    caller = request.state.caller
+    number = await version_number(ctx, caller, evaluator_id, version)
+    of_runs = await runs.parse_where(ctx, caller, where or ())
+    return SearchFilter(since, until, of_runs, evaluator_id, number, label)
+
+
+FilteredSearch = Annotated[SearchFilter, Depends(_search_filter)]
+
+
+async def _search_places(
+    named: Annotated[
+        list[Literal["runs", "messages", "tools", "system", "explanations"]] | None,
+        Query(alias="in", description="Where to look; may be repeated. `runs` is all but `explanations`."),
+    ] = None,
+) -> set[Place]:
+    return {place for name in named or Place for place in (RUN_PLACES if name == "runs" else [Place(name)])}
+
+
+SearchPlaces = Annotated[set[Place], Depends(_search_places)]

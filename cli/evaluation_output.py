@@ -23,6 +23,12 @@ def result_text(result: Json) -> str:
     return f"{plain(result['score'])} {result['unit'] or result['label']}"
 
 
+def explanation_text(result: Json) -> str:
+    """The explanation, or why it is hidden."""
+    hidden = result["explanation_withheld"]
+    return f"(not shown) {hidden}" if hidden else result["explanation"] or "(none given)"
+
+
 def print_result(result: Json) -> None:
     marks = [name for name in ("stale", "narrowed", "superseded") if result[name]]
     parts = (result["provenance"] or {}).get("evidence_parts", 1)
@@ -32,7 +38,7 @@ def print_result(result: Json) -> None:
             "Marked": marks or None,
             "Evaluator": version_name(result),
             "Subject": result["subject_ref"],
-            "Explanation": result["explanation"] or f"(not shown) {result['explanation_withheld'] or ''}",
+            "Explanation": explanation_text(result),
             "Criteria": [f"{each['name']} {plain(each['score'])}" for each in result["criteria"]] or None,
             **{plain(f"Reason for {each['name']}"): each.get("reason") for each in result["criteria"]},
             "Warning": result.get("warning"),

@@ -40,7 +40,7 @@ _ALLOCATIONS_A_COLLECTION = 20_000
 
 TASKS = {
     "Get started": "demo dev init doctor",
-    "Look at traces": "traces runs",
+    "Look at traces": "traces runs search",
     "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
     "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
     "Test before a release": "datasets experiments gates",

@@ -70,7 +70,7 @@ def print_table(rows: Iterable[Any], columns: Mapping[str, Column], empty: str =
     for heading in columns:
         table.add_column(heading, overflow="fold")
     for row in rows:
-        table.add_row(*(plain(row[c] if isinstance(c, str) else c(row)) for c in columns.values()))
+        table.add_row(*_cells(row, columns))
     console().print(table if table.rows else empty)
 
 
@@ -87,11 +87,34 @@ def print_fields(fields: Mapping[str, object]) -> None:
     console().print(table)
 
 
-def print_list(rows: Iterable[Any], as_json: bool, columns: Mapping[str, Column], empty: str) -> None:
+def print_list(
+    rows: Iterable[Any],
+    as_json: bool,
+    columns: Mapping[str, Column],
+    empty: str,
+    note: Callable[[Any], str | None] = lambda _: None,
+) -> None:
+    """`note` gives a text that is too long for a column, to go under its row."""
+    rows = list(rows)
     if as_json:
-        print_json({"items": list(rows)})
+        print_json({"items": rows})
+    elif any(notes := [note(row) for row in rows]):
+        _print_with_notes([list(columns), *(_cells(row, columns) for row in rows)], [None, *notes])
     else:
         print_table(rows, columns, empty)
+
+
+def _print_with_notes(lines: list[list[str]], notes: list[str | None]) -> None:
+    """Rich's tables have no cell that spans the columns."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for number, (cells, note) in enumerate(zip(lines, notes, strict=True)):
+        say("  ".join(map(str.ljust, cells, widths)).rstrip(), "" if number else "bold")
+        if note:
+            say(f"  {' '.join(note.split())}")
+
+
+def _cells(row: Any, columns: Mapping[str, Column]) -> list[str]:
+    return [plain(row[c] if isinstance(c, str) else c(row)) for c in columns.values()]
 
 
 def warn(text: str) -> None:

@@ -28,6 +28,8 @@ class Options(BaseModel):
     """The age at which a run's content is erased. Unset, content is kept for good."""
     span_retention_days: float | None = Field(None, gt=0, le=36_500)
     """The age at which a run's spans are deleted. Unset, they are kept for good."""
+    search: bool = True
+    """Whether to keep a full-text index. If false, workers delete it and searches are refused."""
     session_attributes: tuple[str, ...] = ()
     """Further span attributes that hold a session key."""
     metadata_attributes: dict[str, str] = {}

@@ -26,6 +26,11 @@ def all_tables() -> sa.MetaData:
     return columns.metadata
 
 
+def is_in_tables(name: str | None, *_: object) -> bool:
+    """Whether `all_tables` should describe this table or index. The full-text indexes differ by database."""
+    return "_terms_index" not in (name or "")
+
+
 def alembic_config(conn: sa.Connection | None = None) -> Config:
     config = Config(attributes={"connection": conn})
     config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))

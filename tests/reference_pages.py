@@ -26,6 +26,7 @@ NOTICE = f"<!-- Generated from the code by `{COMMAND}`. Do not edit. -->\n\n"
 TOPICS = {
     "traces": ("Traces", "sending-traces.md"),
     "runs": ("Runs", "runs.md"),
+    "search": ("Search", "search.md"),
     "evaluators": ("Evaluators", "evaluators.md"),
     "evaluations": ("Evaluations and results", "evaluators.md"),
     "approvals": ("Approvals", "approvals.md"),
@@ -51,6 +52,7 @@ SETTING_PAGES = {
     "monitors.md": "webhooks",
     "runs.md": "prices|.*settle_|.*_attributes",
     "sampling.md": "max_|tick_",
+    "search.md": "search",
     "experiments.md": "check_seconds",
     "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_|.*_retention_",
 }

@@ -4,7 +4,7 @@ import typer
 
 from cli.commands.evaluators import app
 from cli.connection import connect
-from cli.evaluation_output import label_text
+from cli.evaluation_output import explanation_text, label_text
 from cli.output import AsJson, print_fields, print_json, print_table, say
 from cli.references import VersionArgument, version_path
 from jurat.client import Json
@@ -197,7 +197,7 @@ def _print_disagreements(report: Json) -> None:
             "REVIEWER": lambda row: label_text(row["label"]),
             "EVALUATOR": lambda row: label_text(row["result"]),
             "NOTE": lambda row: "(not shown)" if row["label"]["note_withheld"] else row["label"]["note"],
-            "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
+            "EXPLANATION": lambda row: explanation_text(row["result"]),
         },
     )
 

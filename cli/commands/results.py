@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import label_text
+from cli.evaluation_output import explanation_text, label_text
 from cli.output import AsJson, Limit, moment, print_json, print_list, say
 from cli.references import EvaluatorOption, evaluator_filter, version_name
 from cli.summary_output import print_outside, print_summaries
@@ -38,7 +38,10 @@ def list_results(
     limit: Limit = 50,
     as_json: AsJson = False,
 ) -> None:
-    """List results, newest first. `jurat evaluations show` has the whole of one."""
+    """List results, newest first, with the explanation under each failure.
+
+    `jurat evaluations show` has the whole of one.
+    """
     if group_by is not None:
         if subject or label:
             raise JuratError("--group-by sums up every subject and label. Leave out --subject and --label.")
@@ -58,6 +61,7 @@ def list_results(
             "EVALUATION": "evaluation_id",
         },
         "No results match.",
+        note=lambda row: explanation_text(row) if row["label"] == "fail" else None,
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from engine.access import Caller, Scope
 from engine.policy import Boundary, ContentKind, Grid, Policy
 from services.context import Context
+from services.problems import Problem
 from store.tenancy import policies
 
 
@@ -17,6 +18,16 @@ async def put(ctx: Context, caller: Caller, grid: Grid) -> Grid:
     async with ctx.db.write() as conn:
         await policies.put(conn, caller.project_id, grid)
     return grid
+
+
+async def withheld_kinds(ctx: Context, caller: Caller) -> dict[ContentKind, str]:
+    """Returns each kind that the caller may not read, with the reason. Refuses one who may read none."""
+    policy = await get(ctx, caller)
+    withheld = {kind: why for kind in ContentKind if (why := why_hidden(caller, policy, [kind]))}
+    if len(withheld) == len(ContentKind):
+        detail = withheld[ContentKind.MODEL_TRANSCRIPT]
+        raise Problem(403, "content_withheld", detail, boundary=Boundary.READ, decided_by=policy.source)
+    return withheld
 
 
 def why_hidden(caller: Caller, policy: Policy, kinds: Iterable[ContentKind]) -> str | None:

@@ -21,6 +21,7 @@ from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
 from store.experiments import run_answers
 from store.scores import outside
+from store.search import index
 from store.traces import derivation, erasure, spans
 
 log = structlog.get_logger(__name__)
@@ -82,6 +83,7 @@ async def _erase_derived(
     for evaluation in about_run:
         erased.evaluations_stopped += await _stop_judge(conn, evaluation)
         erased.explanations += await _erase_explanation(conn, evaluation)
+    await index.erase(conn, project_id, erased.run_id, [evaluation.serial for evaluation in about_run])
     erased.approvals += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in about_run])
     erased.notes += await labels.erase_notes(conn, project_id, erased.run_id, session_keys)
     erased.comments += await outside.erase_comments(conn, project_id, erased.run_id, session_keys)

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pydantic import BaseModel
 
 from engine.access import Caller
-from engine.policy import Boundary, ContentKind
+from engine.policy import ContentKind
 from engine.scores import conditions
 from engine.traces import gaps, sessions
 from engine.traces.content import Passage, RunContent
@@ -16,7 +16,7 @@ from engine.traces.runs import RunStatus, Step
 from engine.validation import Invalid
 from services.context import Context
 from services.paging import Page, Paging, Serial
-from services.problems import Problem, not_found
+from services.problems import not_found
 from services.scores import outside
 from services.scores.conditions import check, check_where
 from services.scores.outside import ScoreView
@@ -141,11 +141,7 @@ async def detail(ctx: Context, caller: Caller, run_id: str) -> RunDetail:
 async def content(ctx: Context, caller: Caller, run_id: str) -> ReadableContent:
     """Returns the passages that the caller may read. Refuses one who may read no kind at all."""
     stored, recorded = await _load(ctx, caller, run_id)
-    grid = await policy.get(ctx, caller)
-    withheld = {kind: why for kind in ContentKind if (why := policy.why_hidden(caller, grid, [kind]))}
-    if len(withheld) == len(ContentKind):
-        detail = withheld[ContentKind.MODEL_TRANSCRIPT]
-        raise Problem(403, "content_withheld", detail, boundary=Boundary.READ, decided_by=grid.source)
+    withheld = await policy.withheld_kinds(ctx, caller)
 
     def readable(passage: Passage | None) -> bool:
         return passage is not None and withheld.keys().isdisjoint(passage.kinds)

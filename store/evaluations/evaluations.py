@@ -252,4 +252,5 @@ def _result_columns(result: ExecutionResult) -> dict[str, object]:
         "label": scored and scored.label.value,
         "cost_nanos": provenance.cost_nanos,
         "evidence_cut": bool(scored and provenance.evidence_cut),
+        "awaiting_index": bool(scored and provenance.policy),
     }

@@ -3,7 +3,7 @@ from typing import Literal
 from alembic import context
 
 from store.columns import EnumText, JsonDocument, UtcDateTime
-from store.schema import all_tables
+from store.schema import all_tables, is_in_tables
 
 
 def render_item(kind: str, item: object, _: object) -> str | Literal[False]:
@@ -19,6 +19,7 @@ def render_item(kind: str, item: object, _: object) -> str | Literal[False]:
 context.configure(
     connection=context.config.attributes["connection"],
     target_metadata=all_tables(),
+    include_name=is_in_tables,
     render_as_batch=True,
     render_item=render_item,
 )

@@ -80,6 +80,7 @@ evaluations = sa.Table(
     sa.Column("finished_at", UtcDateTime),
     sa.Column("check_at", UtcDateTime),
     sa.Column("due_at", UtcDateTime),
+    sa.Column("awaiting_index", sa.Boolean, nullable=False, server_default=sa.true()),
     # These repeat the parts of `outcome` and `provenance` that queries filter or sum by.
     sa.Column("error_type", sa.Text),
     sa.Column("score", sa.Double),
@@ -99,6 +100,8 @@ evaluations = sa.Table(
 IS_UNFINISHED = evaluations.c.check_at.is_not(None)
 """Exactly the unfinished rows have a `check_at`. Spelt this way, the condition uses their small index."""
 partial_index("ix_evaluations_unfinished", IS_UNFINISHED, evaluations.c.check_at)
+RESULT_AWAITS_INDEX = (evaluations.c.awaiting_index == sa.true()) & evaluations.c.label.is_not(None)
+partial_index("ix_evaluations_awaiting_index", RESULT_AWAITS_INDEX, evaluations.c.serial)
 
 # Repeats each criterion's score, and each choice with a score of 1, from a result's `outcome`.
 result_parts = sa.Table(

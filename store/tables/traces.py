@@ -24,6 +24,7 @@ runs = sa.Table(
     sa.Column("experiment_run", sa.Boolean, nullable=False, default=False),
     sa.Column("content_erased", sa.Boolean, nullable=False, default=False),
     sa.Column("awaiting_sampling", sa.Boolean, nullable=False, default=True),
+    sa.Column("awaiting_index", sa.Boolean, nullable=False, server_default=sa.true()),
     # The columns from here on repeat the parts of `facts` that queries filter or sum by.
     sa.Column("has_root", sa.Boolean, nullable=False, default=False),
     sa.Column("status", sa.Text),
@@ -51,6 +52,8 @@ AWAITING_SAMPLING = runs.c.awaiting_sampling == sa.true()
 LAGGING = runs.c.derived_revision < runs.c.revision
 partial_index("ix_runs_awaiting_sampling", AWAITING_SAMPLING, runs.c.settles_at)
 partial_index("ix_runs_lagging", LAGGING, runs.c.id)
+RUN_AWAITS_INDEX = runs.c.awaiting_index == sa.true()
+partial_index("ix_runs_awaiting_index", RUN_AWAITS_INDEX, runs.c.id)
 HOLDS_CONTENT = runs.c.content_erased == sa.false()
 partial_index("ix_runs_holding_content", HOLDS_CONTENT, runs.c.received_at)
 IS_FRAGMENT = runs.c.is_fragment == sa.true()

@@ -38,6 +38,7 @@ _WRITE = (
     .where(runs.c.id == sa.bindparam("key"))
     .values(
         derived_revision=runs.c.revision,
+        awaiting_index=True,
         settles_at=sa.case(
             (sa.bindparam("rooted", type_=sa.Boolean), runs.c.rooted_settles_at), else_=runs.c.settles_at
         ),

@@ -91,7 +91,7 @@ async def add(
         await insert(conn, additions)
         # A run that grows may gain its root or its first step, so the sampler looks at it again.
         grown = runs.update().where(runs.c.id == sa.bindparam("key"))
-        await conn.execute(grown.values(**times, awaiting_sampling=True), updates)
+        await conn.execute(grown.values(**times, awaiting_sampling=True, awaiting_index=True), updates)
     return arrival
 
 

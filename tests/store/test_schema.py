@@ -6,13 +6,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from store.database import Database
-from store.schema import SchemaMismatch, all_tables, migrate, require_current
+from store.schema import SchemaMismatch, all_tables, is_in_tables, migrate, require_current
 
 
 async def test_the_migrations_build_exactly_the_tables(db):
     async with db.read() as conn:
         differences = await conn.run_sync(
-            lambda c: compare_metadata(MigrationContext.configure(c), all_tables())
+            lambda c: compare_metadata(
+                MigrationContext.configure(c, opts={"include_name": is_in_tables}), all_tables()
+            )
         )
     assert differences == []
 

@@ -169,5 +169,6 @@ def _options(ids):
             "params": {"outcome": "score:a"}
         },
         "GET /moved-runs": {"params": {"from_session": "earlier"}},
+        "GET /search": {"params": {"q": "order"}},
         "GET /run-groups": {"params": {"group_by": "service"}},
     }

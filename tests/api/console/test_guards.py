@@ -20,6 +20,7 @@ TWINS = {
     "GET /runs": "GET /runs",
     "GET /runs/x": "GET /runs/x",
     "POST /runs/x/evaluate": f"POST {E}/evaluate",
+    "GET /search": "GET /search",
     "GET /evaluations": f"GET {E}/evaluations",
     "GET /evaluations/x": f"GET {E}/evaluations/x",
     "POST /evaluations/x/cancel": f"POST {E}/evaluations/x/cancel",
