@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, startup
+from benchmarks.rows import approvals, evaluations, history, ingestion, search, startup
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -22,6 +22,7 @@ ROWS = {
     "slow-model": evaluations.slow_model,
     "history": history.measure,
     "expression": history.expression,
+    "search": search.measure,
     "waiting": approvals.measure,
     "startup": startup.measure,
 }

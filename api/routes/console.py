@@ -13,6 +13,7 @@ from api.console.pages import (
     overview,
     review,
     runs,
+    search,
     settings,
     sign_in,
 )
@@ -30,6 +31,7 @@ async def to_console() -> RedirectResponse:
 
 router.include_router(assets.router)
 router.include_router(sign_in.open_router)
+router.include_router(search.router)
 _PAGES = (sign_in, overview, approvals, runs, evaluations, evaluators, drafts, experiments, review, settings)
 for _page in _PAGES:
     router.include_router(_page.router)

@@ -102,7 +102,7 @@ async def _check_access(ctx: Context, caller: Caller) -> dict[ContentKind, str]:
 async def _read_candidates(
     ctx: Context, caller: Caller, query: Query, candidates: list[Candidate], limit: int, most: int
 ) -> tuple[list[Hit], Candidate | None]:
-    """Returns the hits among the first candidates and, if more may follow, the last candidate that it read."""
+    """Returns the hits among the first candidates and, if more may follow, the last that it read."""
     deadline = time.monotonic() + _SECONDS_A_PAGE
     hits: list[Hit] = []
     for count, candidate in enumerate(candidates, 1):

@@ -46,6 +46,8 @@ def _create_terms_table(name: str, owner: str) -> None:
         return
     options = f"content={name}, content_rowid=owner, tokenize=ascii, detail=none, columnsize=0"
     op.execute(f"CREATE VIRTUAL TABLE {index} USING fts5(terms, {options})")
+    # At the default of 4, a few new segments can keep a merge that has begun from going on.
+    op.execute(f"INSERT INTO {index}({index}, rank) VALUES ('usermerge', 2)")
     add = f"INSERT INTO {index}(rowid, terms) VALUES (new.owner, new.terms)"
     remove = f"INSERT INTO {index}({index}, rowid, terms) VALUES ('delete', old.owner, old.terms)"
     op.execute(f"CREATE TRIGGER {name}_added AFTER INSERT ON {name} BEGIN {add}; END")
