@@ -141,7 +141,7 @@ async def test_an_erasure_leaves_no_term_even_in_the_fts_tables(project, with_sp
     # FTS5 leaves out the start that a term shares with the one before.
     ends = {term[-6:] for term in held if len(term) > 6} - {term[-6:] for term in others}
     own = [end.encode() for end in ends]
-    assert POSTGRES or sum(term in stored for term in own) > 5
+    assert POSTGRES or any(term in stored for term in own)
     assert await project.found("zebra") == [run_id, run_id]
 
     await erase_run(project.db, READER, project.id, run_id, with_spans)

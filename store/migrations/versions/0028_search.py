@@ -40,7 +40,9 @@ def _create_terms_table(name: str, owner: str) -> None:
     )
     index = f"{name}_index"
     if op.get_bind().dialect.name == "postgresql":
-        op.create_index(index, name, ["terms"], postgresql_using="gin")
+        op.create_index(
+            index, name, ["terms"], postgresql_using="gin", postgresql_with={"gin_pending_list_limit": 512}
+        )
         # ANALYZE would copy the commonest terms into pg_statistic, where no erasure reaches.
         op.execute(f"ALTER TABLE {name} ALTER COLUMN terms SET STATISTICS 0")
         return
