@@ -43,6 +43,8 @@ class Query:
         for text in texts:
             if text.section not in self.sections:
                 continue
+            if text.section.place is Place.SYSTEM and len(found) == len(wanted):
+                break  # Every run has the same system prompt, so it makes a poor excerpt.
             spaced = _spaced(words(text.text))
             held = [phrase for phrase in wanted if phrase in spaced]
             found.update(held)

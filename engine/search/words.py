@@ -47,4 +47,5 @@ def _word_pattern() -> re.Pattern[str]:
     """Python's `\\w` leaves out combining marks, and would split a Hindi word at each vowel."""
     marks = "".join(each for each in map(chr, range(_END_OF_MARKS)) if unicodedata.category(each)[0] == "M")
     mark, letter = f"[{marks}\uff9e\uff9f]", rf"[^\W_{_UNSPACED}]"
+    # The lookahead spares the space after each word a slow comparison with every mark.
     return re.compile(rf"{letter}+(?:(?![\0-\x7f]){mark}{letter}*)*|[^\W_]{mark}*")

@@ -78,6 +78,7 @@ def test_the_excerpt_is_short_and_prefers_the_conversation_to_the_system_prompt(
     assert found.excerpt.startswith("…Früh ")
     assert "I want a REFUND today." in found.excerpt
     assert len(found.excerpt) <= 202
+    assert match("refund consent", texts_of(turn_run(1, "Refund me.", "Do you consent?"))).text.role == "user"
 
 
 @settings(max_examples=50)
