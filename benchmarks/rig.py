@@ -12,8 +12,11 @@ from tests.support.databases import fresh_database
 from tests.support.scripted_model.server import ScriptedModel
 from tests.support.server import Server, cold_start
 
-_USUAL = {"tick_seconds": 5, "retry_seconds": 1}
-"""The defaults, which a test server shortens. Only the settle time stays at zero."""
+_USUAL = {"tick_seconds": 5, "retry_seconds": 1, "search": False}
+"""The defaults, which a test server shortens. Only the settle time stays at zero.
+
+The search index has a row of its own. In any other, its backlog would slow the reference too.
+"""
 
 
 @dataclass(frozen=True)

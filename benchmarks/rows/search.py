@@ -27,7 +27,7 @@ _SEARCHES = {"a word that none holds": "zebra", "a word that all hold": "the"}
 
 async def measure(rig):
     async with Rig(rig.plan, rig.cluster) as plain:
-        plain.server.configure(search=False)
+        rig.server.configure(search=True)
         sides = {rig: await rig.start(), plain: await plain.start()}
         if tau_bench.PATH:
             async for figure in _storing("tau-bench", sides, tau_bench.import_all):
