@@ -44,7 +44,7 @@ async def _storing(name, sides, store):
     for side, client in sides.items():
         size, used = await _bytes_used(side), _cpu_seconds(side)
         count = len(await store(client))
-        while side is rig and await _is_behind(rig):
+        while side is rig and await _is_behind(rig):  # noqa: ASYNC110  The indexer is another process.
             await asyncio.sleep(0.2)
         cpu.append((_cpu_seconds(side) - used) * 1000 / count)
         grown.append((await _bytes_used(side) - size) / 1000 / count)
