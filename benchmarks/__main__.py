@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, startup, why
+from benchmarks.rows import approvals, evaluations, history, ingestion, search, startup, why
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -23,6 +23,7 @@ ROWS = {
     "history": history.measure,
     "expression": history.expression,
     "why": why.measure,
+    "search": search.measure,
     "waiting": approvals.measure,
     "startup": startup.measure,
 }

@@ -13,6 +13,7 @@ from api.console.pages import (
     overview,
     review,
     runs,
+    search,
     settings,
     sign_in,
     why,
@@ -32,17 +33,8 @@ async def to_console() -> RedirectResponse:
 router.include_router(assets.router)
 router.include_router(sign_in.open_router)
 _PAGES = (
-    sign_in,
-    overview,
-    approvals,
-    runs,
-    evaluations,
-    evaluators,
-    drafts,
-    experiments,
-    review,
+    *(sign_in, overview, approvals, runs, search, evaluations, evaluators, drafts, why, experiments, review),
     settings,
-    why,
 )
 for _page in _PAGES:
     router.include_router(_page.router)

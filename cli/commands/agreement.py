@@ -6,7 +6,7 @@ from cli.agreement_output import RATES, interval_of, print_changes
 from cli.commands.evaluators import app
 from cli.commands.labels import note_text
 from cli.connection import connect
-from cli.evaluation_output import label_text
+from cli.evaluation_output import explanation_text, label_text
 from cli.output import AsJson, print_fields, print_json, print_table, say
 from cli.references import VersionArgument, version_path
 from jurat.client import Json
@@ -198,6 +198,6 @@ def _print_disagreements(report: Json) -> None:
             "REVIEWER": lambda row: label_text(row["label"]),
             "EVALUATOR": lambda row: label_text(row["result"]),
             "NOTE": lambda row: note_text(row["label"]),
-            "EXPLANATION": lambda row: row["result"]["explanation"] or "(not shown)",
+            "EXPLANATION": lambda row: explanation_text(row["result"]),
         },
     )

@@ -15,7 +15,7 @@ _ADDING_SECONDS = 300
 def list_datasets(api: Api, cursor: Cursor = None) -> Json:
     """Lists the datasets, each at its newest version."""
     return page(
-        api, "/datasets", lambda each: _version(each["newest"]) | facts(each, "baseline"), cursor=cursor
+        api, "/datasets", lambda each: _version(each["newest"]) | facts(each, "baseline"), {"cursor": cursor}
     )
 
 
@@ -23,7 +23,7 @@ def read_dataset(
     api: Api, dataset: Annotated[str, Field(description="Such as refunds@2.")], cursor: Cursor = None
 ) -> Json:
     """Lists a dataset's items, with their long texts cut."""
-    return page(api, f"{dataset_path(dataset)}/items", _item, cursor=cursor)
+    return page(api, f"{dataset_path(dataset)}/items", _item, {"cursor": cursor})
 
 
 def add_runs_to_dataset(
@@ -46,7 +46,7 @@ def list_experiments(api: Api, dataset_id: str | None = None, cursor: Cursor = N
         named = facts(experiment, "experiment_id", "state", "is_baseline", "baseline_name", "created_at")
         return named | _version(experiment["dataset"])
 
-    return page(api, "/experiments", row, dataset_id=dataset_id, cursor=cursor)
+    return page(api, "/experiments", row, {"dataset_id": dataset_id, "cursor": cursor})
 
 
 def read_experiment(api: Api, experiment_id: Name, offset: Offset = 0) -> Json:

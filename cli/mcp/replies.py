@@ -4,7 +4,7 @@ import json
 from bisect import bisect_left
 from collections.abc import Callable
 
-from jurat.client import Api, Json
+from jurat.client import Api, Json, Params
 
 MAX_CHARS = 8000
 """The most that one reply holds. In English that is 2,000 to 3,000 tokens."""
@@ -47,10 +47,10 @@ def fullest(reply_with: Callable[[int], Json], available: int) -> Json:
     return reply_with(min(max(fitting, 1), available))
 
 
-def page(api: Api, path: str, row: Callable[[Json], Json], **params: Json) -> Json:
+def page(api: Api, path: str, row: Callable[[Json], Json], params: Params) -> Json:
     """Returns a page of a list. One that is too long is asked for again, so that its cursor skips nothing."""
     for limit in _PAGE_SIZES:
-        found = api.get(path, **params, limit=limit)
+        found = api.request("GET", path, {**params, "limit": limit})
         reply = {**facts(found), "items": [row(item) for item in found["items"]]}
         if _fits(reply):
             break

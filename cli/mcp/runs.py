@@ -21,8 +21,8 @@ def list_runs(
     api: Api, since: Time = None, until: Time = None, where: Where = None, cursor: Cursor = None
 ) -> Json:
     """Lists production's runs, newest first. For a conversation's turns, give session_key=KEY in `where`."""
-    asked = {"since": since, "until": until, "where": where, "cursor": cursor}
-    return page(api, "/runs", lambda run: shortened(facts(run, *_RUN)), experiment_run=False, **asked)
+    asked = {"since": since, "until": until, "where": where, "cursor": cursor, "experiment_run": False}
+    return page(api, "/runs", lambda run: shortened(facts(run, *_RUN)), asked)
 
 
 def outline_run(api: Api, run_id: RunId, offset: Offset = 0) -> Json:

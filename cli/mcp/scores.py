@@ -12,12 +12,12 @@ _UNSCORED = ("unmeasured", "withheld", "over_budget", "failed", "cancelled", "ev
 def list_evaluators(api: Api, cursor: Cursor = None) -> Json:
     """Lists the evaluators. The versions of each are numbered from 1 to its version_count."""
     names = ("evaluator_id", "kind", "metric_name", "version_count")
-    return page(api, "/evaluation/evaluators", lambda each: facts(each, *names), cursor=cursor)
+    return page(api, "/evaluation/evaluators", lambda each: facts(each, *names), {"cursor": cursor})
 
 
 def list_monitors(api: Api, cursor: Cursor = None) -> Json:
     """Lists the monitors, with each one's limit, its present value and whether it is firing."""
-    return page(api, "/evaluation/monitors", lambda each: shortened(facts(each)), cursor=cursor)
+    return page(api, "/evaluation/monitors", lambda each: shortened(facts(each)), {"cursor": cursor})
 
 
 def summarize(
@@ -52,7 +52,9 @@ def list_failures(
 ) -> Json:
     """Lists failed results with their explanations, newest first. The times are when each was asked for."""
     asked = {"since": since, "until": until, "where": where, "subject_kind": subject_kind, "cursor": cursor}
-    return page(api, "/evaluation/results", result_row, label="fail", **evaluator_filter(evaluator), **asked)
+    return page(
+        api, "/evaluation/results", result_row, {"label": "fail", **evaluator_filter(evaluator), **asked}
+    )
 
 
 def result_row(result: Json) -> Json:
@@ -60,12 +62,16 @@ def result_row(result: Json) -> Json:
     row = facts(result, "run_id", "origin", "label", "score", "unit", "choices", *explained)
     row |= facts(
         {
-            "subject_ref": None if result["subject_ref"] == result["run_id"] else result["subject_ref"],
             "cited_steps": list(dict.fromkeys(each["span_id"] for each in result["evidence"])),
             "marked": [name for name in _MARKS if result[name]],
         }
     )
-    return {"evaluator": version_name(result), **shortened(row)}
+    return {"evaluator": version_name(result), **other_subject(result), **shortened(row)}
+
+
+def other_subject(holder: Json) -> Json:
+    """Names the subject, unless that would only repeat its run's id."""
+    return {} if holder["subject_ref"] == holder["run_id"] else facts(holder, "subject_kind", "subject_ref")
 
 
 def evaluation_row(evaluation: Json) -> Json:

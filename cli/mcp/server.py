@@ -13,7 +13,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 
-from cli.mcp import datasets, runs, scores, trials
+from cli.mcp import causes, datasets, runs, scores, trials
 from cli.mcp.replies import as_text, shortened
 from jurat.client import Api, Json
 from jurat.errors import JuratError
@@ -22,6 +22,7 @@ _Tool = Callable[..., Json]
 
 _READING: tuple[_Tool, ...] = (
     *(scores.list_evaluators, scores.list_monitors, scores.summarize, scores.list_failures),
+    *(causes.why, causes.list_runs_of_finding, causes.search, causes.list_failure_kinds),
     *(runs.list_runs, runs.outline_run, runs.read_step, runs.explain_run),
     *(trials.read_evaluator, trials.read_trial),
     *(datasets.list_datasets, datasets.read_dataset, datasets.list_experiments, datasets.read_experiment),
