@@ -10,6 +10,7 @@ from cli.mcp.replies import facts, page, shortened
 from cli.mcp.scores import other_subject
 from cli.references import evaluator_filter, version_name
 from jurat.client import Api, Json
+from jurat.errors import JuratError
 
 _WHY_SECONDS = 120
 _KINDS = "/evaluation/failure-kinds"
@@ -72,9 +73,12 @@ def search(
     return page(api, "/search", row, evaluator_filter(evaluator) | asked)
 
 
-def list_failure_kinds(api: Api, cursor: Cursor = None) -> Json:
-    """Lists what `jurat failures find` has found: named kinds of failure, with their shares and examples."""
-    return page(api, _KINDS, lambda job: shortened(facts(job), items=10), {"cursor": cursor})
+def read_failure_kinds(api: Api, evaluator_id: str) -> Json:
+    """Gives the kinds of an evaluator's failures, with their shares and examples, as they were last found."""
+    newest = next(api.items(_KINDS, 1, evaluator_id=evaluator_id), None)
+    if newest is None:
+        raise JuratError("None have been looked for. The user can pay for that with `jurat failures find`.")
+    return shortened(facts(api.get(f"{_KINDS}/{newest['job_id']}")), items=10)
 
 
 def _finding(finding: Json) -> Json:

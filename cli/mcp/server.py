@@ -22,7 +22,7 @@ _Tool = Callable[..., Json]
 
 _READING: tuple[_Tool, ...] = (
     *(scores.list_evaluators, scores.list_monitors, scores.summarize, scores.list_failures),
-    *(causes.why, causes.list_runs_of_finding, causes.search, causes.list_failure_kinds),
+    *(causes.why, causes.list_runs_of_finding, causes.search, causes.read_failure_kinds),
     *(runs.list_runs, runs.outline_run, runs.read_step, runs.explain_run),
     *(trials.read_evaluator, trials.read_trial),
     *(datasets.list_datasets, datasets.read_dataset, datasets.list_experiments, datasets.read_experiment),

@@ -1,6 +1,5 @@
 import json
 import sys
-from contextlib import asynccontextmanager
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -9,43 +8,11 @@ from cli.mcp.replies import MAX_CHARS, as_text, text_from
 from cli.mcp.server import build
 from jurat.client import Api
 from tests.support.client import COMPLETED, GATED, GROUNDED
+from tests.support.coding_agent import Agent, agent_of
 from tests.support.experiments import EXACT, Experiment, dataset, right, wrong
 from tests.support.scripted_model.replies import tool_use, verdict
 from tests.support.spans import NEEDLE, QUESTION, agent, long_run, support_run, tool, trace
-
-
-class Agent:
-    """A coding agent's side of the conversation. It holds every reply to the limit."""
-
-    def __init__(self, client):
-        self.client = client
-
-    async def call(self, name, **arguments):
-        return json.loads(await self._text(name, arguments, is_error=False))
-
-    async def error(self, name, **arguments):
-        return await self._text(name, arguments, is_error=True)
-
-    async def all_pages(self, name, **arguments):
-        pages = [await self.call(name, **arguments)]
-        while more := {
-            key: pages[-1][f"next_{key}"] for key in ("offset", "cursor") if f"next_{key}" in pages[-1]
-        }:
-            pages.append(await self.call(name, **arguments, **more))
-        return pages
-
-    async def _text(self, name, arguments, is_error):
-        reply = await self.client.call_tool(name, arguments)
-        [content] = reply.content
-        assert bool(reply.is_error) == is_error, content.text
-        assert len(content.text) <= MAX_CHARS and reply.structured_content is None
-        return content.text
-
-
-@asynccontextmanager
-async def agent_of(jurat):
-    async with Client(build(lambda: Api(jurat.server.url, jurat.key))) as client:
-        yield Agent(client)
+from tests.support.waiting import until
 
 
 @pytest.mark.slow
@@ -70,6 +37,12 @@ async def test_an_agent_goes_from_a_summary_to_one_step_and_a_test_case(judging,
         pages = await coder.all_pages("read_step", run_id=run_id, span_id=steps[22]["span_id"])
         text = "".join(page["text"] for page in pages)
         assert len(pages) > 2 and NEEDLE in text and len(text) == pages[0]["total"] > steps[22]["chars"]
+
+        async def hits():
+            return (await coder.call("search", words='"900 dollars"', look_in=["tools"]))["items"]
+
+        [hit] = await until(hits)
+        assert (hit["run_id"], hit["span_id"]) == (run_id, steps[22]["span_id"])
 
         short = await judging.ingest(support_run())
         added = await coder.call("add_runs_to_dataset", dataset_id="cases", run_ids=[short])

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from tests.support.client import GROUNDED, INTENT, SESSION, STEP
+from tests.support.coding_agent import agent_of
 from tests.support.console import Visitor
 from tests.support.failure_kinds import ANALYSES, analysed, ended, failures_of
 from tests.support.leaks import decoded_history, leaks
@@ -61,6 +62,9 @@ async def test_kinds_are_found_counted_saved_watched_and_made_a_dataset(judging,
     assert {each["explanation"][:18] for each in failures_shown(model.requests[calls])} == {
         "The judge's words."
     }
+    async with agent_of(judging) as coder:
+        told = await coder.call("read_failure_kinds", evaluator_id="grounded")
+    assert [kind["name"] for kind in told["kinds"]] == [kind["name"] for kind in job["kinds"]]
     after = await judging.budget()
     assert after["consumed_today"] - spent["consumed_today"] == 4
     assert after["cost_today_nanos"] - spent["cost_today_nanos"] == job["cost_nanos"]

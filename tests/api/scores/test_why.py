@@ -20,6 +20,7 @@ from store.evaluators import evaluators
 from store.tables.scores import outside_scores
 from store.tables.traces import runs
 from tests.support.client import GROUNDED, INTENT, succeeded
+from tests.support.coding_agent import agent_of
 from tests.support.console import signed_in
 from tests.support.experiments import EXACT, Experiment, crashed, dataset, item, right, wrong
 from tests.support.scores import FAIL, PASS, scorer
@@ -82,6 +83,11 @@ async def test_a_new_tool_error_is_named_and_each_link_lists_exactly_its_runs(ju
     assert answer["summary"] in printed and "4242" not in printed
     command = shlex.split(printed.partition("List them: jurat")[2].splitlines()[0])
     assert len((await jurat.cli(*command, "--json")).json["items"]) == finding["after"]["count"] == 29
+    async with agent_of(jurat) as coder:
+        [told] = (await coder.call("why", evaluator="completed@1", since="1h"))["slices"]
+        pages = await coder.all_pages("list_runs_of_finding", runs_query=told["runs_query"])
+    assert told["sentence"] == finding["sentence"]
+    assert [row["run_id"] for page in pages for row in page["items"]] == sorted(broken[1:])
     visitor = await signed_in(jurat)
     page = (await visitor.get("/why?evaluator_id=completed&since=1h")).text
     assert "&lt;b&gt;look" in page and "<b>look" not in page
