@@ -43,7 +43,7 @@ TASKS = {
     "Look at traces": "traces runs search",
     "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
     "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
-    "Find out what went wrong": "why failures search mcp",
+    "Find out what went wrong": "why failures mcp",
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
     "Control access, spending and configuration": "policy budget keys orgs projects apply export",

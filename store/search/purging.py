@@ -36,9 +36,8 @@ async def purge_if_due(db: Database, tick: timedelta) -> None:
     if now() < first + min(tick * (rows // _ROWS_A_TICK), _LONGEST_WAIT):
         return
     for table in _TABLES:
-        pages = (
-            -_PAGES_A_STEP
-        )  # A negative number starts a merge of every segment, and a positive one goes on.
+        # A negative number starts a merge of every segment, and a positive one goes on.
+        pages = -_PAGES_A_STEP
         while await _merge(db, f"{table.name}_index", pages):
             pages = _PAGES_A_STEP
     async with db.write() as conn:
