@@ -30,6 +30,32 @@ class Project:
     """The organisation's first project, whose admins set its budget."""
 
 
+class ActorKind(StrEnum):
+    KEY = "key"
+    PERSON = "person"
+    """Someone who signed in through the identity provider."""
+    RULE = "rule"
+    """An approval rule in the config file."""
+    OPERATOR = "operator"
+    """Whoever ran a command against the database, with no key."""
+    SYSTEM = "system"
+    """Jurat itself, as when an approval expires."""
+
+
+@dataclass(frozen=True)
+class Actor:
+    """Who did something."""
+
+    kind: ActorKind
+    name: str
+    actor_id: str | None = None
+    """A key's or a person's id. Unlike a name, it is unique."""
+
+
+OPERATOR = Actor(ActorKind.OPERATOR, "operator")
+SYSTEM = Actor(ActorKind.SYSTEM, "jurat")
+
+
 @dataclass(frozen=True)
 class Caller:
     project: Project
@@ -40,3 +66,7 @@ class Caller:
     @property
     def project_id(self) -> str:
         return self.project.project_id
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(ActorKind.KEY, self.key_name, self.key_id)
