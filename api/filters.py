@@ -1,4 +1,4 @@
-"""The query parameters that filter lists of runs, evaluations and results, and searches."""
+"""The query parameters that filter lists of runs, evaluations and results, searches and the audit log."""
 
 from typing import Annotated, Literal
 
@@ -16,10 +16,12 @@ from engine.validation import Invalid
 from services.context import Context
 from services.evaluators import evaluators
 from services.paging import TimeParameter
+from services.tenancy import audit
 from services.traces import runs
 from services.why.query import WhyQuery
 from store.evaluations.lists import EvaluationFilter
 from store.search.candidates import SearchFilter
+from store.tenancy.audit import AuditFilter
 from store.traces.runs import RunFilter
 
 
@@ -168,3 +170,16 @@ async def _search_places(
 
 
 SearchPlaces = Annotated[set[Place], Depends(_search_places)]
+
+
+async def _audit_filter(
+    actor: Annotated[str | None, Query(description="The name or id of a key or a person.")] = None,
+    action: Annotated[str | None, Query(description="Such as key.created, or its group, key.")] = None,
+    target: str | None = None,
+    since: TimeParameter | None = None,
+    until: TimeParameter | None = None,
+) -> AuditFilter:
+    return AuditFilter(actor, audit.actions_named(action), target, since, until)
+
+
+FilteredAudit = Annotated[AuditFilter, Depends(_audit_filter)]

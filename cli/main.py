@@ -46,7 +46,7 @@ TASKS = {
     "Find out what went wrong": "why failures mcp",
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
-    "Control access, spending and configuration": "policy budget keys orgs projects apply export",
+    "Control access, spending and configuration": "policy budget keys audit orgs projects apply export",
     "Run in production": "serve worker migrate",
 }
 """The sections of `jurat --help`. Every command is in one."""

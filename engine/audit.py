@@ -1,9 +1,11 @@
 """The audit log's entries. Each says who changed what, and holds no content and no secret."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pydantic import JsonValue
+from engine.configuration import differences
+from engine.traces.users import USER_ID
 
 
 class Action(StrEnum):
@@ -18,6 +20,16 @@ class Action(StrEnum):
     BUDGET_SET = "budget.set"
 
     EVALUATOR_VERSION_CREATED = "evaluator.version_created"
+    EVALUATOR_RENAMED = "evaluator.renamed"
+    EVALUATOR_MEMORY_CHANGED = "evaluator.memory_changed"
+    RULE_SET = "rule.set"
+    RULE_DELETED = "rule.deleted"
+    JUDGING_PAUSED = "judging.paused"
+    JUDGING_RESUMED = "judging.resumed"
+    MONITOR_SET = "monitor.set"
+    MONITOR_DELETED = "monitor.deleted"
+    BASELINE_SET = "baseline.set"
+    CONTENT_EXPORTED = "content.exported"
 
     APPROVAL_APPROVED = "approval.approved"
     APPROVAL_REJECTED = "approval.rejected"
@@ -31,5 +43,27 @@ class Change:
     action: Action
     target: str
     """The id or name of what changed. Never a session key or a user id, which are customers' data."""
-    before: JsonValue = None
-    after: JsonValue = None
+    before: object = None
+    after: object = None
+    """Like `before`, a model, a dataclass or plain data. It is stored as JSON."""
+
+
+def without_customers(where: Mapping[str, str]) -> dict[str, str]:
+    """Hides the values of a filter that name a customer, since erasure never reaches the audit log."""
+    return {name: "(hidden)" if name in (USER_ID, "session_key") else value for name, value in where.items()}
+
+
+def describe(before: object, after: object) -> list[str]:
+    """An entry's change for people to read, with one line for each field that differs."""
+    if isinstance(before, dict) and isinstance(after, dict):
+        return differences(before, after)
+    return _fields(after) if before is None else [f"was {each}" for each in _fields(before)] + _fields(after)
+
+
+def _fields(value: object, prefix: str = "") -> list[str]:
+    if isinstance(value, dict):
+        return [line for name, each in value.items() for line in _fields(each, f"{prefix}{name}.")]
+    if value is None or value == []:
+        return []
+    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
+    return [f"{prefix.removesuffix('.')}: {text}" if prefix else text]

@@ -24,6 +24,7 @@ _SECTIONS = (
     Section("Review", "/review", (Scope.READ, Scope.EVALUATE)),
     Section("Experiments", "/experiments", (Scope.READ, Scope.EVALUATE)),
     Section("Settings", "/settings", (Scope.READ, Scope.ADMIN)),
+    Section("Audit log", "/audit", (Scope.ADMIN,)),
 )
 
 

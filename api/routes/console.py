@@ -6,6 +6,7 @@ from fastapi.responses import RedirectResponse
 from api.console import assets
 from api.console.pages import (
     approvals,
+    audit,
     drafts,
     evaluations,
     evaluators,
@@ -34,7 +35,7 @@ router.include_router(assets.router)
 router.include_router(sign_in.open_router)
 _PAGES = (
     *(sign_in, overview, approvals, runs, search, evaluations, evaluators, drafts, why, experiments, review),
-    settings,
+    *(settings, audit),
 )
 for _page in _PAGES:
     router.include_router(_page.router)

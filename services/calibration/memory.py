@@ -7,6 +7,7 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from engine.access import Caller
+from engine.audit import Action, Change
 from engine.calibration.labels import ReviewerLabel
 from engine.calibration.memory import MAX_EXAMPLES, Example, freeze, new_example
 from engine.evaluations.subjects import SubjectKind
@@ -20,7 +21,8 @@ from services.evaluators import evaluators
 from services.problems import Problem, not_found
 from store.calibration import labels as label_rows
 from store.calibration import memory
-from store.database import now
+from store.database import Connection, now
+from store.tenancy import audit
 
 
 class NewExamples(Strict):
@@ -84,7 +86,7 @@ async def add(ctx: Context, caller: Caller, evaluator_id: str, request: NewExamp
             detail = f"A memory holds {MAX_EXAMPLES} examples, and this one has {len(kept)}."
             raise Problem(409, "memory_full", f"{detail} Make room with `jurat memory remove`.")
         if new:
-            await memory.put(conn, caller.project_id, evaluator_id, kept, new)
+            await _save(conn, caller, evaluator_id, existing, kept, new)
     return await get(ctx, caller, evaluator_id)
 
 
@@ -94,8 +96,22 @@ async def remove(ctx: Context, caller: Caller, evaluator_id: str, example_id: st
         kept = [example for example in existing if example.example_id != example_id]
         if len(kept) == len(existing):
             raise not_found("example", f"{example_id} of {evaluator_id}", "`jurat memory show` lists them.")
-        await memory.put(conn, caller.project_id, evaluator_id, kept, [])
+        await _save(conn, caller, evaluator_id, existing, kept, [])
     return await get(ctx, caller, evaluator_id)
+
+
+async def _save(
+    conn: Connection,
+    caller: Caller,
+    evaluator_id: str,
+    existing: Sequence[Example],
+    kept: list[Example],
+    new: list[Example],
+) -> None:
+    await memory.put(conn, caller.project_id, evaluator_id, kept, new)
+    before, after = ({"examples": [e.example_id for e in each]} for each in (existing, kept + new))
+    change = Change(Action.EVALUATOR_MEMORY_CHANGED, evaluator_id, before, after)
+    await audit.record(conn, caller.project_id, caller.actor, change)
 
 
 async def _labels_of(ctx: Context, version: Version, refs: Sequence[str]) -> list[ReviewerLabel]:

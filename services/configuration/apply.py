@@ -14,8 +14,8 @@ from services.configuration.writer import Writer
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem
-from store.database import take_lock
 from store.sampling import rules
+from store.tenancy import projects
 
 MAX_FILES = 1000
 
@@ -41,7 +41,7 @@ async def apply(ctx: Context, caller: Caller, body: Apply) -> Applied:
     drafts = await _resolve(ctx, caller, files[ConfigPart.EVALUATOR], errors)
     errors.raise_any()
     async with ctx.db.write() as conn, conn.begin_nested() as savepoint:
-        await take_lock(conn, f"configuration {caller.project_id}")
+        await projects.lock_configuration(conn, caller.project_id)
         await rules.lock(conn)
         writer = await Writer.begin(ctx, caller, conn, errors)
         for file, (request, definition) in drafts.items():

@@ -15,10 +15,11 @@ from engine.policy import Grid
 from engine.sampling.rules import Rule, require_no_cycle, rule_id_of
 from engine.validation import Invalid
 from services.context import Context
-from services.evaluators.evaluators import NewEvaluator, require_same
+from services.evaluators.evaluators import NewEvaluator, rename, require_same, save_version
 from services.monitoring import monitors as monitor_service
 from services.problems import require
 from services.sampling import rules as rule_service
+from services.tenancy import policy as policy_service
 from services.tenancy.budget import require_first_project
 from store.database import Connection, now
 from store.evaluators import evaluators
@@ -59,9 +60,9 @@ class Writer:
         if renamed and name in self.defined:
             raise Invalid("display_name", f"Give every file of {name} the same one.")
         if renamed:
-            await evaluators.rename(conn, project_id, name, new.display_name)
+            await rename(conn, self.caller, evaluator, new.display_name)
         found = await evaluators.find_defined_as(conn, project_id, name, definition)
-        version = found or await evaluators.add_version(conn, project_id, evaluator, definition)
+        version = found or await save_version(conn, self.caller, evaluator, definition)
         self.errors.claim(str(version), file)
         self.defined.setdefault(name, []).append(version)
         detail = f"display_name: {evaluator.display_name} -> {new.display_name}" if renamed else None
@@ -76,10 +77,15 @@ class Writer:
         self.errors.claim(f"the rule for {parsed.evaluator} on each {parsed.subject_kind.noun}", file)
         terms = rule_service.resolve(self.ctx, parsed, version)
         before = self.other_rules.pop(rule_id_of(version, parsed.subject_kind), None)
-        rule = await rule_service.save(self.conn, version, parsed.subject_kind, terms)
+        rule = await rule_service.save(self.conn, self.caller, version, parsed.subject_kind, terms)
         self.sampled.add(key)
         self._record_change(
-            ConfigPart.RULE, _name_of(rule), file, before.terms if before else None, terms, version.digest
+            ConfigPart.RULE,
+            rule_service.name_of(rule),
+            file,
+            before.terms if before else None,
+            terms,
+            version.digest,
         )
 
     async def monitor(self, file: str, document: Document) -> None:
@@ -89,7 +95,7 @@ class Writer:
         in_use = [before.evaluator.version] if before and before.evaluator else []
         version = await self._version(parsed.evaluator, in_use) if parsed.evaluator else None
         config = monitor_service.resolve(self.ctx, parsed, version)
-        await monitor_service.save(self.conn, self.caller.project_id, config)
+        await monitor_service.save(self.conn, self.caller, config)
         digest = version.digest if version else None
         self._record_change(ConfigPart.MONITOR, config.monitor_id, file, before, config, digest)
 
@@ -99,7 +105,7 @@ class Writer:
         before = (await policies.get(self.conn, self.caller.project_id)).grid
         if grid != before:
             require(self.caller, Scope.ADMIN)
-            await policies.put(self.conn, self.caller.project_id, grid)
+            await policy_service.save(self.conn, self.caller, grid)
         self._record_change(ConfigPart.POLICY, "content", file, before, grid)
 
     async def budget(self, file: str, document: Document) -> None:
@@ -116,14 +122,14 @@ class Writer:
         for rule in self.other_rules.values():
             moved = (rule.evaluator_id, rule.subject_kind) in self.sampled
             if moved or prune:
-                await rules.delete(self.conn, rule.rule_id)
+                await rule_service.remove(self.conn, self.caller, rule.rule_id)
             detail = "the folder's rule is on another version" if moved else None
             action: Action = "deleted" if moved or prune else "not_in_folder"
-            self.changes.append(Change(action, ConfigPart.RULE, _name_of(rule), detail=detail))
+            self.changes.append(Change(action, ConfigPart.RULE, rule_service.name_of(rule), detail=detail))
         require_no_cycle(await rules.of_projects(self.conn, [self.caller.project_id]))
         for monitor_id in self.other_monitors:
             if prune:
-                await monitors.delete(self.conn, self.caller.project_id, monitor_id)
+                await monitor_service.remove(self.conn, self.caller, monitor_id)
             action = "deleted" if prune else "not_in_folder"
             self.changes.append(Change(action, ConfigPart.MONITOR, monitor_id))
 
@@ -156,7 +162,3 @@ class Writer:
         changed = differences(before.model_dump(mode="json"), after.model_dump(mode="json")) if before else []
         action: Action = "created" if before is None else "updated" if changed else "unchanged"
         self.changes.append(Change(action, part, name, file, digest, "; ".join(changed) or None))
-
-
-def _name_of(rule: Rule) -> str:
-    return f"{rule.evaluator_id}@{rule.version} on each {rule.subject_kind.noun}"

@@ -18,6 +18,7 @@ from services.evaluators import tools
 from services.paging import Page
 from services.problems import not_found
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.evaluations import subjects
 
 
@@ -87,6 +88,7 @@ async def variables_of(ctx: Context, caller: Caller, kind: SubjectKind, ref: str
     found = await asyncio.to_thread(variables.variables_of, subject, variables.NAMES)
     hidden = {each: policy.why_hidden(caller, grid, variables.kinds_in(subject, [each])) for each in found}
     withheld = {each: reason for each, reason in hidden.items() if reason}
+    await record_export(ctx, caller, name.safe_ref)
     lost = {each: variables.losses(subject, [each]) for each in variables.NAMES}
     return Variables(
         variables={each: found[each] for each in found if each not in withheld},

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from clients.check_pool import LimitExceeded
 from engine.access import Caller, Name, Scope
+from engine.audit import Action, Change
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.code import CodeConfig
 from engine.evaluators.defaults import define
@@ -22,8 +23,9 @@ from services.evaluators import checks, tools
 from services.paging import Page, Paging
 from services.problems import Problem, not_found, require
 from store.calibration import memory
-from store.database import now
+from store.database import Connection, now
 from store.evaluators import evaluators
+from store.tenancy import audit
 
 _DisplayName = Annotated[Text, Field(min_length=1, max_length=200)]
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
@@ -94,7 +96,7 @@ async def create(ctx: Context, caller: Caller, request: NewEvaluator) -> Written
                 f"There is already an evaluator {name}. Add a version with `jurat evaluators add-version`."
             )
             raise Problem(409, "evaluator_exists", detail)
-        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        version = await save_version(conn, caller, evaluator, definition)
     return _written(evaluator, version)
 
 
@@ -104,10 +106,28 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
     named = request.model_copy(update={"evaluator_id": evaluator_id})
     definition = await resolve(ctx, caller, evaluator.kind, named)
     async with ctx.db.write() as conn:
-        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        version = await save_version(conn, caller, evaluator, definition)
         if request.display_name:
-            await evaluators.rename(conn, caller.project_id, evaluator_id, request.display_name)
+            await rename(conn, caller, evaluator, request.display_name)
     return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
+
+
+async def save_version(
+    conn: Connection, caller: Caller, evaluator: Evaluator, definition: Definition
+) -> Version:
+    """Adds a version. The audit log names it by its digest, since a config may quote content."""
+    version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+    last = await evaluators.find_version(conn, caller.project_id, version.evaluator_id, version.version - 1)
+    before, after = ({"version": v.version, "digest": v.digest} if v else None for v in (last, version))
+    change = Change(Action.EVALUATOR_VERSION_CREATED, version.evaluator_id, before, after)
+    await audit.record(conn, caller.project_id, caller.actor, change)
+    return version
+
+
+async def rename(conn: Connection, caller: Caller, evaluator: Evaluator, display_name: str) -> None:
+    await evaluators.rename(conn, caller.project_id, evaluator.evaluator_id, display_name)
+    change = Change(Action.EVALUATOR_RENAMED, evaluator.evaluator_id, evaluator.display_name, display_name)
+    await audit.record_if_changed(conn, caller.project_id, caller.actor, change)
 
 
 def require_same(evaluator: Evaluator, request: NewEvaluator | NewVersion) -> None:
@@ -128,9 +148,7 @@ async def ensure(ctx: Context, caller: Caller, request: NewEvaluator) -> Version
         if evaluator.kind is not request.kind:
             raise Invalid("kind", f"This evaluator's is {evaluator.kind}. Make another evaluator.")
         version = await evaluators.find_defined_as(conn, caller.project_id, name, definition)
-        return view_of(
-            version or await evaluators.add_version(conn, caller.project_id, evaluator, definition)
-        )
+        return view_of(version or await save_version(conn, caller, evaluator, definition))
 
 
 async def resolve(

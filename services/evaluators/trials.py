@@ -35,6 +35,7 @@ from services.evaluators import evaluators
 from services.evaluators.evaluators import NewVersion
 from services.problems import Problem, not_found, require
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.calibration import memory
 from store.database import now
 from store.evaluations import evaluations
@@ -183,6 +184,7 @@ async def _prompt(
         return PromptView(subject_ref=name.ref, prompt=None, reason=reason_for(halt.outcome))
     if hidden := policy.why_hidden(caller, rules, built.decision.transferred):
         raise Problem(403, "content_withheld", f"A prompt is content. {hidden}")
+    await record_export(ctx, caller, name.safe_ref)
     prompt = Prompt(
         model=judge.model,
         system=built.system,

@@ -25,6 +25,7 @@ from services.context import Context
 from services.paging import Page, Paging, Serial, cursor_at
 from services.problems import Problem, not_found
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.database import Connection
 from store.experiments import datasets, experiments
 
@@ -200,6 +201,7 @@ async def items(
     version = await find_version(ctx, caller, dataset_id, exact)
     await require_readable(ctx, caller)
     after = paging.after(_Position) or 0
+    await record_export(ctx, caller, f"{dataset_id}@{version.version}")
     async with ctx.db.read() as conn:
         found = await datasets.list_items(conn, version, after, paging.limit)
     last = after + len(found)

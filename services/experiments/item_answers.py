@@ -16,6 +16,7 @@ from services.experiments.datasets import ItemView, item_view, why_calls_are_hid
 from services.paging import Paging
 from services.problems import not_found
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.evaluations.lists import EvaluationFilter
 from store.experiments import answers, datasets
 
@@ -55,6 +56,8 @@ async def get(ctx: Context, caller: Caller, experiment_id: str, item_id: str) ->
         item = (await datasets.get_items(conn, experiment.dataset, [item_id])).get(item_id)
     if item is None:
         raise not_found("item", f"{item_id} in {experiment_id}")
+    if not withheld:
+        await record_export(ctx, caller, f"answers of {experiment_id}")
     given = []
     for repetition in range(1, min(experiment.repetitions, MAX_REPETITIONS) + 1):
         ref = item_ref(experiment_id, item_id, repetition)

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import replace
 
 from engine.access import Caller
+from engine.audit import Action, Change
 from engine.experiments.baselines import IncompleteBaseline, UnfinishedBaseline, require_usable
 from engine.experiments.comparison import compare
 from engine.experiments.experiment import (
@@ -20,6 +21,7 @@ from services.experiments.experiments import ExperimentView, find, get, scorecar
 from services.experiments.notes import notes_on
 from services.problems import Problem
 from store.experiments import experiments, scorecards
+from store.tenancy import audit, projects
 
 
 async def report(
@@ -100,6 +102,13 @@ async def promote(ctx: Context, caller: Caller, experiment_id: str, force: bool 
         raise Problem(409, "experiment_not_finished", detail)
     scores = await scorecards.read(ctx.db, experiment)
     await require_baseline(scores, force)
+    dataset_id, forced = experiment.dataset.dataset_id, force or scores.forced
     async with ctx.db.write() as conn:
-        await experiments.promote(conn, experiment, caller.key_name, force or scores.forced)
+        await projects.lock_configuration(conn, caller.project_id)
+        last = (await experiments.promoted(conn, caller.project_id)).get(dataset_id)
+        await experiments.promote(conn, experiment, caller.actor.name, forced)
+        states = (last and {"experiment_id": last}, {"experiment_id": experiment_id, "forced": forced})
+        await audit.record(
+            conn, caller.project_id, caller.actor, Change(Action.BASELINE_SET, dataset_id, *states)
+        )
     return await get(ctx, caller, experiment_id)

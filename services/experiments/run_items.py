@@ -19,6 +19,7 @@ from services.experiments import datasets
 from services.experiments.datasets import DatasetVersionView, ItemView, StoredDataset
 from services.experiments.run_selection import MAX_RUNS, RunSelection, Selected, select
 from services.problems import Problem, not_found
+from services.tenancy.audit import record_export
 from store.traces import runs
 from store.traces.runs import StoredRun
 
@@ -99,7 +100,9 @@ async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns
 
 
 async def preview(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> PreviewedRuns:
-    return PreviewedRuns(**dict(await _take(ctx, caller, dataset_id, body, dry_run=True)))
+    taken = await _take(ctx, caller, dataset_id, body, dry_run=True)
+    await record_export(ctx, caller, f"runs for {dataset_id}")
+    return PreviewedRuns(**dict(taken))
 
 
 async def _take(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns, dry_run: bool) -> SelectedRuns:

@@ -14,6 +14,7 @@ from engine.policy import Policy
 from engine.validation import Invalid
 from services.context import Context
 from services.paging import Page, Paging, Serial, cursor_at
+from services.tenancy.audit import record_export
 from services.tenancy.policy import why_hidden
 from store.database import Row
 from store.monitoring import exports
@@ -92,6 +93,8 @@ async def page(
         )
         for entry in entries
     ]
+    if any(item.explanation for item in items):
+        await record_export(ctx, caller, "explanations")
     cursor = cursor_at((project_id, last))
     return ExportPage(items=items, cursor=cursor, next_cursor=cursor if last < end else None)
 

@@ -7,6 +7,7 @@ from datetime import datetime
 import structlog
 
 from engine.access import Caller
+from engine.audit import Action, Change, without_customers
 from engine.evaluators.versions import Version, VersionRef
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
 from engine.monitoring.summaries import Ranking, Tally
@@ -28,6 +29,7 @@ from services.why import answers
 from store.database import Connection, now
 from store.monitoring import monitors, tallies
 from store.scores import outside
+from store.tenancy import audit, projects
 
 log = structlog.get_logger(__name__)
 
@@ -53,17 +55,37 @@ async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorVie
     ref = config.evaluator
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version) if ref else None
     async with ctx.db.write() as conn:
-        await save(conn, caller.project_id, resolve(ctx, config, version))
+        await save(conn, caller, resolve(ctx, config, version))
     return await get(ctx, caller, config.monitor_id)
 
 
-async def save(conn: Connection, project_id: str, resolved: MonitorConfig) -> None:
+async def save(conn: Connection, caller: Caller, resolved: MonitorConfig) -> None:
+    project_id = caller.project_id
     await check_where(conn, project_id, resolved.where)
     posted = await outside.recent_values(conn, project_id, resolved.score) if resolved.score else []
     if posted and not any(type_of(value) in resolved.value_types for value in posted):
         remedy = "Use pass_rate for booleans, mean or a percentile for numbers, and `choice` for words."
         raise Invalid("statistic", f"Each score named {resolved.score} is a {type_of(posted[0])}. {remedy}")
+    await projects.lock_configuration(conn, project_id)
+    before = await monitors.get(conn, project_id, resolved.monitor_id)
     await monitors.put(conn, project_id, resolved)
+    if before is None or before.config != resolved:
+        states = (before and _audited(before.config), _audited(resolved))
+        await audit.record(
+            conn, project_id, caller.actor, Change(Action.MONITOR_SET, resolved.monitor_id, *states)
+        )
+
+
+async def remove(conn: Connection, caller: Caller, monitor_id: str) -> None:
+    await projects.lock_configuration(conn, caller.project_id)
+    if before := await monitors.get(conn, caller.project_id, monitor_id):
+        await monitors.delete(conn, caller.project_id, monitor_id)
+        change = Change(Action.MONITOR_DELETED, monitor_id, _audited(before.config))
+        await audit.record(conn, caller.project_id, caller.actor, change)
+
+
+def _audited(config: MonitorConfig) -> MonitorConfig:
+    return config.model_copy(update={"where": without_customers(config.where)})
 
 
 def resolve(ctx: Context, config: MonitorConfig, version: Version | None) -> MonitorConfig:
@@ -91,7 +113,7 @@ async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[MonitorView
 async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     view = await get(ctx, caller, monitor_id)
     async with ctx.db.write() as conn:
-        await monitors.delete(conn, caller.project_id, monitor_id)
+        await remove(conn, caller, monitor_id)
     return view
 
 

@@ -5,6 +5,7 @@ from datetime import datetime
 from pydantic import BaseModel, StrictBool
 
 from engine.access import Caller
+from engine.audit import Action, Change
 from engine.evaluations.evaluation import Evaluation, ExecutionResult
 from engine.evaluations.outcomes import ErrorType, Failed
 from engine.evaluators.versions import Version
@@ -16,6 +17,7 @@ from engine.validation import Strict
 from services.context import Context
 from store.database import Connection, now
 from store.sampling import backlog, flow, rules
+from store.tenancy import audit
 
 
 class PauseView(BaseModel):
@@ -42,7 +44,10 @@ async def pause(ctx: Context, caller: Caller) -> PauseView:
     async with ctx.db.write() as conn:
         # A tick that is under way commits first, so no rule starts anything once this has answered.
         await rules.lock(conn)
-        await flow.pause(conn, caller.project_id, caller.key_name)
+        if await flow.pause(conn, caller.project_id, caller.actor.name):
+            await audit.record(
+                conn, caller.project_id, caller.actor, Change(Action.JUDGING_PAUSED, "bulk judging")
+            )
     return await get(ctx, caller)
 
 
@@ -56,7 +61,9 @@ async def resume(ctx: Context, caller: Caller, body: Resume) -> Resumed:
                 if rule.calls_out:
                     skipped += await backlog.clear(conn, rule.rule_id, keep_started=True)
                     await rules.update(conn, rule.rule_id, covers_from=now(), onset=StartReason.SKIPPED)
-        await flow.unpause(conn, caller.project_id)
+        if await flow.unpause(conn, caller.project_id) or skipped:
+            change = Change(Action.JUDGING_RESUMED, "bulk judging", after={"skipped": skipped})
+            await audit.record(conn, caller.project_id, caller.actor, change)
         # Whoever resumes may just have repaired a judge that is held.
         await flow.probe_now(conn, caller.project_id)
     return Resumed(paused=False, skipped=skipped)

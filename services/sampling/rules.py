@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from engine.access import Caller
+from engine.audit import Action, Change, without_customers
 from engine.evaluations.outcomes import Unscored
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version, VersionRef
@@ -33,6 +34,7 @@ from services.scores.conditions import check_where
 from services.traces import runs
 from store.database import Connection, now
 from store.sampling import backlog, flow, rules
+from store.tenancy import audit
 
 _Number = Annotated[int, Field(ge=0, lt=2**31)]
 _ZERO_COUNTS = {"runs_seen": 0, "runs_matched": 0, "runs_selected": 0}
@@ -79,17 +81,19 @@ async def put(ctx: Context, caller: Caller, body: NewRule) -> RuleView:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     terms = resolve(ctx, body, version)
     async with ctx.db.write() as conn:
-        rule = await save(conn, version, body.subject_kind, terms)
+        rule = await save(conn, caller, version, body.subject_kind, terms)
         require_no_cycle(await rules.of_projects(conn, [caller.project_id]))
     return await view(ctx, rule)
 
 
-async def save(conn: Connection, version: Version, kind: SubjectKind, terms: RuleSettings) -> Rule:
+async def save(
+    conn: Connection, caller: Caller, version: Version, kind: SubjectKind, terms: RuleSettings
+) -> Rule:
     """Stores a rule. New settings restart its counts, and one that is switched on covers only later runs."""
     await rules.lock(conn)
     await check_where(conn, version.project_id, terms.where)
     at, rule_id = now(), rule_id_of(version, kind)
-    rule = await rules.get(conn, rule_id)
+    rule = before = await rules.get(conn, rule_id)
     if rule is None:
         ids = (rule_id, version.project_id, version.evaluator_id, version.version)
         rule = Rule(*ids, kind, version.config.calls_out, terms, at, at, at, StartReason.CREATED)
@@ -102,7 +106,26 @@ async def save(conn: Connection, version: Version, kind: SubjectKind, terms: Rul
             await backlog.make_all_due(conn, rule_id)
         await rules.update(conn, rule_id, **changes)
         rule = replace(rule, **changes)  # type: ignore[arg-type]
+    if before is None or before.terms != terms:
+        change = Change(Action.RULE_SET, name_of(rule), before and _audited(before), _audited(rule))
+        await audit.record(conn, caller.project_id, caller.actor, change)
     return rule
+
+
+async def remove(conn: Connection, caller: Caller, rule_id: str) -> None:
+    await rules.lock(conn)
+    if rule := await rules.get(conn, rule_id):
+        await rules.delete(conn, rule_id)
+        change = Change(Action.RULE_DELETED, name_of(rule), _audited(rule))
+        await audit.record(conn, caller.project_id, caller.actor, change)
+
+
+def name_of(rule: Rule) -> str:
+    return f"{rule.evaluator_id}@{rule.version} on each {rule.subject_kind.noun}"
+
+
+def _audited(rule: Rule) -> RuleSettings:
+    return rule.terms.model_copy(update={"where": without_customers(rule.terms.where)})
 
 
 def resolve(ctx: Context, body: NewRule, version: Version) -> RuleSettings:
@@ -148,7 +171,7 @@ async def delete(ctx: Context, caller: Caller, rule_id: str) -> RuleView:
     """Deletes a rule and its backlog. Its results stay, and what it has started finishes."""
     last = await get(ctx, caller, rule_id)
     async with ctx.db.write() as conn:
-        await rules.delete(conn, rule_id)
+        await remove(conn, caller, rule_id)
     return last
 
 

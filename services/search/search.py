@@ -25,6 +25,7 @@ from services.paging import Page, Paging, Serial, cursor_at
 from services.problems import Problem
 from services.search.run_texts import read_runs
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.evaluations import evaluations
 from store.search.candidates import Candidate, Candidates, SearchFilter, Source
 from store.traces import runs
@@ -69,6 +70,7 @@ async def page(
     query = parse(typed, places, set(ContentKind) - set(withheld))
     if filters.evaluator_id is not None:
         await evaluators.get(ctx, caller, filters.evaluator_id)
+    await record_export(ctx, caller, "search")
     before = paging.after(tuple[AwareDatetime, Source, Serial])
     sources = {Source.RUN if place in RUN_PLACES else Source.EXPLANATION for place in places}
     found: list[Candidate] = []

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 from engine.access import Caller, Scope
+from engine.audit import Action, Change
 from engine.policy import Boundary, ContentKind, Grid, Policy
 from services.context import Context
 from services.problems import Problem
-from store.tenancy import policies
+from store.database import Connection
+from store.tenancy import audit, policies, projects
 
 
 async def get(ctx: Context, caller: Caller) -> Policy:
@@ -16,8 +18,16 @@ async def get(ctx: Context, caller: Caller) -> Policy:
 
 async def put(ctx: Context, caller: Caller, grid: Grid) -> Grid:
     async with ctx.db.write() as conn:
-        await policies.put(conn, caller.project_id, grid)
+        await save(conn, caller, grid)
     return grid
+
+
+async def save(conn: Connection, caller: Caller, grid: Grid) -> None:
+    await projects.lock_configuration(conn, caller.project_id)
+    before = (await policies.get(conn, caller.project_id)).grid
+    await policies.put(conn, caller.project_id, grid)
+    change = Change(Action.POLICY_SET, "content policy", before, grid)
+    await audit.record_if_changed(conn, caller.project_id, caller.actor, change)
 
 
 async def withheld_kinds(ctx: Context, caller: Caller) -> dict[ContentKind, str]:

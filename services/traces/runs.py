@@ -21,6 +21,7 @@ from services.scores import outside
 from services.scores.conditions import check, check_where
 from services.scores.outside import ScoreView
 from services.tenancy import policy
+from services.tenancy.audit import record_export
 from store.database import now
 from store.traces import runs
 from store.traces.runs import Group, RunFilter, StoredRun
@@ -151,6 +152,7 @@ async def content(ctx: Context, caller: Caller, run_id: str) -> ReadableContent:
     """Returns the passages that the caller may read. Refuses one who may read no kind at all."""
     stored, recorded = await _load(ctx, caller, run_id)
     withheld = await policy.withheld_kinds(ctx, caller)
+    await record_export(ctx, caller, stored.run.run_id)
 
     def readable(passage: Passage | None) -> bool:
         return passage is not None and withheld.keys().isdisjoint(passage.kinds)

@@ -97,13 +97,15 @@ async def pause_of(conn: Connection, project_id: str) -> Pause | None:
     return Pause(*row) if row else None
 
 
-async def pause(conn: Connection, project_id: str, by: str) -> None:
+async def pause(conn: Connection, project_id: str, by: str) -> bool:
+    """Returns False if the project was paused already."""
     insert = upsert(conn, pauses).values(project_id=project_id, paused_at=now(), paused_by=by)
-    await conn.execute(insert.on_conflict_do_nothing())
+    return await conn.scalar(insert.on_conflict_do_nothing().returning(sa.true())) is not None
 
 
-async def unpause(conn: Connection, project_id: str) -> None:
-    await conn.execute(pauses.delete().where(pauses.c.project_id == project_id))
+async def unpause(conn: Connection, project_id: str) -> bool:
+    """Returns False if the project was not paused."""
+    return (await conn.execute(pauses.delete().where(pauses.c.project_id == project_id))).rowcount > 0
 
 
 async def probe_now(conn: Connection, project_id: str) -> None:

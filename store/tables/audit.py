@@ -21,4 +21,5 @@ audit_entries = sa.Table(
     sa.Column("before", JsonDocument(JsonValue)),
     sa.Column("after", JsonDocument(JsonValue)),
     sa.Index(None, "project_id", "serial"),
+    sa.Index(None, "project_id", "target", "serial"),
 )

@@ -43,6 +43,11 @@ async def ensure_first(conn: Connection) -> Project:
     return from_row(row) if row else await create_organisation(conn, "default", "default")
 
 
+async def lock_configuration(conn: Connection, project_id: str) -> None:
+    """Puts changes of a project's settings in one order, so that each sees what it replaces."""
+    await take_lock(conn, f"configuration {project_id}")
+
+
 async def get(conn: Connection, project_id: str) -> Project:
     return from_row((await conn.execute(projects.select().where(projects.c.project_id == project_id))).one())
 

@@ -22,3 +22,6 @@ def upgrade() -> None:
         sa.Column("after", sa.Text),
     )
     op.create_index("ix_audit_entries_project_id_serial", "audit_entries", ["project_id", "serial"])
+    op.create_index(
+        "ix_audit_entries_project_id_target_serial", "audit_entries", ["project_id", "target", "serial"]
+    )
