@@ -44,6 +44,7 @@ TOPICS = {
     "policy": ("Content policy", "policy-and-budget.md"),
     "budget": ("Budget", "policy-and-budget.md"),
     "keys": ("Keys", "policy-and-budget.md"),
+    "audit": ("Audit log", "audit-log.md"),
     "health": ("Health", "operations.md"),
 }
 """The heading and the page of the manual for each tag of the API."""
