@@ -55,8 +55,8 @@ def problem_for(outcome: Unscored, evaluation_id: str) -> Problem:
             return problem(400, "unmeasured", missing=missing)
         case Withheld(refusal):
             return problem(403, "content_withheld", None, **asdict(refusal))
-        case OverBudget(limit):
-            return problem(429, "over_budget", _retry_after(limit), limit=limit)
+        case OverBudget(limit, owner):
+            return problem(429, "over_budget", _retry_after(limit), limit=limit, budget_of=owner)
         case Failed(error_type):
             status = _STATUS.get(error_type, 422)
             return problem(status, error_type, _RETRY_SOON if status == 503 else None, error_type=error_type)

@@ -16,6 +16,8 @@ class Action(StrEnum):
     POLICY_SET = "policy.set"
 
     BUDGET_SET = "budget.set"
+    PROJECT_BUDGET_SET = "project_budget.set"
+    PROJECT_BUDGET_REMOVED = "project_budget.removed"
 
     EVALUATOR_VERSION_CREATED = "evaluator.version_created"
 

@@ -104,6 +104,8 @@ def _identity(document: Document) -> tuple[object, ...]:
     if part is ConfigPart.RULE:
         name = reference.get("evaluator_id") if isinstance(reference, dict) else reference
         return part, str(name).partition("@")[0], short_name(str(document.get("subject_kind", "run")))
+    if part is ConfigPart.BUDGET:
+        return part, repr(document.get("project"))
     return part, str(document.get("monitor_id", document.get("evaluator_id")))
 
 

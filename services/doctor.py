@@ -12,16 +12,18 @@ from temporalio.service import RPCError, RPCStatusCode
 from activities.contracts.worker import CHECKUP_TIMEOUT, CheckupInput
 from clients.temporal import Orchestrator, TemporalUnavailable, translate_errors
 from engine.access import Caller, Project
+from engine.budget import Allowance
 from engine.checks import Check, CheckStatus, failed, ok, skipped, warning
 from engine.evaluations.identity import SEARCH_ATTRIBUTES
 from engine.evaluations.outcomes import ErrorType, Failed
-from engine.evaluations.reasons import reason_for
+from engine.evaluations.reasons import how_to_raise, reason_for
 from engine.policy import Boundary
 from engine.sampling.flow import NEEDS_REPAIR, format_time
 from engine.validation import Strict
 from services.context import Context
+from services.tenancy.budget import warning_for
 from store import health, schema
-from store.database import Database, StoreUnavailable
+from store.database import Database, StoreUnavailable, now
 from store.evaluations import batches, lists
 from store.evaluations.lists import EvaluationFilter
 from store.sampling import flow
@@ -173,17 +175,29 @@ async def _ask_worker(
 async def _check_project(ctx: Context, caller: Caller) -> list[Check]:
     async with ctx.db.read() as conn:
         policy = await policies.get(conn, caller.project_id)
-        budget = await budgets.get(conn, caller.project.organisation_id)
+        allowance = await budgets.allowance(conn, caller.project_id, now().date())
+        overcommitted = await warning_for(conn, caller)
     kinds = ", ".join(sorted(policy.allowed(Boundary.JUDGE_TRANSFER)))
-    cap = budget.daily_paid_evaluation_cap if budget else 0
     return [
         ok("policy", f"Judges may read {kinds}.")
         if kinds
         else warning("policy", "Judges may read no content.", "Run `jurat init`, or `jurat policy set`."),
-        ok("budget", f"It allows {cap:,} paid evaluations a day.")
-        if cap
-        else warning("budget", "It allows no paid evaluation.", "Run `jurat init`, or `jurat budget set`."),
+        _check_budget(allowance, overcommitted),
     ]
+
+
+def _check_budget(allowance: Allowance, overcommitted: str | None) -> Check:
+    if over := allowance.refusal(units=0, nanos=0):
+        return warning(
+            "budget", f"The {over.budget_of}'s budget allows no paid evaluation.", how_to_raise(over)
+        )
+    if overcommitted:
+        return warning("budget", overcommitted, "See `jurat budget list`.")
+    shared, *own = (
+        f"{a.budget.daily_paid_evaluation_cap:,}" for a in allowance.in_force.values() if a.budget
+    )
+    within = f" This project's own cap is {own[0]}." if own else ""
+    return ok("budget", f"It allows {shared} paid evaluations a day.{within}")
 
 
 async def check_bulk_judging(

@@ -100,8 +100,9 @@ class EvaluationWorkflow:
                 await self._time.run(activities.charge_budget, summary)
                 return
             except Halt as halt:
-                reserved = halt.outcome == OverBudget(BudgetLimit.RESERVED) and self._input.origin.is_bulk
-                may_wait = reserved or (self._has_waited and isinstance(halt.outcome, OverBudget))
+                limit = halt.outcome.limit if isinstance(halt.outcome, OverBudget) else None
+                reserved = limit == BudgetLimit.RESERVED and self._input.origin.is_bulk
+                may_wait = reserved or (self._has_waited and limit is not None)
                 if not may_wait or waits >= _MAX_BUDGET_WAITS:
                     raise
             await self._wait_for_signal(

@@ -64,6 +64,7 @@ async def put_policy(ctx: AppContext, caller: Admin, body: Grid) -> Grid:
 
 @router.get("/evaluation/budget", tags=["budget"])
 async def get_budget(ctx: AppContext, caller: ReaderOrAdmin) -> budget.BudgetView:
+    """Returns the organisation's caps and today's use, and under `project` this project's own."""
     return await budget.get(ctx, caller)
 
 

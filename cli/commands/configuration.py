@@ -6,7 +6,7 @@ import typer
 
 from cli.config_folder import read_folder, readable_files, write_folder
 from cli.connection import connect
-from cli.output import AsJson, print_json, print_table, say
+from cli.output import AsJson, print_json, print_table, say, warn
 
 app = typer.Typer()
 
@@ -20,7 +20,9 @@ _WOULD = {"created": "to create", "updated": "to update", "deleted": "to delete"
 def apply(
     folder: _Folder,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show what would change.")] = False,
-    prune: Annotated[bool, typer.Option("--prune", help="Delete rules and monitors that it lacks.")] = False,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Delete rules, monitors and projects' budgets that it lacks.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make the project's evaluators, rules, monitors, policy and budget match a folder."""
@@ -38,6 +40,8 @@ def apply(
     counts = Counter(row["said"] for row in rows if row["action"] in _WOULD)
     total = ", ".join(f"{count} {said}" for said, count in counts.items())
     say(f"\n{total}.{' This was a dry run.' if dry_run else ''}" if counts else "\nNothing to change.")
+    if applied.get("warning"):
+        warn(applied["warning"])
 
 
 @app.command()

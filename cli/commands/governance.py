@@ -5,20 +5,23 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.output import AsJson, nanos_in, print_fields, print_json, print_table, say
+from cli.output import AsJson, nanos_in, print_fields, print_json, print_table, say, warn
 from engine.money import dollars
-from jurat.client import Api, Json
+from jurat.client import Api, Json, segment
 from jurat.errors import JuratError
 
 app = typer.Typer()
 policy = typer.Typer(
     name="policy", help="Which recorded content may be read, or sent to a judge.", no_args_is_help=True
 )
-budget = typer.Typer(name="budget", help="The organisation's daily caps on judges.", no_args_is_help=True)
+budget = typer.Typer(
+    name="budget", help="Daily caps on judges, for the organisation and each project.", no_args_is_help=True
+)
 app.add_typer(policy)
 app.add_typer(budget)
 
 _POLICY, _BUDGET = "/content-policy", "/evaluation/budget"
+_PROJECTS = f"{_BUDGET}/projects"
 _KINDS = {"model_transcript": "prompts and answers", "tool_arguments": "tool arguments and results"}
 _BOUNDARIES = {"read": "be read through the API and console", "judge_transfer": "be sent to a judge's model"}
 _CELL_HELP = (
@@ -59,12 +62,33 @@ def set_budget(
     evaluations: _Evaluations = None,
     cap: _Dollars = None,
     no_money_cap: Annotated[bool, typer.Option("--no-money-cap", help="Remove the money cap.")] = False,
+    project: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Set this project's own caps, not the organisation's.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Change the caps that are named, and leave the other."""
     if evaluations is None and cap is None and not no_money_cap:
         raise JuratError("Name a cap with --evaluations, --dollars or --no-money-cap.")
-    _print_budget(change_budget(connect(), evaluations, cap, no_money_cap), as_json)
+    changed = change_budget(connect(), evaluations, cap, no_money_cap, project)
+    (_print_budget if project is None else _print_project_budgets)(changed, as_json)
+
+
+@budget.command("list")
+def list_budgets(as_json: AsJson = False) -> None:
+    """List each project's own caps, and what it has used today."""
+    _print_project_budgets(connect().get(_PROJECTS), as_json)
+
+
+@budget.command("remove")
+def remove_budget(
+    project: Annotated[str, typer.Option(metavar="NAME", help="The project whose caps to remove.")],
+    as_json: AsJson = False,
+) -> None:
+    """Remove a project's own caps, so that only the organisation's limit it."""
+    api = connect()
+    _project_budget(api, project)
+    _print_project_budgets(api.request("DELETE", f"{_PROJECTS}/{segment(project)}"), as_json)
 
 
 @app.command()
@@ -130,17 +154,25 @@ def _cells(name: str) -> list[tuple[str, str]]:
     return cells
 
 
-def change_budget(api: Api, evaluations: int | None, cap: int | None, no_money_cap: bool) -> Json:
+def change_budget(
+    api: Api, evaluations: int | None, cap: int | None, no_money_cap: bool, project: str | None = None
+) -> Json:
     if cap is not None and no_money_cap:
         raise JuratError("Give either a number of --dollars, or --no-money-cap.")
-    before = api.get(_BUDGET)
+    before = api.get(_BUDGET) if project is None else _project_budget(api, project)
     count = before["daily_paid_evaluation_cap"] if evaluations is None else evaluations
     if count is None:
         raise JuratError("There is no budget yet, so give --evaluations too.")
     nanos = before["daily_cost_cap_nanos"] if cap is None else cap
-    return api.put(
-        _BUDGET, {"daily_paid_evaluation_cap": count, "daily_cost_cap_nanos": None if no_money_cap else nanos}
-    )
+    caps = {"daily_paid_evaluation_cap": count, "daily_cost_cap_nanos": None if no_money_cap else nanos}
+    return api.put(_BUDGET if project is None else f"{_PROJECTS}/{segment(project)}", caps)
+
+
+def _project_budget(api: Api, name: str) -> Json:
+    found = {each["project"]: each for each in api.get(_PROJECTS)["items"]}
+    if name not in found:
+        raise JuratError(f"This organisation has no project {name!r}. It has {', '.join(found)}.")
+    return found[name]
 
 
 def _print_policy(grid: Json, as_json: bool) -> None:
@@ -157,12 +189,46 @@ def _print_budget(caps: Json, as_json: bool) -> None:
     elif caps["daily_paid_evaluation_cap"] is None:
         say("No budget is set, so no judge runs. Set one with `jurat budget set --evaluations N`.")
     else:
-        spent, money_cap = dollars(caps["cost_today_nanos"]), dollars(caps["daily_cost_cap_nanos"])
+        own = caps["project"]
+        # An organisation's only project, with no caps of its own, would just repeat the numbers.
+        differs = (
+            own["daily_paid_evaluation_cap"] is not None or own["consumed_today"] != caps["consumed_today"]
+        )
         print_fields(
             {
                 "Day (UTC)": caps["day"],
-                "Judged evaluations": f"{caps['consumed_today']:,} of {caps['daily_paid_evaluation_cap']:,}",
-                "Cost": f"{spent} of {money_cap}" if money_cap else f"{spent}, with no money cap",
-                "Reserved": dollars(caps["reserved_nanos"] or None),
+                "Judged evaluations": _count_used(caps),
+                "Cost": _money_used(caps),
+                "Reserved": _reserved(caps),
+                "This project's evaluations": _count_used(own) if differs else None,
+                "This project's cost": _money_used(own) if differs else None,
+                "This project's reserved": _reserved(own) if differs else None,
             }
         )
+        for note in filter(None, (caps["blocked"], caps["warning"])):
+            warn(note)
+
+
+def _print_project_budgets(answer: Json, as_json: bool) -> None:
+    """Prints the list of them, or the one that was changed."""
+    if as_json:
+        print_json(answer)
+        return
+    columns = {"JUDGED TODAY": _count_used, "COST": _money_used, "RESERVED": _reserved}
+    print_table(answer.get("items", [answer]), {"PROJECT": "project", **columns})
+    if answer["warning"]:
+        warn(answer["warning"])
+
+
+def _count_used(caps: Json) -> str:
+    used, cap = caps["consumed_today"], caps["daily_paid_evaluation_cap"]
+    return f"{used:,}, with no cap of its own" if cap is None else f"{used:,} of {cap:,}"
+
+
+def _money_used(caps: Json) -> str:
+    spent, cap = dollars(caps["cost_today_nanos"]), dollars(caps["daily_cost_cap_nanos"])
+    return f"{spent} of {cap}" if cap else f"{spent}, with no money cap"
+
+
+def _reserved(caps: Json) -> str | None:
+    return dollars(caps["reserved_nanos"] or None)

@@ -125,10 +125,24 @@ class BudgetLimit(StrEnum):
     """There would be room, but for what running evaluations have reserved."""
 
 
+class BudgetOwner(StrEnum):
+    ORGANISATION = "organisation"
+    PROJECT = "project"
+
+
 @dataclass(frozen=True, slots=True)
 class OverBudget:
     limit: BudgetLimit
+    budget_of: BudgetOwner = BudgetOwner.ORGANISATION
     state: Literal["over_budget"] = "over_budget"
+
+    @property
+    def cause(self) -> str:
+        """One fixed word for the limit and whose it is."""
+        return f"project_{self.limit}" if self.budget_of is BudgetOwner.PROJECT else str(self.limit)
+
+
+BUDGET_REFUSALS = tuple(OverBudget(limit, owner) for owner in BudgetOwner for limit in BudgetLimit)
 
 
 class ErrorType(StrEnum):

@@ -3,6 +3,7 @@
 from typing import assert_never
 
 from engine.evaluations.outcomes import (
+    BUDGET_REFUSALS,
     CANNOT_JUDGE,
     CANNOT_TELL,
     CONTENT_ERASED,
@@ -12,6 +13,7 @@ from engine.evaluations.outcomes import (
     TRACE,
     TURNS,
     BudgetLimit,
+    BudgetOwner,
     Cancelled,
     ErrorType,
     Failed,
@@ -52,14 +54,12 @@ _SIMULATOR_FAULTS = {
 }
 
 _LIMITS = {
-    BudgetLimit.NO_BUDGET: "The organisation has no budget for paid evaluations. "
-    "Set one with `jurat budget set --evaluations N`, or run `jurat init`.",
-    BudgetLimit.COUNT: "Today's budget of paid evaluations is spent. It resets at 00:00 UTC; "
-    "raise it with `jurat budget set --evaluations N`.",
-    BudgetLimit.MONEY: "Today's money cap has no room for the most that this evaluation could cost. It "
-    "resets at 00:00 UTC; raise it with `jurat budget set --dollars N`.",
-    BudgetLimit.RESERVED: "Running evaluations have reserved the rest of today's money cap. Retry when they "
-    "end, or raise it with `jurat budget set --dollars N`.",
+    BudgetLimit.NO_BUDGET: "The {owner} has no budget for paid evaluations.",
+    BudgetLimit.COUNT: "The {owner}'s daily budget of paid evaluations is spent. It resets at 00:00 UTC.",
+    BudgetLimit.MONEY: "The {owner}'s daily money cap has no room for the most that this evaluation could "
+    "cost. It resets at 00:00 UTC.",
+    BudgetLimit.RESERVED: "Running evaluations have reserved the rest of the {owner}'s daily money cap. "
+    "Retry when they end.",
 }
 
 _ERRORS = {
@@ -157,8 +157,8 @@ def reason_for(outcome: Unscored) -> str:
             return next((reason for name, reason in _UNMEASURED.items() if name in missing), lacks)
         case Withheld(refusal):
             return refusal.explain()
-        case OverBudget(limit):
-            return _LIMITS[limit]
+        case OverBudget(limit, owner):
+            return f"{_LIMITS[limit].format(owner=owner)} {how_to_raise(outcome)}"
         case Failed(missing_tools=tools) if tools:
             return f"This version has tools that are not configured: {', '.join(tools)}. {RESTORE_TOOLS}"
         case Failed(ErrorType.PROVIDER_REJECTED, problem=problem) if problem:
@@ -173,8 +173,19 @@ def reason_for(outcome: Unscored) -> str:
             assert_never(outcome)
 
 
+def how_to_raise(over: OverBudget) -> str:
+    """Says who can lift the limit that refused, and with which command."""
+    whose = " --project NAME" if over.budget_of is BudgetOwner.PROJECT else ""
+    cap = "--dollars" if over.limit in (BudgetLimit.MONEY, BudgetLimit.RESERVED) else "--evaluations"
+    command = f"`jurat budget set{whose} {cap} N`"
+    if over == OverBudget(BudgetLimit.NO_BUDGET):
+        return f"An admin of its first project can set one with {command}, or with `jurat init`."
+    return f"An admin of the organisation's first project can raise it with {command}."
+
+
 def _about_simulator(cause: str) -> str:
-    known = (*_SIMULATOR_FAULTS.items(), *_ERRORS.items(), *_LIMITS.items())
+    limits = ((over.cause, reason_for(over)) for over in BUDGET_REFUSALS)
+    known = (*_SIMULATOR_FAULTS.items(), *_ERRORS.items(), *limits)
     said = next(reason for name, reason in known if name == cause).removesuffix(" Retry.")
     again = " `jurat experiments resume`, with the target, asks the item again." if may_pass(cause) else ""
     said = said.replace("judge's", "simulator's").replace("The judge", "The simulator")

@@ -1,8 +1,8 @@
 """Why a simulated user gave no message. A *cause* is one fixed word, so a runner may pass it on."""
 
 from engine.evaluations.outcomes import (
+    BUDGET_REFUSALS,
     CONTENT_ERASED,
-    BudgetLimit,
     ErrorType,
     Failed,
     OverBudget,
@@ -13,7 +13,8 @@ from engine.evaluations.outcomes import (
 CANNOT_PLAY = "cannot_play"
 WITHHELD = "withheld"
 CANCELLED = "cancelled"
-CAUSES = (*map(str, ErrorType), *map(str, BudgetLimit), CANNOT_PLAY, WITHHELD, CANCELLED, CONTENT_ERASED)
+_OVER_BUDGET = tuple(over.cause for over in BUDGET_REFUSALS)
+CAUSES = (*map(str, ErrorType), *_OVER_BUDGET, CANNOT_PLAY, WITHHELD, CANCELLED, CONTENT_ERASED)
 
 _OF_ONE_CONVERSATION = (
     CANNOT_PLAY,
@@ -30,8 +31,10 @@ _OF_ONE_CONVERSATION = (
 
 def cause_of(outcome: Unscored) -> str:
     match outcome:
-        case Failed(cause) | OverBudget(cause):
+        case Failed(cause):
             return str(cause)
+        case OverBudget():
+            return outcome.cause
         case Unmeasured(missing):
             return CONTENT_ERASED if CONTENT_ERASED in missing else CANNOT_PLAY
     return outcome.state

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from engine.budget import limit_reached
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import ErrorType, Failed, OverBudget, Scored, Withheld
 from engine.evaluations.reasons import reason_for
@@ -35,9 +34,8 @@ def next_subjects(
     ended = [evaluation for evaluation in found.values() if not evaluation.unfinished]
     wanted = [ref for ref in refs if ref not in found or _is_worth_retrying(found[ref])]
     stopped = next(filter(None, map(_stop_reason, ended)), None)
-    if wanted and not (stopped or status.pause or status.affordable()):
-        limit = limit_reached(status.budget, status.spending, 1, status.reservation_nanos)
-        stopped = limit and reason_for(OverBudget(limit))
+    if wanted and not (stopped or status.pause) and (over := status.refusal()):
+        stopped = reason_for(over)
     if wanted and ended and status.hold and status.hold.cause is ErrorType.PROVIDER_REJECTED:
         stopped = stopped or status.hold.reason
     if wanted and not stopped:

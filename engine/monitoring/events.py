@@ -14,7 +14,7 @@ from engine.access import Project
 from engine.approvals import Approval
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import BudgetLimit, Failed, Label, Outcome, OverBudget, Scored
+from engine.evaluations.outcomes import BudgetLimit, BudgetOwner, Failed, Label, Outcome, OverBudget, Scored
 from engine.text import canonical_json, digest
 
 GIVE_UP_AFTER = timedelta(days=3)
@@ -50,7 +50,8 @@ class WebhookEvent:
     """Where the console shows it."""
 
     def message_id(self, project: Project) -> str:
-        owner = project.organisation_id if self.type is EventType.BUDGET_SPENT else project.project_id
+        is_shared = self.data.get("budget_of") == BudgetOwner.ORGANISATION
+        owner = project.organisation_id if is_shared else project.project_id
         return f"msg_{digest(canonical_json([owner, self.type, self.occasion]))[:32]}"
 
     def body(self, project: Project, public_url: str | None, at: datetime) -> str:
@@ -73,7 +74,7 @@ def outcome_event(evaluation: Evaluation, outcome: Outcome, now: datetime) -> We
     Backfills and experiments send none per result, to avoid a flood.
     """
     if isinstance(outcome, OverBudget):
-        return budget_spent(outcome.limit, now.date())
+        return budget_spent(outcome, now.date())
     if evaluation.origin not in (Origin.ON_DEMAND, Origin.SAMPLING) or evaluation.narrowed:
         return None
     page = f"/evaluations/{evaluation.evaluation_id}"
@@ -92,10 +93,11 @@ def retry_delay(attempts: int, first_seconds: float) -> timedelta:
     return min(timedelta(seconds=first_seconds * 2 ** min(attempts - 1, 20)), _MAX_RETRY_DELAY)
 
 
-def budget_spent(limit: BudgetLimit | None, day: date) -> WebhookEvent | None:
-    if limit not in (BudgetLimit.COUNT, BudgetLimit.MONEY):
+def budget_spent(over: OverBudget, day: date) -> WebhookEvent | None:
+    if over.limit not in (BudgetLimit.COUNT, BudgetLimit.MONEY):
         return None
-    return WebhookEvent(EventType.BUDGET_SPENT, day.isoformat(), {"day": day, "limit": limit}, "")
+    data = {"day": day, "limit": over.limit, "budget_of": over.budget_of}
+    return WebhookEvent(EventType.BUDGET_SPENT, day.isoformat(), data, "")
 
 
 def _evaluation_fields(evaluation: Evaluation) -> dict[str, object]:

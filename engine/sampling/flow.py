@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from engine.budget import Budget, Spending, limit_reached
+from engine.budget import Allowance
 from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Outcome, OverBudget
 from engine.evaluations.provenance import Provenance
 from engine.evaluations.reasons import RESTORE_TOOLS, reason_for
@@ -110,8 +110,7 @@ class FlowStatus:
     """What one evaluation is expected to reserve."""
     pause: Pause | None = None
     hold: Hold | None = None
-    budget: Budget | None = None
-    spending: Spending = field(default_factory=Spending)
+    allowance: Allowance = field(default_factory=Allowance)
 
     def obstacle(self, awaiting_approval: int, max_awaiting_approval: int) -> Obstacle | None:
         if self.pause:
@@ -129,11 +128,9 @@ class FlowStatus:
                 "Jurat tries one evaluation at a time, and carries on by itself once the model answers."
             )
             return Obstacle(Blocker.JUDGE_UNAVAILABLE, reason)
-        if not self.affordable() and (
-            limit := limit_reached(self.budget, self.spending, 1, self.reservation_nanos)
-        ):
-            reason = reason_for(OverBudget(limit))
-            if limit is BudgetLimit.MONEY:
+        if over := self.refusal():
+            reason = reason_for(over)
+            if over.limit is BudgetLimit.MONEY:
                 reason += f" The next one needs {dollars(self.reservation_nanos)}."
             return Obstacle(Blocker.OVER_BUDGET, reason)
         return None
@@ -148,16 +145,11 @@ class FlowStatus:
 
     def affordable(self, share: float = 1) -> int:
         """Returns how many more evaluations fit in this share of today's caps, by what each reserves."""
-        if not self.is_paid:
-            return UNLIMITED
-        if self.budget is None:
-            return 0
-        count = int(self.budget.daily_paid_evaluation_cap * share) - self.spending.consumed
-        if self.budget.daily_cost_cap_nanos is not None and self.reservation_nanos:
-            money = int(self.budget.daily_cost_cap_nanos * share) - self.spending.spent_nanos
-            if money < count * self.reservation_nanos:
-                count = money // self.reservation_nanos
-        return max(count, 0)
+        return self.allowance.affordable(self.reservation_nanos, share) if self.is_paid else UNLIMITED
+
+    def refusal(self) -> OverBudget | None:
+        """Returns the limit that leaves no room today for one more evaluation, if any does."""
+        return None if self.affordable() else self.allowance.refusal(1, self.reservation_nanos)
 
     @property
     def midnight(self) -> datetime:

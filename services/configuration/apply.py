@@ -14,6 +14,7 @@ from services.configuration.writer import Writer
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem
+from services.tenancy import budget
 from store.database import take_lock
 from store.sampling import rules
 
@@ -30,6 +31,8 @@ class Apply(Strict):
 class Applied(BaseModel):
     dry_run: bool
     changes: list[Change]
+    warning: str | None = None
+    """With the folder's budgets, how one project could still use up another's."""
 
 
 async def apply(ctx: Context, caller: Caller, body: Apply) -> Applied:
@@ -59,10 +62,15 @@ async def apply(ctx: Context, caller: Caller, body: Apply) -> Applied:
                 with _errors_in(errors, file):
                     await write(file, document)
         errors.raise_any()
+        await writer.other_project_budgets(body.prune)
+        if shared := writer.budget_files.get(None):
+            with _errors_in(errors, shared[0]):
+                await writer.organisation_budget(*shared)
         await writer.finish(body.prune)
+        warning = await budget.warning_for(conn, caller) if writer.budget_files else None
         if body.dry_run:
             await savepoint.rollback()
-    return Applied(dry_run=body.dry_run, changes=writer.changes)
+    return Applied(dry_run=body.dry_run, changes=writer.changes, warning=warning)
 
 
 async def _resolve(

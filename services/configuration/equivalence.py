@@ -3,7 +3,7 @@
 from pydantic import ValidationError
 
 from engine.access import Caller
-from engine.budget import Budget
+from engine.budget import BudgetFile
 from engine.configuration import ConfigPart, Document, part_of, pin_evaluator
 from engine.evaluators.versions import Version
 from engine.monitoring.monitors import MonitorConfig
@@ -30,7 +30,7 @@ async def are_equivalent(
         if version is None and part is ConfigPart.MONITOR:
             return _normalised_monitor(ctx, written, None) == _normalised_monitor(ctx, exported, None)
         if version is None:
-            model = Grid if part is ConfigPart.POLICY else Budget
+            model = Grid if part is ConfigPart.POLICY else BudgetFile
             return model.model_validate(written) == model.model_validate(exported)
         if part is ConfigPart.EVALUATOR:
             return await _defines(ctx, caller, written, exported, version)

@@ -13,6 +13,7 @@ from engine.validation import Strict
 from services.configuration.apply import MAX_FILES
 from services.configuration.equivalence import are_equivalent
 from services.context import Context
+from services.tenancy.budget import project_caps
 from store.evaluators import evaluators
 from store.monitoring import monitors
 from store.sampling import rules
@@ -55,6 +56,7 @@ async def _files(ctx: Context, caller: Caller) -> tuple[dict[str, Document], dic
         listed = await evaluators.of_project(conn, project.project_id, None, _ALL)
         grid = (await policies.get(conn, project.project_id)).grid
         budget = await budgets.get(conn, project.organisation_id) if project.is_first else None
+        of_projects = await project_caps(conn, caller)
     by_name = {evaluator.evaluator_id: evaluator for evaluator, _ in listed}
     newest = [(evaluator.evaluator_id, count) for evaluator, count in listed if count]
     used = [(rule.evaluator_id, rule.version) for rule in project_rules]
@@ -97,6 +99,8 @@ async def _files(ctx: Context, caller: Caller) -> tuple[dict[str, Document], dic
         files["policy.yaml"] = grid.model_dump(mode="json")
     if budget:
         files["budget.yaml"] = budget.model_dump(mode="json", exclude_none=True)
+    for name, caps in of_projects.items():
+        files[f"budgets/{name}.yaml"] = {"project": name, **caps.model_dump(mode="json", exclude_none=True)}
     return files, about
 
 

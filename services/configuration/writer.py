@@ -7,7 +7,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from engine.access import Caller, Scope
-from engine.budget import Budget
+from engine.budget import Budget, BudgetFile
 from engine.configuration import Action, Change, ConfigPart, Document, FileErrors, differences, pin_evaluator
 from engine.evaluators.versions import Definition, Evaluator, Version, VersionRef
 from engine.monitoring.monitors import MonitorConfig
@@ -19,12 +19,12 @@ from services.evaluators.evaluators import NewEvaluator, require_same
 from services.monitoring import monitors as monitor_service
 from services.problems import require
 from services.sampling import rules as rule_service
-from services.tenancy.budget import require_first_project
+from services.tenancy import budget as budget_service
 from store.database import Connection, now
 from store.evaluators import evaluators
 from store.monitoring import monitors
 from store.sampling import rules
-from store.tenancy import budgets, policies
+from store.tenancy import policies
 
 
 @dataclass
@@ -40,6 +40,8 @@ class Writer:
     defined: dict[str, list[Version]] = field(default_factory=dict)
     sampled: set[tuple[str, str]] = field(default_factory=set)
     """The evaluators and subject kinds that the folder has a rule for."""
+    budget_files: dict[str | None, tuple[str, Budget]] = field(default_factory=dict)
+    """By project, or None for the organisation."""
 
     @classmethod
     async def begin(cls, ctx: Context, caller: Caller, conn: Connection, errors: FileErrors) -> Self:
@@ -103,13 +105,27 @@ class Writer:
         self._record_change(ConfigPart.POLICY, "content", file, before, grid)
 
     async def budget(self, file: str, document: Document) -> None:
-        self.errors.claim("the budget", file)
-        organisation_id = self.caller.project.organisation_id
-        budget, before = Budget.model_validate(document), await budgets.get(self.conn, organisation_id)
-        if budget != before:
-            require_first_project(require(self.caller, Scope.ADMIN))
-            await budgets.put(self.conn, organisation_id, budget)
-        self._record_change(ConfigPart.BUDGET, "daily", file, before, budget)
+        """Sets a project's budget. The organisation's is only noted, since it must be locked last."""
+        parsed = BudgetFile.model_validate(document)
+        name, caps = parsed.project, parsed.caps
+        self.errors.claim(f"the budget of {name}" if name else "the budget", file)
+        self.budget_files[name] = file, caps
+        if name:
+            before = await budget_service.save_for_project(self.conn, self.caller, name, caps)
+            self._record_change(ConfigPart.BUDGET, f"project {name}", file, before, caps)
+
+    async def other_project_budgets(self, prune: bool) -> None:
+        """Handles those that no file defined. A folder with no budget file at all leaves budgets alone."""
+        for name in await budget_service.project_caps(self.conn, self.caller) if self.budget_files else ():
+            if name not in self.budget_files:
+                if prune:
+                    await budget_service.save_for_project(self.conn, self.caller, name, None)
+                action: Action = "deleted" if prune else "not_in_folder"
+                self.changes.append(Change(action, ConfigPart.BUDGET, f"project {name}"))
+
+    async def organisation_budget(self, file: str, caps: Budget) -> None:
+        before = await budget_service.save(self.conn, self.caller, caps)
+        self._record_change(ConfigPart.BUDGET, "daily", file, before, caps)
 
     async def finish(self, prune: bool) -> None:
         """Handles what no file defined. A rule moved to another version goes, or both would be paid for."""

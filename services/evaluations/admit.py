@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Halt, OverBudget, Withheld
+from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Halt, Withheld
 from engine.judge.conversation import Conversation
 from engine.judge.evidence import Evidence, gather_evidence
 from engine.judge.prompt import JudgePrompt, build_prompt
@@ -88,15 +88,15 @@ async def charge_budget(running: RunningEvaluation) -> None:
     nanos = await money.nanos_to_hold(running)
     async with ctx.db.write() as conn:
         await running.lock(conn)
-        limit = await money.charge(conn, evaluation, nanos)
+        over = await money.charge(conn, evaluation, nanos)
         if running.reserves_by_size and evaluation.origin.is_bulk:
-            if limit is BudgetLimit.MONEY:
+            if over and over.limit is BudgetLimit.MONEY:
                 await flow.note_refusal(conn, running.version, nanos)
-            elif limit is None:
+            elif over is None:
                 await flow.forget_refusals(conn, running.version)
         await queue_budget_event(ctx, conn, evaluation.project_id)
-    if limit:
-        raise Halt(OverBudget(limit))
+    if over:
+        raise Halt(over)
 
 
 async def _is_held_for_tools(running: RunningEvaluation) -> bool:

@@ -4,9 +4,9 @@ On template 1 an evaluation reserves its whole `max_cost_nanos`. From template 2
 reserves by the size of its evidence, and reserves again before a call that needs more.
 """
 
-from engine.budget import EXECUTIONS_PER_CHARGE, limit_reached
+from engine.budget import EXECUTIONS_PER_CHARGE
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.outcomes import BudgetLimit
+from engine.evaluations.outcomes import BudgetLimit, OverBudget
 from engine.judge.conversation import Conversation
 from engine.judge.requests import nanos_to_reserve
 from services.evaluations.running import RunningEvaluation
@@ -27,8 +27,8 @@ async def nanos_to_hold(running: RunningEvaluation) -> int:
     return nanos_to_reserve(conversation, running.price(now()), running.measure)
 
 
-async def charge(conn: Connection, locked: Evaluation, total_nanos: int) -> BudgetLimit | None:
-    """Charges an execution once, and reserves what it may still cost. Returns the limit that refuses it."""
+async def charge(conn: Connection, locked: Evaluation, total_nanos: int) -> OverBudget | None:
+    """Charges an execution once, and reserves what it may still cost. Returns the refusal, if any."""
     day, earlier = now().date(), await budgets.charges_of(conn, locked.evaluation_id)
     charged = next((row for row in earlier if row.workflow_id == locked.workflow_id), None)
     if charged and charged.reserved_day:
@@ -36,11 +36,10 @@ async def charge(conn: Connection, locked: Evaluation, total_nanos: int) -> Budg
     # One unit of the day's count covers several executions of the same evaluation.
     count = int(not charged and sum(row.day == day for row in earlier) % EXECUTIONS_PER_CHARGE == 0)
     nanos = max(0, total_nanos - (charged.settled_nanos if charged else 0))
-    if (found := await budgets.lock(conn, locked.project_id)) is None:
-        return BudgetLimit.NO_BUDGET
-    organisation_id, budget = found
-    if limit := limit_reached(budget, await budgets.spending(conn, organisation_id, day), count, nanos):
-        return limit
+    if (organisation_id := await budgets.lock(conn, locked.project_id)) is None:
+        return OverBudget(BudgetLimit.NO_BUDGET)
+    if over := (await budgets.allowance(conn, locked.project_id, day)).refusal(count, nanos):
+        return over
     await budgets.reserve(conn, organisation_id, locked, day, count, nanos)
     return None
 

@@ -214,8 +214,10 @@ def _describe_result(name: str, result: StepResult) -> str | None:
 
 def _describe_halt(halt: Unscored) -> str:
     match halt:
-        case Failed(cause) | OverBudget(cause):
+        case Failed(cause):
             return f"{halt.state}: {cause}"
+        case OverBudget():
+            return f"{halt.state}: {halt.cause}"
     return halt.state
 
 

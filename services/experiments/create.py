@@ -185,8 +185,8 @@ async def _require_permitted(ctx: Context, caller: Caller, config: EvaluatorConf
     if refusal := policy.refusal(kinds, Boundary.JUDGE_TRANSFER):
         raise Problem(403, "content_withheld", refusal.explain(), None, **asdict(refusal))
     if config.is_paid and budget is None:
-        limit = BudgetLimit.NO_BUDGET
-        raise Problem(429, "over_budget", reason_for(OverBudget(limit)), limit=limit)
+        over = OverBudget(BudgetLimit.NO_BUDGET)
+        raise Problem(429, "over_budget", reason_for(over), limit=over.limit, budget_of=over.budget_of)
 
 
 async def _named_baseline(ctx: Context, caller: Caller, draft: Experiment, body: NewExperiment) -> str | None:

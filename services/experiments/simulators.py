@@ -3,10 +3,9 @@
 from dataclasses import asdict
 
 from engine.access import Caller
-from engine.budget import limit_reached
 from engine.checks import CheckStatus
 from engine.datasets.versions import DatasetVersion
-from engine.evaluations.outcomes import BudgetLimit, ErrorType, OverBudget
+from engine.evaluations.outcomes import ErrorType
 from engine.evaluations.reasons import reason_for
 from engine.evaluators.simulator import EXAMPLE_FILE
 from engine.evaluators.versions import Version, VersionRef
@@ -43,16 +42,15 @@ async def pin_simulator(
 
 
 async def _require_usable(ctx: Context, caller: Caller, version: Version) -> None:
-    organisation_id, cannot = caller.project.organisation_id, f"The simulator {version} cannot speak."
+    cannot = f"The simulator {version} cannot speak."
     async with ctx.db.read() as conn:
         policy = await policies.get(conn, caller.project_id)
-        budget = await budgets.get(conn, organisation_id)
-        spent = await budgets.spending(conn, organisation_id, now().date())
+        allowance = await budgets.allowance(conn, caller.project_id, now().date())
     if refusal := policy.refusal(version.config.content_kinds, Boundary.JUDGE_TRANSFER):
         raise Problem(403, "content_withheld", f"{cannot} {refusal.explain()}", None, **asdict(refusal))
-    limit = limit_reached(budget, spent, 1, version.definition.least_call_nanos)
-    if limit and limit is not BudgetLimit.RESERVED:
-        raise Problem(429, "over_budget", f"{cannot} {reason_for(OverBudget(limit))}", limit=limit)
+    if over := allowance.lasting_refusal(1, version.definition.least_call_nanos):
+        detail = f"{cannot} {reason_for(over)}"
+        raise Problem(429, "over_budget", detail, limit=over.limit, budget_of=over.budget_of)
     check = await doctor.check_profile(ctx.orchestrator, version.judge.model_profile)
     if check and check.status is not CheckStatus.OK:
         raise Problem(400, ErrorType.JUDGE_NOT_CONFIGURED, f"{cannot} {check.detail} {check.remedy}")

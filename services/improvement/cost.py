@@ -5,8 +5,7 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from engine.budget import limit_reached
-from engine.evaluations.outcomes import BudgetLimit
+from engine.evaluations.reasons import how_to_raise
 from engine.evaluators.versions import Version
 from engine.improvement.reply import MAX_NEW_EXAMPLES
 from engine.judge.context_window import estimate_tokens
@@ -49,13 +48,12 @@ async def estimate(ctx: Context, planned: Plan, drafter: Version, entries: Seque
     async with ctx.db.read() as conn:
         status = await flow.status_of(conn, version)
     # The last evaluation must still find room for all that it reserves.
-    limit = limit_reached(status.budget, status.spending, judged + 1, likely + status.reservation_nanos)
+    over = status.allowance.lasting_refusal(judged + 1, likely + status.reservation_nanos)
     shortfall = None
-    if limit and limit is not BudgetLimit.RESERVED:
-        flag = "--dollars" if limit is BudgetLimit.MONEY else "--evaluations"
+    if over:
         shortfall = (
-            f"This takes {judged + 1:,} paid evaluations and about {dollars(likely)}, which today's budget "
-            f"does not leave. Raise it with `jurat budget set {flag} N`."
+            f"This takes {judged + 1:,} paid evaluations and about {dollars(likely)}, which the "
+            f"{over.budget_of}'s budget does not leave today. {how_to_raise(over)}"
         )
     return Cost(
         paid_evaluations=judged + 1, likely_nanos=min(likely, most), most_nanos=most, shortfall=shortfall

@@ -7,7 +7,6 @@ import structlog
 from pydantic import BaseModel
 
 from engine.access import Caller
-from engine.budget import limit_reached
 from engine.monitoring import events
 from engine.monitoring.events import GIVE_UP_AFTER, DeliveryState, EventType, WebhookEvent, retry_delay
 from services.context import Context, WorkerContext
@@ -56,13 +55,12 @@ async def queue_event(
 
 
 async def queue_budget_event(ctx: WorkerContext, conn: Connection, project_id: str) -> None:
-    """Queues `budget.spent` once the budget is used up, even if no evaluation is ever refused."""
+    """Queues `budget.spent` for each budget that is used up, even if no evaluation is ever refused."""
     if not ctx.webhooks.any_for(EventType.BUDGET_SPENT):
         return
-    organisation_id, day = (await projects.get(conn, project_id)).organisation_id, now().date()
-    budget = await budgets.get(conn, organisation_id)
-    limit = limit_reached(budget, await budgets.spending(conn, organisation_id, day), units=1, nanos=0)
-    await queue_event(ctx, conn, project_id, events.budget_spent(limit, day))
+    day = now().date()
+    for over in (await budgets.allowance(conn, project_id, day)).refusals(units=1, nanos=0):
+        await queue_event(ctx, conn, project_id, events.budget_spent(over, day))
 
 
 async def deliver_webhooks(ctx: WorkerContext) -> None:

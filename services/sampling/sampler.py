@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -17,7 +18,7 @@ from services.context import WorkerContext
 from services.sampling import selecting
 from services.sampling.dispatcher import Dispatcher
 from store.database import Connection, now
-from store.sampling import backlog, rules, run_queue
+from store.sampling import backlog, flow, rules, run_queue
 from store.scores import outside
 from store.traces import runs
 
@@ -36,13 +37,28 @@ async def sample(ctx: WorkerContext) -> None:
     await _sweep(ctx, outside.any_awaiting_sampling, selecting.select_by_outside_scores)
     async with ctx.db.read() as conn:
         busy = await rules.with_work(conn)
+    spent = await _out_of_budget(ctx, busy)
     for rule in busy:
         # Judges share the limit among themselves, so a slow model holds up no free rule.
-        peers = sum(other.calls_out == rule.calls_out for other in busy)
+        # One that is out of budget calls no model, so it takes no share from those that are not.
+        sharing = [other for other in busy if rule.rule_id in spent or other.rule_id not in spent]
+        peers = sum(other.calls_out == rule.calls_out for other in sharing)
         try:
             await _dispatch(ctx, rule, max(1, ctx.options.max_bulk_in_flight // peers))
         except Exception as error:
             log.warning("rule failed to tick", rule_id=rule.rule_id, exc_info=error)
+
+
+async def _out_of_budget(ctx: WorkerContext, busy: Sequence[Rule]) -> set[str]:
+    """Returns the ids of the rules that can pay for nothing today, if several projects share the limit."""
+    judges, spent = [rule for rule in busy if rule.calls_out], set()
+    for rule in judges if len({rule.project_id for rule in judges}) > 1 else ():
+        with suppress(Exception):  # Its own dispatch meets the same fault, and logs it.
+            version = await ctx.versions.get(rule.project_id, rule.evaluator_id, rule.version)
+            async with ctx.db.read() as conn:
+                if (await flow.status_of(conn, version)).refusal():
+                    spent.add(rule.rule_id)
+    return spent
 
 
 async def _sweep(

@@ -16,7 +16,7 @@ from store.sampling import rules
 from store.tables.evaluations import evaluations
 from store.tables.experiments import experiments
 from store.tables.sampling import backfills, holds, pauses, rejections, version_holds
-from store.tenancy import budgets, projects
+from store.tenancy import budgets
 
 _REFUSALS_TO_WAIT = 5
 _LIFT_MODEL_HOLD = holds.delete().where(
@@ -36,15 +36,13 @@ async def status_of(conn: Connection, version: Version, batched: bool = False) -
     at = now()
     if not version.config.is_paid:
         return FlowStatus(at)
-    organisation_id = (await projects.get(conn, version.project_id)).organisation_id
     return FlowStatus(
         at,
         is_paid=True,
         reservation_nanos=await _likely_reservation(conn, version, batched),
         pause=await pause_of(conn, version.project_id),
         hold=await hold_on(conn, version),
-        budget=await budgets.get(conn, organisation_id),
-        spending=await budgets.spending(conn, organisation_id, at.date()),
+        allowance=await budgets.allowance(conn, version.project_id, at.date()),
     )
 
 

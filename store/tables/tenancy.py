@@ -73,6 +73,26 @@ budget_days = sa.Table(
     sa.Column("reserved_nanos", sa.BigInteger, nullable=False, default=0),
 )
 
+project_budgets = sa.Table(
+    "project_budgets",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("daily_paid_evaluation_cap", sa.BigInteger, nullable=False),
+    sa.Column("daily_cost_cap_nanos", sa.BigInteger),
+)
+
+# Kept for every project, so that a cap which is first set at noon counts the morning.
+project_budget_days = sa.Table(
+    "project_budget_days",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("day", sa.Date, primary_key=True),
+    *(
+        sa.Column(name, sa.BigInteger, nullable=False)
+        for name in ("consumed", "spent_nanos", "reserved_nanos")
+    ),
+)
+
 charges = sa.Table(
     "charges",
     metadata,
@@ -86,4 +106,6 @@ charges = sa.Table(
     sa.Column("reserved_day", sa.Date),
     sa.Column("reserved_nanos", sa.BigInteger, nullable=False),
     sa.Column("settled_nanos", sa.BigInteger, nullable=False, default=0),
+    # Null if an earlier release made the charge, and no project's days count it.
+    sa.Column("project_id", sa.Text),
 )

@@ -7,7 +7,7 @@ import structlog
 from activities.evaluation import judge_turn
 from cli.main import main
 from clients.mcp.servers import ToolServers
-from services.evaluations import money
+from engine.budget import Allowance
 from store.evaluations import conversations
 from store.tenancy import budgets
 from store.traces import spans
@@ -42,12 +42,12 @@ def sabotage():
         structlog.get_logger("activities").warning("tool call", arguments=arguments)
         return replace(progress, calls=tuple(replace(call, tool_name=arguments) for call in progress.calls))
 
-    async def book_twice(conn, organisation_id, day, change, book=budgets._book):
-        await book(conn, organisation_id, day, replace(change, consumed=2 * change.consumed))
+    async def book_twice(conn, organisation_id, project_id, day, change, book=budgets._book):
+        await book(conn, organisation_id, project_id, day, replace(change, consumed=2 * change.consumed))
 
     spans.insert, judge_turn._plan_round, budgets._book = lose_a_span, tell_everyone, book_twice
     budgets.settle = conversations.delete = nothing
-    money.limit_reached = lambda *_: None
+    Allowance.refusal = lambda *_: None
     ToolServers.requires_approval = lambda *_: False
 
 

@@ -6,7 +6,7 @@ import pytest
 from engine.access import Project
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, OverBudget
+from engine.evaluations.outcomes import BudgetLimit, BudgetOwner, ErrorType, Failed, OverBudget
 from engine.evaluations.subjects import SubjectKind
 from engine.monitoring.events import outcome_event, retry_delay
 from tests.support.scores import FAIL
@@ -46,6 +46,12 @@ def test_a_spent_budget_is_one_message_a_day_for_the_organisation():
         message_id(SPENT) == message_id(SPENT, 11, replace(PROJECT, project_id="p2")) != message_id(SPENT, 12)
     )
     assert message_id(OverBudget(BudgetLimit.RESERVED)) is None
+
+
+def test_a_projects_spent_budget_hides_neither_the_organisations_nor_another_projects():
+    own = OverBudget(BudgetLimit.COUNT, BudgetOwner.PROJECT)
+    other = replace(PROJECT, project_id="p2")
+    assert len({message_id(SPENT), message_id(own), message_id(own, 11), message_id(own, 0, other)}) == 3
 
 
 def test_the_pause_doubles_up_to_an_hour():

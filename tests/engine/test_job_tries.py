@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from engine.budget import Budget, Spending
+from engine.budget import Account, Allowance, Budget, Spending
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, OverBudget, State, Withheld
 from engine.evaluators.choices import classified
@@ -12,7 +12,8 @@ from engine.policy import Boundary, ContentKind, DecidedBy, Refusal
 from engine.sampling.flow import FlowStatus, Hold, Pause
 
 NOW, REFS = datetime(2026, 1, 1, tzinfo=UTC), list("abcde")
-OPEN = FlowStatus(NOW, is_paid=True, budget=Budget(daily_paid_evaluation_cap=100))
+HUNDRED = Budget(daily_paid_evaluation_cap=100)
+OPEN = FlowStatus(NOW, is_paid=True, allowance=Allowance(Account(HUNDRED)))
 DOWN = Failed(ErrorType.PROVIDER_UNAVAILABLE)
 DENIED = Withheld(Refusal(ContentKind.TOOL_ARGUMENTS, Boundary.JUDGE_TRANSFER, DecidedBy.POLICY))
 
@@ -26,6 +27,10 @@ def evaluation(outcome=None, executions=1):
 SCORED, RUNNING = evaluation(classified(("a",), "")), evaluation()
 
 
+def used(count):
+    return Allowance(Account(HUNDRED, Spending(count)))
+
+
 def step(status=OPEN, **found):
     return next_subjects(REFS, found, status, max_running=3)
 
@@ -33,13 +38,13 @@ def step(status=OPEN, **found):
 def test_subjects_start_in_order_a_few_at_a_time_and_within_the_budget():
     assert step() == ["a", "b", "c"]
     assert step(a=SCORED, b=RUNNING) == ["c", "d"]
-    assert step(replace(OPEN, spending=Spending(99))) == ["a"]
-    done = step(replace(OPEN, spending=Spending(100)), **dict.fromkeys(REFS, SCORED))
+    assert step(replace(OPEN, allowance=used(99))) == ["a"]
+    done = step(replace(OPEN, allowance=used(100)), **dict.fromkeys(REFS, SCORED))
     assert (len(done.results), done.stopped) == (5, None)
 
 
 def test_a_pause_waits_and_a_hold_tries_one_at_a_time():
-    assert step(replace(OPEN, pause=Pause(NOW, "key"), spending=Spending(100))) == []
+    assert step(replace(OPEN, pause=Pause(NOW, "key"), allowance=used(100))) == []
     hold = Hold(ErrorType.PROVIDER_UNAVAILABLE, NOW, NOW)
     assert step(replace(OPEN, hold=hold), a=evaluation(DOWN, 2)) == ["a"]
     assert step(replace(OPEN, hold=replace(hold, probe_at=NOW + timedelta(seconds=1)))) == []
@@ -48,8 +53,9 @@ def test_a_pause_waits_and_a_hold_tries_one_at_a_time():
 @pytest.mark.parametrize(
     ("status", "ended", "words"),
     [
-        (replace(OPEN, spending=Spending(100)), SCORED, "budget of paid evaluations is spent"),
-        (replace(OPEN, budget=None), SCORED, "no budget"),
+        (replace(OPEN, allowance=used(100)), SCORED, "budget of paid evaluations is spent"),
+        (replace(OPEN, allowance=Allowance()), SCORED, "no budget"),
+        (replace(OPEN, allowance=Allowance(Account(HUNDRED), used(100).organisation)), SCORED, "--project"),
         (OPEN, evaluation(OverBudget(BudgetLimit.MONEY)), "money cap"),
         (OPEN, evaluation(DOWN, 3), "throttling, down or unreachable"),
         (OPEN, evaluation(Failed(ErrorType.CREDENTIALS_REFUSED)), "refused Jurat's credentials"),

@@ -18,6 +18,7 @@ NAMED = "furnished"
 JUDGED = {"evaluator_id": f"{NAMED}-judge", "version": 1}
 FREE = {"evaluator_id": f"{NAMED}-free", "version": 1}
 FAILING = {"evaluator_id": f"{NAMED}-failing", "version": 1}
+ROOMY = {"daily_paid_evaluation_cap": 1000, "daily_cost_cap_nanos": 10**12}
 MONITOR = {"monitor_id": f"{NAMED}-monitor", "evaluator": FREE, "window": "1h", "floor": 0.5}
 
 
@@ -79,6 +80,7 @@ async def furnish(jurat, model):
         "kinds_job_id": analysis["job_id"],
         "label_id": given["label_id"],
         "monitor_id": (await jurat.put(f"{E}/monitors", MONITOR))["monitor_id"],
+        "project": (await jurat.put(f"{E}/budget/projects/{jurat.project.name}", ROOMY))["project"],
         "rule_id": (await set_rule(jurat, FREE))["rule_id"],
         "run_id": run_id,
         "score_id": (await jurat.post("/scores", {"run_id": run_id, "name": NAMED, "value": True}))["id"],
@@ -128,7 +130,8 @@ def _options(ids):
         f"POST {E}/approvals/{{approval_id}}/decision": {"decision": "reject", "reason": "No."},
         f"POST {E}/approvals/decisions": {"decision": "reject", "approval_ids": [ids["approval_id"]]},
         f"POST {E}/backfills": {"evaluator": FREE, "since": "1h", "until": "2999-01-01", **terms},
-        f"PUT {E}/budget": {"daily_paid_evaluation_cap": 1000, "daily_cost_cap_nanos": 10**12},
+        f"PUT {E}/budget": ROOMY,
+        f"PUT {E}/budget/projects/{{project}}": ROOMY,
         f"POST {E}/draws/{{draw_id}}/label": answer,
         f"POST {E}/evaluate": {"evaluator": JUDGED, "subject_kind": RUN, "subject_ref": run_id},
         f"POST {E}/evaluations/cancel": {**JUDGED, "job_id": ids["experiment_id"]},

@@ -10,7 +10,7 @@ from api.console.navigation import holds
 from api.console.rendering import redirect, render
 from api.console.routing import PAGE_SIZE, pages
 from api.dependencies import AppContext
-from engine.access import Caller, Scope
+from engine.access import Caller, Name, Scope
 from engine.budget import Budget
 from engine.money import parse_dollars
 from engine.policy import Boundary, ContentKind, Grid
@@ -44,10 +44,19 @@ async def put_budget(
     request: Request, ctx: AppContext, caller: Admin, evaluations: Field = "", dollars: Field = ""
 ) -> Response:
     with catch_problem() as caught:
-        caps = validate(
-            Budget, daily_paid_evaluation_cap=_count(evaluations), daily_cost_cap_nanos=_nanos(dollars)
-        )
-        await budget.put(ctx, caller, caps)
+        await budget.put(ctx, caller, _caps(evaluations, dollars))
+        return redirect("/settings", done="budget")
+    return await _render(request, ctx, caller, caught.problem)
+
+
+@router.post("/budget/projects/{project}")
+async def put_project_budget(
+    request: Request, ctx: AppContext, caller: Admin, project: Name, count: Field = "", money: Field = ""
+) -> Response:
+    """Both fields left empty remove the project's budget."""
+    with catch_problem() as caught:
+        caps = _caps(count, money) if count.strip() or money.strip() else None
+        await budget.put_for_project(ctx, caller, project, caps)
         return redirect("/settings", done="budget")
     return await _render(request, ctx, caller, caught.problem)
 
@@ -85,10 +94,18 @@ async def _render(
         problem,
         policy=await policy.get(ctx, caller),
         budget=await budget.get(ctx, caller),
+        project_budgets=await budget.of_projects(ctx, caller) if budget.sets_budgets(caller) else None,
+        retyped_project=request.path_params.get("project"),
         keys=await keys.page(ctx, caller, paging) if holds(caller, Scope.ADMIN) else None,
         created=created,
         typed=await request.form() if problem else None,
         scopes=list(Scope),
+    )
+
+
+def _caps(evaluations: str, dollars: str) -> Budget:
+    return validate(
+        Budget, daily_paid_evaluation_cap=_count(evaluations), daily_cost_cap_nanos=_nanos(dollars)
     )
 
 

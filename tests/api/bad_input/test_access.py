@@ -62,7 +62,11 @@ async def test_another_project_can_neither_see_nor_change_anything(jurat, model)
     for call in sorted(found, key=lambda call: (call.method != "GET", call.route in SAFE_FOR_A_STRANGER)):
         response = await call.send(stranger)
         names_one = call.ids or {"subject_ref", "evaluator_id"} & set(call.options.get("params", ()))
-        if call.method == "GET" and not names_one:
+        if call.template.startswith("/evaluation/budget/projects"):
+            refused(response, 403, "not_first_project")
+            if call.ids:
+                refused(await call.send(await jurat.server.project()), 404, "project_not_found")
+        elif call.method == "GET" and not names_one:
             assert response.is_success, call.route
             assert [each for each in theirs if each in response.text] == [], call.route
         elif call.route not in SAFE_FOR_A_STRANGER and any(each in repr(call) for each in theirs):

@@ -98,7 +98,9 @@ async def test_an_organisations_projects_share_the_budget_that_its_first_sets(ju
     await sibling.set_policy()
     await sibling.result(GROUNDED, await sibling.ingest(support_run()))
     refused(await judging.evaluate(GROUNDED, await judging.ingest(support_run())), 429, "over_budget")
-    assert await sibling.budget() == await judging.budget()
+    theirs, ours = await sibling.budget(), await judging.budget()
+    assert [each.pop("project")["consumed_today"] for each in (theirs, ours)] == [1, 0]
+    assert theirs == ours
     assert (await stranger.budget()).items() >= {
         "daily_paid_evaluation_cap": None,
         "consumed_today": 0,

@@ -79,6 +79,13 @@ async def test_a_spent_budget_is_told_of_at_the_last_charge_and_not_again_that_d
     assert heard == [(200, []), (200, ["budget.spent"]), (429, ["budget.spent"]), (429, ["budget.spent"])]
 
 
+async def test_a_projects_spent_budget_is_told_of_apart_from_the_organisations(hooked, told):
+    await hooked.set_budget(1)
+    await hooked.put(f"/evaluation/budget/projects/{hooked.project.name}", {"daily_paid_evaluation_cap": 1})
+    await hooked.result(GROUNDED, await hooked.ingest(support_run()))
+    assert sorted(message["data"]["budget_of"] for message in await told()) == ["organisation", "project"]
+
+
 async def test_a_refused_message_survives_a_kill_and_keeps_its_id(hooked, receiver, told, posts):
     receiver.status = 503
     await hooked.result(NEVER, await hooked.ingest(support_run()))

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from engine.budget import Budget, Spending
+from engine.budget import Account, Allowance, Budget, Spending
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import CANNOT_JUDGE, Cancelled, ErrorType, Failed, Unmeasured
 from engine.evaluations.provenance import Provenance
@@ -63,11 +63,14 @@ def test_a_timeout_is_an_outage_only_if_the_model_never_answered():
 
 def test_yesterdays_refusals_get_only_what_the_hours_so_far_left_unused():
     flow = FlowStatus(
-        NOON, True, budget=Budget(daily_paid_evaluation_cap=100), spending=Spending(consumed=30)
+        NOON, True, allowance=Allowance(Account(Budget(daily_paid_evaluation_cap=100), Spending(consumed=30)))
     )
     assert (flow.affordable(), flow.spare(), replace(flow, at=flow.midnight).spare()) == (70, 20, 0)
 
 
 def test_the_money_cap_counts_each_evaluation_at_its_worst_case():
     budget = Budget(daily_paid_evaluation_cap=100, daily_cost_cap_nanos=1000)
-    assert FlowStatus(NOON, True, 300, budget=budget, spending=Spending(spent_nanos=200)).affordable() == 2
+    account, roomy = Account(budget, Spending(spent_nanos=200)), Account(Budget(daily_paid_evaluation_cap=99))
+    for allowance in (Allowance(account), Allowance(account, roomy), Allowance(roomy, account)):
+        flow = FlowStatus(NOON, True, 300, allowance=allowance)
+        assert (flow.affordable(), flow.spare()) == (2, 1)
