@@ -38,9 +38,13 @@ async def test_content_reaches_no_history_log_error_body_or_telemetry(observed, 
     ):
         model.enqueue(ending)
         failures.append(await observed.evaluate(GROUNDED | {"max_attempts": 1}, run_id))
+    await observed.put(
+        f"/evaluation/budget/projects/{observed.project.name}", {"daily_paid_evaluation_cap": 1}
+    )
+    failures.append(await observed.evaluate(GROUNDED, run_id))
     await observed.set_policy(model_transcript={"judge_transfer": "deny"})
     failures.append(await observed.evaluate(config, key, SESSION))
-    assert [response.status_code for response in failures] == [400, 409, 502, 400, 502, 422, 403]
+    assert [response.status_code for response in failures] == [400, 409, 502, 400, 502, 422, 429, 403]
 
     workflow_ids = {each["workflow_id"] for each in await observed.items("/evaluation/evaluations")}
 

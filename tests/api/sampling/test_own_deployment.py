@@ -101,3 +101,20 @@ async def test_model_calls_keep_to_their_limit_and_one_on_demand_overtakes_the_b
     await drained(jurat, rule, seen=5)
     assert ["urgent" in call.first_message for call in model.requests] == [False, True, *[False] * 4]
     assert model.peak_concurrency == 1
+
+
+async def test_a_project_at_its_cap_leaves_its_share_of_running_judges_to_the_others(deploy, model):
+    server = await deploy(max_bulk_in_flight=4)
+    jurat = await (await server.project()).allow_judging()
+    capped = await server.project(jurat.project.name)
+    await capped.set_policy()
+    await jurat.put(f"/evaluation/budget/projects/{capped.project.name}", {"daily_paid_evaluation_cap": 0})
+    stuck = await set_rule(capped, GROUNDED)
+    await ingest_many(capped, 1)
+    await rule_when(capped, stuck, over_budget=1)
+    answer = threading.Event()
+    model.script = lambda call: replies.verdict({"grounded": 1}).when(answer)
+    rule = await set_rule(jurat, GROUNDED)
+    await ingest_many(jurat, 5)
+    await rule_when(jurat, rule, running=4, backlog=1)
+    answer.set()
