@@ -47,7 +47,7 @@ TWINS = {
     "GET /settings": "GET /content-policy",
     "POST /settings/policy": "PUT /content-policy",
     "POST /settings/budget": f"PUT {E}/budget",
-    "POST /settings/budget/projects/{project}": f"PUT {E}/budget/projects/{{project}}",
+    "POST /settings/budget/projects/x": f"PUT {E}/budget/projects/x",
     "POST /settings/keys": "POST /keys",
     "POST /settings/keys/x/revoke": "DELETE /keys/x",
 }
