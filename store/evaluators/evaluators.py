@@ -4,6 +4,7 @@ import sqlalchemy as sa
 
 from engine.evaluators.versions import Definition, Evaluator, Version
 from engine.experiments.experiment import Experiment
+from engine.jobs.job import is_draft_of_a_job
 from store.database import Connection, Database, now, take_lock, upsert
 from store.tables.evaluations import evaluator_versions, evaluators
 
@@ -69,6 +70,9 @@ async def add_version(
 async def versions_of(
     conn: Connection, project_id: str, evaluator_id: str, after: int, limit: int
 ) -> list[Version]:
+    """Finds none for a job's draft. A model wrote its config, so that is content."""
+    if is_draft_of_a_job(evaluator_id):
+        return []
     query = evaluator_versions.select().where(
         *_matching(project_id, evaluator_id), evaluator_versions.c.version > after
     )
