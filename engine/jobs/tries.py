@@ -10,6 +10,8 @@ from engine.evaluations.reasons import reason_for
 from engine.sampling.backlog import MAX_ATTEMPTS, may_succeed_later
 from engine.sampling.flow import NEEDS_REPAIR, UNLIMITED, FlowStatus, judge_fault
 
+_FAILURES_TO_GIVE_UP = 5
+
 
 @dataclass(frozen=True)
 class Tried:
@@ -35,6 +37,7 @@ def next_subjects(
     ended = [evaluation for evaluation in found.values() if not evaluation.unfinished]
     wanted = [ref for ref in refs if ref not in found or _is_worth_retrying(found[ref])]
     stopped = next(filter(None, map(_stop_reason, ended)), None)
+    stopped = stopped or _why_hopeless(ended)
     if wanted and not (stopped or status.pause or status.affordable()):
         limit = limit_reached(status.budget, status.spending, 1, status.reservation_nanos)
         stopped = limit and reason_for(OverBudget(limit))
@@ -53,6 +56,14 @@ def next_subjects(
 def _is_worth_retrying(evaluation: Evaluation) -> bool:
     is_failed = isinstance(evaluation.outcome, Failed)
     return is_failed and evaluation.executions < MAX_ATTEMPTS and may_succeed_later(evaluation)
+
+
+def _why_hopeless(ended: Sequence[Evaluation]) -> str | None:
+    """Gives up on a model whose replies are all unusable, since every further one would be paid for too."""
+    unusable = sum(isinstance(e.outcome, Failed) and e.outcome.unusable_replies > 0 for e in ended)
+    if unusable < _FAILURES_TO_GIVE_UP or any(isinstance(each.outcome, Scored) for each in ended):
+        return None
+    return f"The model gave only unusable replies, in {unusable} evaluations."
 
 
 def _stop_reason(ended: Evaluation) -> str | None:

@@ -65,3 +65,11 @@ def test_one_subjects_fault_stops_no_other():
     unusable = evaluation(Failed(ErrorType.UNUSABLE_REPLY), 3)
     assert step(a=unusable, b=evaluation(DENIED)) == ["c", "d", "e"]
     assert "policy" in step(**dict.fromkeys(REFS, evaluation(DENIED))).stopped
+
+
+def test_a_model_that_gives_only_unusable_replies_is_not_paid_for_the_rest():
+    nonsense = evaluation(Failed(ErrorType.UNUSABLE_REPLY, unusable_replies=3))
+    refs, unusable = list("abcdefgh"), dict.fromkeys("abcde", nonsense)
+    assert "only unusable replies, in 5" in next_subjects(refs, unusable, OPEN, 3).stopped
+    assert next_subjects(refs, unusable | {"f": RUNNING}, OPEN, 3) == []
+    assert next_subjects(refs, unusable | {"f": SCORED}, OPEN, 3) == ["a", "b", "c"]
