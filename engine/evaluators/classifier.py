@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from engine.evaluators.choices import MAX_CHOICES, ChoiceName, require_distinct
-from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedJudge
+from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedFields, ResolvedJudge
 from engine.text import Text
 from engine.validation import Invalid, Strict, Threshold
 
@@ -54,12 +54,5 @@ class ClassifierConfig(JudgeConfig):
         return ResolvedClassifier.model_validate(fields)
 
 
-class ResolvedClassifier(ClassifierConfig, ResolvedJudge):
-    """A version's config. The fields are repeated, since pydantic would take them from the first base."""
-
-    model: str
+class ResolvedClassifier(ResolvedFields, ClassifierConfig, ResolvedJudge):
     template_version: Literal[2]
-    max_input_tokens: int
-    max_output_tokens: int
-    max_cost_nanos: int
-    timeout_seconds: float

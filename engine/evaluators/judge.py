@@ -198,3 +198,13 @@ class ResolvedJudge(JudgeConfig):
     max_output_tokens: int
     max_cost_nanos: int
     timeout_seconds: float
+
+
+class ResolvedFields(Strict):
+    """The first base of another kind's resolved config, since pydantic takes each field from the first."""
+
+    model: str
+    max_input_tokens: int
+    max_output_tokens: int
+    max_cost_nanos: int
+    timeout_seconds: float

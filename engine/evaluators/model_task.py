@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedJudge, Selector
+from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedFields, ResolvedJudge, Selector
 
 
 class ModelTaskConfig(JudgeConfig):
@@ -37,12 +37,5 @@ class ModelTaskConfig(JudgeConfig):
         return ResolvedModelTask.model_validate(fields)
 
 
-class ResolvedModelTask(ModelTaskConfig, ResolvedJudge):
-    """A version's config. The fields are repeated, since pydantic would take them from the first base."""
-
-    model: str
+class ResolvedModelTask(ResolvedFields, ModelTaskConfig, ResolvedJudge):
     template_version: Literal[1]
-    max_input_tokens: int
-    max_output_tokens: int
-    max_cost_nanos: int
-    timeout_seconds: float

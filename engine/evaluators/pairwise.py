@@ -11,7 +11,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedJudge, Selector
+from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedFields, ResolvedJudge, Selector
 from engine.validation import Invalid, Threshold
 
 WIN_RATE = "win_rate"
@@ -65,12 +65,5 @@ class PairwiseConfig(JudgeConfig):
         return ResolvedPairwise.model_validate(fields)
 
 
-class ResolvedPairwise(PairwiseConfig, ResolvedJudge):
-    """A version's config. The fields are repeated, since pydantic would take them from the first base."""
-
-    model: str
+class ResolvedPairwise(ResolvedFields, PairwiseConfig, ResolvedJudge):
     template_version: Literal[2]
-    max_input_tokens: int
-    max_output_tokens: int
-    max_cost_nanos: int
-    timeout_seconds: float

@@ -9,7 +9,7 @@ from typing import Literal, Self
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedJudge, Selector
+from engine.evaluators.judge import Criterion, JudgeConfig, ResolvedFields, ResolvedJudge, Selector
 from engine.policy import ContentKind
 from engine.validation import Invalid
 
@@ -59,12 +59,5 @@ class SimulatorConfig(JudgeConfig):
         return ResolvedSimulator.model_validate(fields)
 
 
-class ResolvedSimulator(SimulatorConfig, ResolvedJudge):
-    """A version's config. The fields are repeated, since pydantic would take them from the first base."""
-
-    model: str
+class ResolvedSimulator(ResolvedFields, SimulatorConfig, ResolvedJudge):
     template_version: Literal[1]
-    max_input_tokens: int
-    max_output_tokens: int
-    max_cost_nanos: int
-    timeout_seconds: float
