@@ -5,15 +5,20 @@ from urllib.parse import parse_qs
 
 from pydantic import Field
 
-from cli.mcp.arguments import Cursor, Evaluator, SubjectKind, Time, Where
-from cli.mcp.replies import facts, page, shortened
-from cli.mcp.scores import other_subject
+from cli.mcp.arguments import Cursor, Evaluator, Name, SubjectKind, Time, Where
+from cli.mcp.replies import facts, page
+from cli.mcp.scores import known_evaluator, other_subject
 from cli.references import evaluator_filter, version_name
 from jurat.client import Api, Json
 from jurat.errors import JuratError
 
 _WHY_SECONDS = 120
 _KINDS = "/evaluation/failure-kinds"
+_JOBS_SEARCHED, _EXAMPLES = 50, 3
+_JOB = (
+    *("job_id", "state", "reason", "created_at", "since", "until", "where", "subject_kind", "failures"),
+    *("coverage", "kinds_withheld", "notes"),
+)
 
 
 def why(
@@ -70,15 +75,36 @@ def search(
         return facts(hit, "source", "run_id", "span_id", "label", "excerpt") | other_subject(hit) | by
 
     asked = {"q": words, "in": look_in, "label": label, "since": since, "where": where, "cursor": cursor}
-    return page(api, "/search", row, evaluator_filter(evaluator) | asked)
+    return page(api, "/search", row, known_evaluator(api, evaluator) | asked)
 
 
-def read_failure_kinds(api: Api, evaluator_id: str) -> Json:
+def read_failure_kinds(api: Api, evaluator_id: Name) -> Json:
     """Gives the kinds of an evaluator's failures, with their shares and examples, as they were last found."""
-    newest = next(api.items(_KINDS, 1, evaluator_id=evaluator_id), None)
-    if newest is None:
+    named = known_evaluator(api, evaluator_id)
+    listed = api.items(_KINDS, _JOBS_SEARCHED, evaluator_id=named["evaluator_id"])
+    paths = [f"{_KINDS}/{job['job_id']}" for job in listed if _is_about(job, named["version"])]
+    if not paths:
         raise JuratError("None have been looked for. The user can pay for that with `jurat failures find`.")
-    return shortened(facts(api.get(f"{_KINDS}/{newest['job_id']}")), items=10)
+    job = next(filter(_has_kinds, map(api.get, paths)), None) or api.get(paths[0])
+    told = facts(job, *_JOB) | facts({"kinds": [*map(_kind, job["kinds"] or [])]})
+    return {"evaluator": version_name(job), **told}
+
+
+def _is_about(job: Json, version: str | None) -> bool:
+    return version in (None, str(job["evaluator"]["version"]), job["evaluator"]["digest"])
+
+
+def _has_kinds(job: Json) -> bool:
+    """Whether it has ended with kinds, or with what may be kinds that the key is not shown."""
+    return job["state"] != "running" and not job["erased"] and bool(job["kinds"] or job["kinds_withheld"])
+
+
+def _kind(kind: Json) -> Json:
+    examples = [*kind["examples"], *kind["subjects"]][:_EXAMPLES]
+    return facts(kind, "name", "description", "share") | {
+        "count": len(kind["subjects"]),
+        "examples": examples,
+    }
 
 
 def _finding(finding: Json) -> Json:

@@ -22,13 +22,31 @@ def as_text(reply: Json) -> str:
     return text if len(text) <= MAX_CHARS else _json({"left_out": "The reply is too long. Ask for less."})
 
 
+class _Cut(str):
+    """A text that ends in a mark. It keeps its figures, so that a second cut marks all that is missing."""
+
+    kept: str
+    missing: int
+
+
+def _cut(kept: str, missing: int, mark: str) -> _Cut:
+    cut = _Cut(kept + mark.format(missing))
+    cut.kept, cut.missing = kept, missing
+    return cut
+
+
 def shortened(value: Json, chars: int = EXCERPT_CHARS, items: int = 20) -> Json:
     """Cuts each text in a value to `chars` characters, and each list to `items` items."""
-    if isinstance(value, str) and len(value) > chars:
-        return f"{value[:chars]}… [{len(value) - chars:,} more characters]"
+    if isinstance(value, str):
+        text, missing = (value.kept, value.missing) if isinstance(value, _Cut) else (value, 0)
+        more = len(text) - chars
+        return _cut(text[:chars], missing + more, "… [{:,} more characters]") if more > 0 else value
     if isinstance(value, list):
-        rest = [f"[{len(value) - items:,} more left out]"] if len(value) > items else []
-        return [shortened(each, chars, items) for each in value[:items]] + rest
+        is_cut = bool(value) and isinstance(value[-1], _Cut) and not value[-1].kept
+        own, missing = (value[:-1], value[-1].missing) if is_cut else (value, 0)
+        missing += max(len(own) - items, 0)
+        rest = [_cut("", missing, "[{:,} more left out]")] if missing else []
+        return [shortened(each, chars, items) for each in own[:items]] + rest
     if isinstance(value, dict):
         return {name: shortened(each, chars, items) for name, each in value.items()}
     return value

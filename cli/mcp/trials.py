@@ -33,7 +33,8 @@ def try_evaluator(
     subjects: Annotated[list[str], Field(description="Run ids, RUN_ID/SPAN_ID, or session keys. Up to 100.")],
     subject_kind: Kind = "run",
     against: Annotated[
-        str | None, Field(description="A version to compare with, such as grounded@1.")
+        str | None,
+        Field(description="A version to compare with. Its judge is paid where it has no result."),
     ] = None,
 ) -> Json:
     """Scores some subjects with a draft evaluator, and saves no version. A judge's calls are paid for."""
@@ -50,6 +51,7 @@ def read_trial(api: Api, trial_id: Name, offset: Offset = 0) -> Json:
     ):
         time.sleep(_POLL_SECONDS)
     heading = facts(trial, "trial_id", "against", "unfinished", "warning")
+    heading["cost_nanos"] = _cost_nanos(trial)
     heading |= {"flipped": trial["flipped"]} if trial["against"] else {}
     if "awaiting_approval" in _states(trial):
         heading["note"] = (
@@ -59,8 +61,20 @@ def read_trial(api: Api, trial_id: Name, offset: Offset = 0) -> Json:
     return fullest(lambda count: {**heading, "rows": rows[:count], **rest(offset + count, total)}, len(rows))
 
 
+def _evaluations(trial: Json) -> list[Json]:
+    return [row[side] for row in trial["rows"] for side in ("draft", "against") if row[side]]
+
+
 def _states(trial: Json) -> set[str]:
-    return {row[side]["state"] for row in trial["rows"] for side in ("draft", "against") if row[side]}
+    return {each["state"] for each in _evaluations(trial)}
+
+
+def _cost_nanos(trial: Json) -> int:
+    """Of its evaluations that have ended, without the results that the version already had."""
+    own = {
+        each["evaluation_id"]: each["provenance"] for each in _evaluations(trial) if each["origin"] == "trial"
+    }
+    return sum(provenance["cost_nanos"] or 0 for provenance in own.values() if provenance)
 
 
 def _row(row: Json) -> Json:

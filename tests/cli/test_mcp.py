@@ -4,9 +4,11 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
-from cli.mcp.replies import MAX_CHARS, as_text, text_from
+from cli.mcp.replies import MAX_CHARS, as_text, shortened, text_from
+from cli.mcp.scores import summarize
 from cli.mcp.server import build
 from jurat.client import Api
+from services.monitoring.summaries import Figures
 from tests.support.client import COMPLETED, GATED, GROUNDED
 from tests.support.coding_agent import Agent, agent_of
 from tests.support.experiments import EXACT, Experiment, dataset, right, wrong
@@ -66,6 +68,8 @@ async def test_the_keys_scopes_and_project_and_the_policy_apply(judging):
         assert (shown["text"], list(shown["withheld"])) == ("", ["tool_arguments"])
         assert "no argument filter" in await coder.error("list_runs", filter="status=failed")
         assert "no such step" in await coder.error("read_step", run_id=run_id, span_id="0" * 16)
+        for name in ("summarize", "list_failures"):
+            assert "404" in await coder.error(name, evaluator="misspelt")
         assert "trial_id" in await coder.error("read_trial", trial_id="..")
     async with agent_of(await judging.server.project()) as coder:
         assert "404" in await coder.error("outline_run", run_id=run_id)
@@ -82,6 +86,11 @@ async def test_a_trial_can_be_run_but_its_tool_call_cannot_be_approved(judging, 
         tried = await coder.call("try_evaluator", draft=draft, subjects=[run_id], against="completed@1")
         [row] = tried["rows"]
         assert (tried["flipped"], row["draft"]["label"], row["against"]["label"]) == (1, "fail", "pass")
+
+        paid = await coder.call(
+            "try_evaluator", draft={"kind": "llm_judge", "config": GROUNDED}, subjects=[run_id]
+        )
+        assert paid["cost_nanos"] == (await judging.budget())["cost_today_nanos"] > tried["cost_nanos"] == 0
 
         model.enqueue(tool_use(("test__gated", {"query": "A-1042"})))
         waiting = await coder.call(
@@ -131,6 +140,25 @@ def test_what_does_not_fit_is_cut_with_a_mark():
     assert len(text) <= MAX_CHARS and mark == f"[{1000 - len(kept)} more left out]"
     assert all(each["value"].endswith("more characters]") for each in kept)
     assert "too long" in as_text({f"name {n}": n for n in range(10_000)})
+
+
+def test_a_second_cut_marks_all_that_is_missing():
+    whole = {"text": "x" * 3000, "list": list(range(50))}
+    assert shortened(shortened(whole), 100, 8) == shortened(whole, 100, 8)
+    assert shortened(shortened(whole), 501, 20) == shortened(whole)
+
+
+def test_a_long_summary_keeps_its_newest_periods():
+    class Summaries:
+        def get(self, path, **params):
+            return {"items": [], "outside": [{"name": "thumbs", **figures, "periods": periods}]}
+
+    rate = {"estimate": 0.5, "low": 0.25, "high": 0.75}
+    figures = dict.fromkeys(Figures.model_fields, 0) | {"subjects": 8, "pass_rate": rate, "mean": rate}
+    periods = [figures | {"start": hour, "subjects": hour % 2} for hour in range(168)]
+    [told] = json.loads(as_text(summarize(Summaries())))["outside_scores"]
+    hours = [period["start"] for period in told["periods"]]
+    assert len(hours) > 20 and hours == list(range(1, 168, 2))[told["earlier_periods_left_out"] :]
 
 
 def test_text_that_grows_as_json_still_fits_and_loses_nothing():
