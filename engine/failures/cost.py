@@ -1,13 +1,15 @@
-"""Estimating an analysis's tokens before any model is called."""
+"""Estimating an analysis's tokens, and how far the budget takes it, before any model is called."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from engine.evaluators.versions import Version
 from engine.failures.reading import ReadFailure, evidence_for, measure_of, task_input
-from engine.judge.context_window import estimate_tokens
+from engine.judge.context_window import BYTES_PER_TOKEN, MAX_TOKENS_PER_TURN, estimate_tokens
 from engine.judge.entries import as_text
 from engine.judge.selectors import select, without_repeats
 from engine.policy import ContentKind
+from engine.sampling.flow import FlowStatus
 from engine.usage import Usage
 
 _TASK_WORDING_BYTES = 2000
@@ -29,3 +31,23 @@ def usual_tokens(
         Usage(estimate_tokens(proposing + _TASK_WORDING_BYTES), _PROPOSAL_TOKENS),
         Usage(estimate_tokens(counting + _CLASSIFIER_WORDING_BYTES), _CHOICE_TOKENS),
     )
+
+
+def affordable(status: FlowStatus, proposing: Usage, counting: Usage, price: Callable[[Usage], int]) -> int:
+    """About how many evaluations today's budget has room for, of which the first proposes.
+
+    Each must find room for what it reserves, and then gives back for the next what it did not spend.
+    """
+    by_count = replace(status, reservation_nanos=0).affordable()
+    if status.budget is None or status.budget.daily_cost_cap_nanos is None or not price(counting):
+        return by_count
+    left = status.budget.daily_cost_cap_nanos - status.spending.spent_nanos
+    if left < price(_reserved(proposing)):
+        return 0
+    spare = left - price(proposing) - price(_reserved(counting))
+    return min(by_count, 1 if spare < 0 else 2 + spare // price(counting))
+
+
+def _reserved(usual: Usage) -> Usage:
+    """A call reserves a token for each byte, and the longest reply."""
+    return Usage(usual.input_tokens * BYTES_PER_TOKEN, MAX_TOKENS_PER_TURN)

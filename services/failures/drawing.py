@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, model_validator
@@ -110,9 +110,6 @@ async def plan(ctx: Context, caller: Caller, body: NewAnalysis) -> AnalysisPlan:
     async with ctx.db.read() as conn:
         status = await flow.status_of(conn, task)
     count, each_cap = len(data.counted), drawn.job.draft(data.classifier).judge.max_cost_nanos
-    estimate = price(proposing) + count * price(counting)
-    # Each evaluation reserves more than it is likely to cost, and gives the rest back for the next.
-    at_likely_cost = replace(status, reservation_nanos=estimate // (1 + count))
     return AnalysisPlan(
         evaluator=pinned(drawn.version),
         subject_kind=data.subject_kind,
@@ -122,9 +119,9 @@ async def plan(ctx: Context, caller: Caller, body: NewAnalysis) -> AnalysisPlan:
         to_read=len(data.read),
         to_count=count,
         paid_evaluations=1 + count,
-        estimated_cost_nanos=estimate,
+        estimated_cost_nanos=price(proposing) + count * min(price(counting), each_cap),
         worst_case_cost_nanos=task.judge.max_cost_nanos + count * each_cap,
-        affordable_today=min(1 + count, status.affordable() and at_likely_cost.affordable()),
+        affordable_today=min(1 + count, cost.affordable(status, proposing, counting, price)),
     )
 
 

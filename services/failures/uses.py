@@ -1,8 +1,6 @@
 """Using an analysis's kinds: saving them as a classifier, and sending one's runs to a dataset."""
 
-from typing import Annotated
-
-from pydantic import Field, StrictBool, StrictInt
+from pydantic import StrictBool, StrictInt
 
 from engine.access import Caller, Name
 from engine.evaluations.subjects import SubjectKind, SubjectName
@@ -12,7 +10,6 @@ from engine.failures.analysis import Analysis
 from engine.failures.counts import CountedKind
 from engine.failures.proposal import Kind, name_key
 from engine.jobs.job import ERASED, JobState
-from engine.text import Text
 from engine.validation import Invalid, Strict
 from services.context import Context
 from services.evaluators import evaluators
@@ -39,7 +36,7 @@ class SavedClassifier(evaluators.Written):
 
 
 class KindToDataset(Strict):
-    kind: Annotated[StrictInt, Field(ge=1)] | Annotated[Text, Field(min_length=1, max_length=200)]
+    kind: StrictInt | str
     """Its number or its name. It may be `other`."""
     dataset_id: Name
     tags: run_items.Tags = ()

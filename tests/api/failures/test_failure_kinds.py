@@ -84,6 +84,8 @@ async def test_kinds_are_found_counted_saved_watched_and_made_a_dataset(judging,
     assert leaks(word, places | {"reader": json.dumps(await reader.get(path))}) == {}
     draft = f"/evaluation/evaluators/{own[0]['evaluator']['evaluator_id']}/versions/1"
     refused(await reader.request("GET", draft), 404, "evaluator_version_not_found")
+    asked = {"evaluator_id": own[0]["evaluator"]["evaluator_id"]}  # Its refusal would list the choices.
+    refused(await reader.request("GET", "/evaluation/why", params=asked), 404, "evaluator_not_found")
     await judging.set_policy(tool_arguments={"read": "deny"})
     assert "tool_arguments" in (await judging.get(path))["kinds_withheld"]
     refused(
@@ -139,7 +141,14 @@ async def test_erasing_a_run_that_was_read_stops_the_job_and_erases_all_that_the
 
 async def test_a_job_says_what_stopped_it_and_keeps_what_it_measured(judging, model):
     free = await failures_of(judging, 8)
-    await judging.set_budget(2)
+    asked = {"evaluator": free, "dry_run": True}
+    # The estimate fits under this cap, but what the first call must reserve does not.
+    await judging.set_budget(nanos=(await judging.post(ANALYSES, asked))["estimated_cost_nanos"] * 3 // 2)
+    assert (await judging.post(ANALYSES, asked))["affordable_today"] == 0
+    assert "money cap" in (await analysed(judging, free))["reason"] and model.requests == []
+
+    await judging.set_budget(2, nanos=10**9)
+    assert (await judging.post(ANALYSES, asked))["affordable_today"] == 2
     job = await analysed(judging, free)
     assert job["state"] == "stopped" and "budget of paid evaluations is spent" in job["reason"]
     assert job["coverage"] == {"drawn": 3, "measured": 1, "missing": {"not_started": 2}}
@@ -177,6 +186,19 @@ async def test_a_job_says_what_stopped_it_and_keeps_what_it_measured(judging, mo
     assert "refused Jurat's credentials" in job["reason"]
 
 
+async def test_a_coding_agent_is_told_all_the_kinds_of_the_last_job_that_found_any(judging, model):
+    free = await failures_of(judging, 6)
+    most = ((f"kind {n} ".ljust(60, "x"), range(1, 6)) for n in range(8))
+    model.enqueue(replies.proposed_kinds(*most, description="d" * 400))
+    job = await analysed(judging, free)
+    await judging.set_budget(0)
+    assert (await analysed(judging, free))["kinds"] is None
+    async with agent_of(judging) as coder:
+        told = await coder.call("read_failure_kinds", evaluator_id=f"{free['evaluator_id']}@1")
+    assert told["job_id"] == job["job_id"]
+    assert [kind["count"] for kind in told["kinds"]] == [1] + [0] * 9
+
+
 async def test_failed_sessions_have_kinds_too(judging, model):
     model.script = lambda call: (
         replies.verdict({"grounded": 0}) if "Criteria: " in call.system else plausible_judge(call)
@@ -203,6 +225,8 @@ async def test_failed_steps_have_kinds_too(judging):
     assert (job["subject_kind"], job["coverage"]["measured"]) == (STEP, 1)
     path = f"{ANALYSES}/{job['job_id']}"
     assert len((await judging.post(f"{path}/dataset", {"kind": 1, "dataset_id": "steps"}))["runs"]) == 6
+    none = await judging.request("POST", f"{path}/dataset", json={"kind": 0, "dataset_id": "steps"})
+    refused(none, 400, "invalid_request", "a number from 1 to 1")
     assert (await judging.post(f"{path}/classifier", {"evaluator_id": "kinds"}))["where"] == {}
 
 
