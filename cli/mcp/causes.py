@@ -100,11 +100,12 @@ def _has_kinds(job: Json) -> bool:
 
 
 def _kind(kind: Json) -> Json:
+    """It has no count if nothing was measured, where a zero would say that the kind is rare."""
+    count = len(kind["subjects"]) if kind["share"] else None
     examples = [*kind["examples"], *kind["subjects"]][:_EXAMPLES]
-    return facts(kind, "name", "description", "share") | {
-        "count": len(kind["subjects"]),
-        "examples": examples,
-    }
+    return facts(
+        kind | {"count": count, "examples": examples}, "name", "description", "count", "share", "examples"
+    )
 
 
 def _finding(finding: Json) -> Json:

@@ -195,8 +195,12 @@ async def test_a_coding_agent_is_told_all_the_kinds_of_the_last_job_that_found_a
     assert (await analysed(judging, free))["kinds"] is None
     async with agent_of(judging) as coder:
         told = await coder.call("read_failure_kinds", evaluator_id=f"{free['evaluator_id']}@1")
-    assert told["job_id"] == job["job_id"]
-    assert [kind["count"] for kind in told["kinds"]] == [1] + [0] * 9
+        assert told["job_id"] == job["job_id"]
+        assert [kind["count"] for kind in told["kinds"]] == [1] + [0] * 9
+        await judging.set_budget()
+        await analysed(judging, free, count=0)
+        told = await coder.call("read_failure_kinds", evaluator_id=free["evaluator_id"])
+        assert [set(kind) & {"count", "share"} for kind in told["kinds"]] == [set()] * 3
 
 
 async def test_failed_sessions_have_kinds_too(judging, model):
