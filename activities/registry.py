@@ -19,6 +19,7 @@ from services.experiments import worker as experiment_worker
 from services.experiments.early_stop import EarlyStopper
 from services.experiments.lifecycle import cancel_if_running
 from services.jobs import worker as job_worker
+from services.monitoring import webhook_tests
 from services.sampling import backfill_worker, backfills
 
 Activity = Callable[..., Awaitable[Any]]
@@ -43,6 +44,7 @@ def ordinary_activities(ctx: WorkerContext) -> list[Activity]:
         _bind(ctx, bulk.cancel_job, job_worker.cancel),
         _bind(ctx, bulk.advance_batch, batch_worker.advance, batch_worker.fail),
         _bind(ctx, worker.examine_worker, worker_checks.examine_worker),
+        _bind(ctx, worker.send_test_messages, webhook_tests.send),
         _bind(ctx, worker.keep_ticking, tick.keep_ticking),
     ]
 

@@ -14,6 +14,7 @@ from temporalio import activity
 
 from services.batches.queue import gather_batches
 from services.context import WorkerContext
+from services.evaluations.approval_reminders import remind_approvers
 from services.evaluations.reconciler import reconcile
 from services.experiments.scratch import discard_scratch_datasets
 from services.experiments.worker import revive_experiments
@@ -45,6 +46,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     gather_batches,
     fold_tallies,
     check_monitors,
+    remind_approvers,
     deliver_webhooks,
     enforce_retention,
     update_search_index,

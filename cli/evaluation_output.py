@@ -2,6 +2,7 @@
 
 from cli.output import moment, plain, print_fields
 from cli.references import version_name
+from engine.experiments.formatting import counted
 from engine.money import dollars
 from jurat.client import Json
 from jurat.text import call_text
@@ -83,10 +84,33 @@ def print_approval(approval: Json) -> None:
             "Subject": approval["subject_ref"],
             "Evaluation": approval["evaluation_id"],
             "Expires": f"{moment(approval['expires_at'])} UTC" if approval["state"] == "pending" else None,
+            "Needs": still_needed(approval),
+            **_approvers(approval),
             "Decided by": decided,
             "Reason": approval["reason"],
         }
     )
+
+
+def still_needed(approval: Json) -> str | None:
+    """Such as "1 more approver, of 2". None if one approval by anyone will do, or the wait is over."""
+    required, people_only = approval.get("approvers_required", 1), approval.get("people_only")
+    if approval["state"] != "pending" or (required == 1 and not people_only):
+        return None
+    left = required - len(approval["approvers"])
+    needed = (
+        counted(left, "more approver") + f", of {required}" if left < required else counted(left, "approver")
+    )
+    return f"{needed}, signed in to the console" if people_only else needed
+
+
+def _approvers(approval: Json) -> dict[str, object]:
+    several = approval["approvers"] if approval.get("approvers_required", 1) > 1 else ()
+    return {
+        f"Approver {number}": f"{each['name']}, at {moment(each['approved_at'])} UTC"
+        + (f": {each['reason']}" if each["reason"] else "")
+        for number, each in enumerate(several, 1)
+    }
 
 
 def tool_counts(outcomes: Json | None) -> str:

@@ -20,7 +20,9 @@ class Action(StrEnum):
     EVALUATOR_VERSION_CREATED = "evaluator.version_created"
 
     APPROVAL_APPROVED = "approval.approved"
+    APPROVAL_APPROVED_BY_RULE = "approval.approved_by_rule"
     APPROVAL_REJECTED = "approval.rejected"
+    APPROVAL_EXPIRED = "approval.expired"
 
     RUN_ERASED = "run.erased"
     SESSION_ERASED = "session.erased"

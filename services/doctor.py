@@ -132,7 +132,7 @@ async def _check_search_attributes(orchestrator: Orchestrator) -> Check:
 async def _check_worker(
     orchestrator: Orchestrator, request: CheckupRequest, project_id: str | None
 ) -> list[Check]:
-    if await _ask_worker(orchestrator, None, timedelta(seconds=request.wait_seconds)) is None:
+    if not await has_worker(orchestrator, request.wait_seconds):
         detail = (
             f"None took work from the task queue {orchestrator.task_queue} in {request.wait_seconds:g} s."
         )
@@ -140,6 +140,10 @@ async def _check_worker(
         return [failed("worker", detail, remedy)]
     checks = await _ask_worker(orchestrator, CheckupInput(project_id, request.call_model), CHECKUP_TIMEOUT)
     return checks or [failed("worker", "One answered, but did not finish its checks.", "Read its log.")]
+
+
+async def has_worker(orchestrator: Orchestrator, wait_seconds: float) -> bool:
+    return await _ask_worker(orchestrator, None, timedelta(seconds=wait_seconds)) is not None
 
 
 async def check_profile(orchestrator: Orchestrator, name: str) -> Check | None:

@@ -51,7 +51,7 @@ TOPICS = {
 SETTING_PAGES = {
     "models.md": "judge_|anthropic_|openai_|models",
     "tool-servers.md": "tool_servers",
-    "monitors.md": "webhooks",
+    "webhooks.md": "webhooks",
     "runs.md": "prices|.*settle_|.*_attributes",
     "sampling.md": "max_|tick_",
     "search.md": "search",

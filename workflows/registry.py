@@ -16,6 +16,7 @@ from workflows.evaluation import EvaluationWorkflow
 from workflows.experiment import ExperimentWorkflow
 from workflows.job import JobWorkflow
 from workflows.tick import TickWorkflow
+from workflows.webhook_test import WebhookTestWorkflow
 
 WORKFLOWS: list[type] = [
     CheckupWorkflow,
@@ -25,6 +26,7 @@ WORKFLOWS: list[type] = [
     ExperimentWorkflow,
     JobWorkflow,
     TickWorkflow,
+    WebhookTestWorkflow,
 ]
 _LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__, advance_job.__name__)
 

@@ -27,6 +27,8 @@ class PlannedCall:
     """None for a tool that is off the allowlist, whose name is the model's own text."""
     gated: bool = False
     """It needs approval. Recorded histories hold these field names, so they cannot change."""
+    approved_by_rule: bool = False
+    """Its tool needs approval, and the operator's rule has given it. It is then not `gated`."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,8 @@ HEARTBEAT_SECONDS = 3
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 """How soon a dead worker's activity starts elsewhere. Shorter, and a busy worker would pay twice."""
 CHECKUP_TIMEOUT = timedelta(seconds=60)
+WEBHOOK_TEST_TIMEOUT = timedelta(seconds=75)
+"""A little over the longest timeout that a webhook may have."""
 
 
 def model_queue(task_queue: str) -> str:
@@ -26,6 +28,32 @@ class CheckupInput:
     call_model: bool = False
     only_profile: str | None = None
     """Check this model profile, and nothing else."""
+
+
+@dataclass(frozen=True)
+class WebhookTestInput:
+    project_id: str
+    webhook: str | None
+    """None tests each of the project's webhooks."""
+
+
+@dataclass(frozen=True)
+class WebhookTest:
+    """What came of a test message. It holds no URL."""
+
+    webhook: str
+    format: str
+    delivered: bool
+    status: int | None
+    """The HTTP status of a refusal."""
+    detail: str
+    remedy: str | None
+
+
+@activity.defn
+async def send_test_messages(params: WebhookTestInput) -> list[WebhookTest]:
+    """Sends from a worker, as real messages are. It may be the only process that holds the URLs."""
+    raise NotImplementedError
 
 
 @activity.defn

@@ -14,6 +14,7 @@ from engine.policy import ContentKind, Policy
 from services.batches.queue import enqueue
 from services.context import WorkerContext
 from services.evaluations.admit import require_transfer, shrink_prompt
+from services.evaluations.approval_rules import apply_rules
 from services.evaluations.model_calls import call_model
 from services.evaluations.money import MoneyNeeded
 from services.evaluations.running import RunningEvaluation
@@ -64,7 +65,8 @@ async def _plan_next(running: RunningEvaluation, conversation: Conversation, pol
         case PartRead():
             return StepResult(part_read=(len(conversation.notes), len(conversation.prompt.parts)))
         case ToolRound():
-            return _plan_round(running, conversation, action, policy)
+            planned = _plan_round(running, conversation, action, policy)
+            return StepResult(calls=await apply_rules(running, conversation, turn.number, planned.calls))
         case RetryableFailure():
             return _plan_retry(running, conversation, action)
         case Failed():
@@ -91,8 +93,6 @@ def _plan_round(
     if any(server_of(call.tool_name or "") for call in calls):
         # Nobody should be asked to approve a call whose result could not go back to the judge.
         require_transfer(policy, {*conversation.kinds, ContentKind.TOOL_ARGUMENTS})
-    if judge.hitl_mode == "fail" and any(call.gated for call in calls):
-        raise Halt(Failed(ErrorType.APPROVAL_REQUIRED))
     return StepResult(calls=calls)
 
 

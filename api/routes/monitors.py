@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter
 
-from api.auth import Configurer, ReaderOrAdmin, ReaderOrConfigurer
+from activities.contracts.worker import WebhookTest
+from api.auth import Admin, Configurer, ReaderOrAdmin, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
 from engine.monitoring.events import DeliveryState
 from engine.monitoring.monitors import MonitorConfig
-from services.monitoring import monitors, webhooks
+from services.monitoring import monitors, webhook_tests, webhooks
 from services.monitoring.monitors import MonitorView
 from services.paging import Page
 
@@ -40,3 +41,11 @@ async def list_deliveries(
 ) -> Page[webhooks.DeliveryView]:
     """Lists the webhook deliveries of the last seven days, newest first."""
     return await webhooks.page(ctx, caller, state, paging)
+
+
+@router.post("/webhook-tests")
+async def send_test_messages(
+    ctx: AppContext, caller: Admin, body: webhook_tests.WebhookTestRequest
+) -> Page[WebhookTest]:
+    """Sends a test message to the project's webhooks, or to one, and says what each receiver answered."""
+    return await webhook_tests.run(ctx, caller, body)

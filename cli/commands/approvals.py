@@ -3,7 +3,7 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import print_approval
+from cli.evaluation_output import print_approval, still_needed
 from cli.output import AsJson, Limit, print_json, say, warn
 from jurat.client import segment
 from jurat.errors import JuratError
@@ -50,7 +50,7 @@ def show(approval_id: str, as_json: AsJson = False) -> None:
 
 @app.command()
 def approve(approval_ids: _Ids, reason: _Reason = None, as_json: AsJson = False) -> None:
-    """Let these calls run, once each."""
+    """Let these calls run, once each. Some tools need a second approver too."""
     _decide(approval_ids, "approve", reason, as_json)
 
 
@@ -66,7 +66,9 @@ def _decide(approval_ids: list[str], decision: str, reason: str | None, as_json:
     if as_json:
         print_json(answer)
     for outcome in () if as_json else answer["items"]:
-        if approval := outcome["approval"]:
+        if (approval := outcome["approval"]) and approval["state"] == "pending":
+            say(f"Your approval of {call_text(approval)} counts once. It needs {still_needed(approval)}.")
+        elif approval:
             say(f"{approval['state'].capitalize()} {call_text(approval)}")
     if refused := [f"{each['approval_id']}: {each['detail']}" for each in answer["items"] if each["detail"]]:
         raise JuratError("\n".join(refused))

@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import print_result
+from cli.evaluation_output import print_result, still_needed
 from cli.output import AsJson, console, moment, print_json, say, warn
 from cli.references import Kind, VersionArgument
 from jurat.client import Api, Json
@@ -70,6 +70,8 @@ def _show_approvals(api: Api, evaluation_id: str) -> None:
         return
     for approval in api.items("/evaluation/approvals", state="pending", evaluation_id=evaluation_id):
         say(f"  {call_text(approval)}\n  jurat approvals approve {approval['approval_id']}", stderr=True)
+        if needed := still_needed(approval):
+            say(f"  It needs {needed}.", stderr=True)
 
 
 def _outcome(api: Api, evaluation_id: str) -> Json:

@@ -15,7 +15,7 @@ from jurat.references import version_ref
 
 app = typer.Typer()
 monitors = typer.Typer(name="monitors", help="Be told when quality drops.", no_args_is_help=True)
-webhooks = typer.Typer(name="webhooks", help="See what became of webhook messages.", no_args_is_help=True)
+webhooks = typer.Typer(name="webhooks", help="Test webhooks, and list their messages.", no_args_is_help=True)
 app.add_typer(monitors)
 app.add_typer(webhooks)
 
@@ -117,6 +117,23 @@ def list_deliveries(
         },
         "No deliveries. An operator lists webhooks under [webhooks] in the config file.",
     )
+
+
+@webhooks.command("test")
+def send_test_messages(
+    name: Annotated[str | None, typer.Argument(help="By default, each of the project's webhooks.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Send a test message, and say what the receiver answered."""
+    found = connect().request("POST", "/webhook-tests", json={"webhook": name}, timeout=120)
+    if as_json:
+        print_json(found)
+    for test in () if as_json else found["items"]:
+        say(f"{test['webhook']} ({test['format']}): {test['detail']} {test['remedy'] or ''}".strip())
+    if not found["items"]:
+        raise JuratError("This project has no webhook. An operator lists them in the workers' config file.")
+    if not all(test["delivered"] for test in found["items"]):
+        raise typer.Exit(1)
 
 
 def _number_or_dollars(text: str | None) -> float | str | None:

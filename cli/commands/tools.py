@@ -1,8 +1,8 @@
 import typer
 
 from cli.connection import connect
-from cli.output import AsJson, print_json, print_table, warn
-from jurat.client import TOOL_LISTING_SECONDS
+from cli.output import AsJson, print_json, print_table, say, warn
+from jurat.client import TOOL_LISTING_SECONDS, Json
 
 app = typer.Typer(
     name="tools", help="See the tools that this project's judges can be allowed.", no_args_is_help=True
@@ -11,7 +11,7 @@ app = typer.Typer(
 
 @app.command("list")
 def list_tools(as_json: AsJson = False) -> None:
-    """List each tool, its hints, and the tool policies that admit it."""
+    """List each tool, its hints, the tool policies that admit it, and its approval rule."""
     found = connect().request("GET", "/evaluation/tools", timeout=TOOL_LISTING_SECONDS)
     if as_json:
         print_json(found)
@@ -24,9 +24,12 @@ def list_tools(as_json: AsJson = False) -> None:
             "READ-ONLY HINT": "read_only_hint",
             "METADATA": lambda tool: [f"{name}={value!r}" for name, value in tool["metadata"].items()],
             "ADMITTED BY": "admitted_by",
-            "NEEDS APPROVAL": "requires_approval",
+            "NEEDS APPROVAL": _needs,
         },
     )
+    for tool in found["items"]:
+        if condition := (tool.get("approval_rule") or {}).get("approve_if"):
+            say(f"{tool['name']} is approved with no wait if: {' '.join(condition.split())}")
     for server, error in found["unavailable"].items():
         advice = "Check it in the config file."
         if error == "tool_unauthorized":
@@ -39,3 +42,14 @@ def list_tools(as_json: AsJson = False) -> None:
             f"{table} in the config file names no tool of that server, so it gates nothing. "
             "Use the part of a name above that follows the two underscores."
         )
+
+
+def _needs(tool: Json) -> list[str]:
+    rule = tool.get("approval_rule") or {}
+    terms = {
+        "yes" if tool["requires_approval"] else "no": True,
+        f"{rule.get('approvers')} approvers": rule.get("approvers", 1) > 1,
+        "people only": rule.get("people_only"),
+        "unless its rule is met": rule.get("approve_if"),
+    }
+    return [term for term, applies in terms.items() if applies]

@@ -4,11 +4,24 @@ import re
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, JsonValue, SecretStr, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    SecretStr,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
 
 from clients.urls import Url
+from engine.approval_conditions import require_valid
+from engine.approvals import ApprovalRule
 from engine.judge.tools import SERVER_SEPARATOR
 from engine.validation import Invalid, Strict
+
+_RULE_FIELDS = tuple(ApprovalRule.__dataclass_fields__)
 
 
 def _checked_name(name: str) -> str:
@@ -30,13 +43,34 @@ def judge_name(server: str, own_name: str) -> str:
 
 class ToolSettings(Strict):
     requires_approval: bool = False
+    approvers: StrictInt = Field(1, ge=1, le=5)
+    """How many different approvers a call needs."""
+    people_only: bool = False
+    """Only someone who signed in through the identity provider may approve, and no key."""
+    approve_if: str | None = Field(None, max_length=10_000)
+    """A CEL expression over `arguments`. A call that meets it is approved with no wait."""
     metadata: dict[str, JsonValue] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _approval_is_not_in_metadata(self) -> Self:
-        if "requires_approval" in self.metadata:
-            raise Invalid("metadata", "requires_approval would gate nothing here. Put it beside metadata.")
+        for name in ("requires_approval", *_RULE_FIELDS):
+            if name in self.metadata:
+                raise Invalid("metadata", f"{name} would gate nothing here. Put it beside metadata.")
         return self
+
+    @model_validator(mode="after")
+    def _has_a_usable_rule(self) -> Self:
+        for name in _RULE_FIELDS:
+            if getattr(self, name) != getattr(ApprovalRule, name) and not self.requires_approval:
+                raise Invalid(name, "It has no effect without requires_approval = true. Add that.")
+        if self.approve_if is not None:
+            require_valid(self.approve_if)
+        return self
+
+    @property
+    def approval_rule(self) -> ApprovalRule | None:
+        rule = ApprovalRule(self.approvers, self.people_only, self.approve_if)
+        return rule if self.requires_approval else None
 
 
 class ToolServerConfig(Strict):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from pydantic import JsonValue
 
 from clients.mcp.config import ToolServerConfig, judge_name
+from engine.approvals import ApprovalRule
 from engine.evaluations.outcomes import ErrorType, Failed
 from engine.evaluators.code import CodeConfig
 from engine.judge.tools import ToolError, ToolListing, ToolOutput, ToolPolicy, server_of
@@ -24,8 +25,8 @@ class ToolServers:
         self._configs = dict(configs)
         self._servers: dict[str, ToolServer] = {}
         self._turns = {name: asyncio.Semaphore(each.max_concurrent_checks) for name, each in configs.items()}
-        self._gated = {
-            judge_name(server, tool)
+        self._rules = {
+            judge_name(server, tool): settings.approval_rule
             for server, config in configs.items()
             for tool, settings in config.tools.items()
             if settings.requires_approval
@@ -35,7 +36,10 @@ class ToolServers:
         return sorted(name for name, config in self._configs.items() if config.serves(project))
 
     def requires_approval(self, tool: str) -> bool:
-        return tool in self._gated
+        return tool in self._rules
+
+    def approval_rule(self, tool: str) -> ApprovalRule | None:
+        return self._rules.get(tool)
 
     def stray_tables(self, server: str, listed: ToolListing) -> list[str]:
         """Finds the config file's tables for tools that the server does not list. They have no effect."""

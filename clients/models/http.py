@@ -1,15 +1,12 @@
 """What the providers' SDKs share: their HTTP settings, and what a failed HTTP call means for a judge."""
 
 import logging
-import math
 from collections.abc import Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from typing import Any
 
 import httpx2
 
+from clients.retry_after import retry_after_seconds
 from engine.evaluations.outcomes import ErrorType, ProfileProblem
 from engine.judge.messages import FaultKind, ModelFault
 
@@ -48,7 +45,7 @@ def status_fault(
         kind = FaultKind.TRANSIENT
     else:
         kind = FaultKind.PERMANENT
-    return ModelFault(kind, status, _retry_after_seconds(headers), cause=cause, problem=problem)
+    return ModelFault(kind, status, retry_after_seconds(headers), cause=cause, problem=problem)
 
 
 def transport_fault(error: BaseException | None) -> ModelFault:
@@ -67,14 +64,3 @@ def unreadable_reply(response: httpx2.Response) -> ModelFault:
     if "html" in response.headers.get("content-type", ""):  # A gateway's maintenance page.
         return ModelFault(FaultKind.TRANSIENT, response.status_code, problem=ProfileProblem.URL)
     return ModelFault(FaultKind.UNUSABLE, response.status_code, maybe_billed=True, problem=ProfileProblem.URL)
-
-
-def _retry_after_seconds(headers: Mapping[str, str]) -> float | None:
-    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        with suppress(ValueError):
-            seconds = float(headers.get(name, "")) / per_second
-            return max(seconds, 0) if math.isfinite(seconds) else None
-    with suppress(ValueError, TypeError):
-        at = parsedate_to_datetime(headers.get("retry-after", ""))
-        return max((at - datetime.now(UTC)).total_seconds(), 0)
-    return None

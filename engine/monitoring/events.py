@@ -19,11 +19,14 @@ from engine.text import canonical_json, digest
 
 GIVE_UP_AFTER = timedelta(days=3)
 KEEP_FOR = timedelta(days=7)
-_MAX_RETRY_DELAY = timedelta(hours=1)
+MAX_RETRY_DELAY = timedelta(hours=1)
 
 
 class EventType(StrEnum):
     APPROVAL_REQUESTED = "approval.requested"
+    APPROVAL_PARTLY_APPROVED = "approval.partly_approved"
+    """Someone approved a call that needs a further approver."""
+    APPROVAL_EXPIRING = "approval.expiring"
     RESULT_FAILED = "result.failed"
     """A subject was scored, and labelled `fail`."""
     EVALUATION_FAILED = "evaluation.failed"
@@ -32,6 +35,8 @@ class EventType(StrEnum):
     MONITOR_FIRING = "monitor.firing"
     MONITOR_RESOLVED = "monitor.resolved"
     MONITOR_NO_DATA = "monitor.no_data"
+    TEST = "webhook.test"
+    """Sent on request, whatever events the webhook takes."""
 
 
 class DeliveryState(StrEnum):
@@ -59,12 +64,15 @@ class WebhookEvent:
         return to_json({"type": self.type, "timestamp": at, "data": data}).decode()
 
 
-def approval_requested(evaluation: Evaluation, approval: Approval) -> WebhookEvent:
-    data = {name: getattr(approval, name) for name in ("approval_id", "tool_name", "expires_at")}
-    page = f"/approvals/{approval.approval_id}"
-    return WebhookEvent(
-        EventType.APPROVAL_REQUESTED, approval.approval_id, {**data, **_evaluation_fields(evaluation)}, page
-    )
+def approval_event(kind: EventType, evaluation: Evaluation, approval: Approval) -> WebhookEvent:
+    """Returns an event about a pending approval. Each kind is sent once, or once for each approver."""
+    names = ("approval_id", "tool_name", "expires_at", "approvers_required", "people_only")
+    data = {name: getattr(approval, name) for name in names} | _evaluation_fields(evaluation)
+    data["approved_by"] = [approver.actor.name for approver in approval.approvers]
+    occasion = approval.approval_id
+    if kind is EventType.APPROVAL_PARTLY_APPROVED:
+        occasion += f" {len(approval.approvers)}"
+    return WebhookEvent(kind, occasion, data, f"/approvals/{approval.approval_id}")
 
 
 def outcome_event(evaluation: Evaluation, outcome: Outcome, now: datetime) -> WebhookEvent | None:
@@ -89,7 +97,7 @@ def outcome_event(evaluation: Evaluation, outcome: Outcome, now: datetime) -> We
 
 
 def retry_delay(attempts: int, first_seconds: float) -> timedelta:
-    return min(timedelta(seconds=first_seconds * 2 ** min(attempts - 1, 20)), _MAX_RETRY_DELAY)
+    return min(timedelta(seconds=first_seconds * 2 ** min(attempts - 1, 20)), MAX_RETRY_DELAY)
 
 
 def budget_spent(limit: BudgetLimit | None, day: date) -> WebhookEvent | None:

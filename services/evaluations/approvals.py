@@ -9,11 +9,11 @@ from pydantic import BaseModel, Field, JsonValue
 
 from activities.contracts.evaluation import ApprovalStatus, GatedCalls
 from clients.temporal import TemporalUnavailable
-from engine.access import Caller
-from engine.approvals import Approval, ApprovalState
+from engine.access import ActorKind, Caller
+from engine.approvals import Approval, ApprovalRule, ApprovalState
 from engine.evaluations.outcomes import ErrorType, Failed, State
 from engine.evaluations.subjects import SubjectKind
-from engine.monitoring.events import approval_requested
+from engine.monitoring.events import KEEP_FOR, EventType, approval_event
 from engine.policy import Policy
 from engine.text import Text
 from engine.validation import Strict
@@ -39,6 +39,14 @@ class Decisions(ApprovalDecision):
     approval_ids: list[Annotated[Text, Field(max_length=100)]] = Field(min_length=1, max_length=1000)
 
 
+class ApproverView(BaseModel):
+    name: str
+    kind: ActorKind
+    actor_id: str | None
+    approved_at: datetime
+    reason: str | None
+
+
 class ApprovalView(BaseModel):
     approval_id: str
     evaluation_id: str
@@ -55,8 +63,16 @@ class ApprovalView(BaseModel):
     expires_at: datetime
     decided_at: datetime | None
     decided_by: str | None
+    """Who rejected the call, or gave the last approval that it needed."""
+    decided_by_kind: ActorKind | None
+    decided_by_id: str | None
     decided_by_key_id: str | None
     reason: str | None
+    approvers_required: int
+    people_only: bool
+    approvers: list[ApproverView]
+    """Those who have approved so far. It stays `pending` until there are enough."""
+    approved_by_caller: bool
 
 
 class DecisionOutcome(BaseModel):
@@ -74,13 +90,18 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
     async with ctx.db.write() as conn:
         await running.lock(conn)
         conversation = await running.conversation(conn)
-        calls = {place: conversation.call(gated.turn, place) for place in gated.places}
+        asked = {place: conversation.call(gated.turn, place) for place in gated.places}
+        # Another worker planned the turn, and its config may have gated a tool that this one's does not.
+        calls = {
+            at: (call, ctx.tools.approval_rule(call.name) or ApprovalRule()) for at, call in asked.items()
+        }
         opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation.kinds, lifetime)
         await budgets.settle(conn, running.workflow_id, conversation.cost_nanos)
         found = await approvals.of_turn(conn, evaluation, gated.turn)
         for approval in found:
             if approval.approval_id in opened:
-                await queue_event(ctx, conn, approval.project_id, approval_requested(evaluation, approval))
+                event = approval_event(EventType.APPROVAL_REQUESTED, evaluation, approval)
+                await queue_event(ctx, conn, approval.project_id, event)
         return await _set_state(conn, running, found)
 
 
@@ -89,7 +110,17 @@ async def read_decisions(running: RunningEvaluation, turn: int) -> ApprovalStatu
     async with running.ctx.db.write() as conn:
         await running.lock(conn)
         await approvals.expire_overdue(conn, running.evaluation)
-        return await _set_state(conn, running, await approvals.of_turn(conn, running.evaluation, turn))
+        found = await approvals.of_turn(conn, running.evaluation, turn)
+        for approval in filter(_is_newly_part_approved, found):
+            event = approval_event(EventType.APPROVAL_PARTLY_APPROVED, running.evaluation, approval)
+            await queue_event(running.ctx, conn, approval.project_id, event)
+        return await _set_state(conn, running, found)
+
+
+def _is_newly_part_approved(approval: Approval) -> bool:
+    """The worker announces it, since the API may not know the webhooks. The outbox drops a recent repeat."""
+    is_recent = any(approver.at > now() - KEEP_FOR for approver in approval.approvers)
+    return approval.state is ApprovalState.PENDING and is_recent
 
 
 async def _set_state(conn: Connection, running: RunningEvaluation, found: list[Approval]) -> ApprovalStatus:
@@ -143,19 +174,34 @@ async def decide_each(ctx: Context, caller: Caller, body: Decisions) -> Page[Dec
 async def _write_decision(
     ctx: Context, caller: Caller, policy: Policy, approval_id: str, body: ApprovalDecision
 ) -> Approval:
+    """Stores a decision. Returns the approval, which is still pending if it needs a further approver."""
     approval = await _find(ctx, caller, approval_id)
     state = ApprovalState.APPROVED if body.decision == "approve" else ApprovalState.REJECTED
     if approval.state is ApprovalState.PENDING:
-        if state is ApprovalState.APPROVED and (hidden := _why_hidden(approval, caller, policy)):
-            detail = f"Nobody approves a call whose arguments they may not read. {hidden}"
-            raise Problem(403, "arguments_withheld", detail)
+        if state is ApprovalState.APPROVED:
+            _require_may_approve(approval, caller, policy)
         async with ctx.db.write() as conn:
-            await evaluations.request_wake(conn, evaluations.with_id(approval.evaluation_id))
-            await approvals.decide(conn, approval_id, state, caller, body.reason)
-        approval = await _find(ctx, caller, approval_id)
-    if approval.state is not state:
+            await evaluations.lock(conn, approval.evaluation_id)
+            current = await approvals.get(conn, caller.project_id, approval_id)
+            if current and current.state is ApprovalState.PENDING:
+                await evaluations.request_wake(conn, evaluations.with_id(approval.evaluation_id))
+                if state is ApprovalState.REJECTED:
+                    await approvals.reject(conn, current, caller, body.reason)
+                elif not current.is_approved_by(caller):
+                    await approvals.approve(conn, current, caller, body.reason)
+            approval = await approvals.get(conn, caller.project_id, approval_id) or approval
+    if approval.state not in (state, ApprovalState.PENDING):
         raise Problem(409, "approval_closed", f"This call is already {approval.state}.", state=approval.state)
     return approval
+
+
+def _require_may_approve(approval: Approval, caller: Caller, policy: Policy) -> None:
+    if not approval.admits(caller):
+        detail = "Only a signed-in person may approve this call, not a key. Open it in the console."
+        raise Problem(403, "person_required", detail)
+    if hidden := _why_hidden(approval, caller, policy):
+        detail = f"Nobody approves a call whose arguments they may not read. {hidden}"
+        raise Problem(403, "arguments_withheld", detail)
 
 
 async def _wake(ctx: Context, decided: Sequence[Approval]) -> None:
@@ -182,11 +228,24 @@ def _why_hidden(approval: Approval, caller: Caller, policy: Policy) -> str | Non
 
 def _view(approval: Approval, caller: Caller, policy: Policy) -> ApprovalView:
     """Shows an approval. A reason may quote the arguments, so only its author sees it without them."""
-    hidden = _why_hidden(approval, caller, policy)
+    hidden, reasons = _why_hidden(approval, caller, policy), approval.approver_reasons or {}
+
+    def guarded(reason: str | None, author_id: str | None) -> str | None:
+        return None if hidden and author_id != caller.actor.actor_id else reason
+
     shown = {
         "evaluator": EvaluatorName(evaluator_id=approval.evaluator_id, version=approval.version),
         "arguments": None if hidden else approval.arguments,
         "arguments_withheld": hidden,
-        "reason": None if hidden and approval.decided_by_key_id != caller.key_id else approval.reason,
+        "reason": guarded(approval.reason, approval.decided_by_id),
+        "approvers": [
+            ApproverView(
+                **vars(each.actor),
+                approved_at=each.at,
+                reason=guarded(reasons.get(each.identity), each.actor.actor_id),
+            )
+            for each in approval.approvers
+        ],
+        "approved_by_caller": approval.is_approved_by(caller),
     }
     return ApprovalView.model_validate(vars(approval) | shown)

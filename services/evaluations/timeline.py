@@ -12,7 +12,7 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.converter import DataConverter
 
 from activities.contracts import evaluation as activities
-from activities.contracts.evaluation import ApprovalStatus, StepInput, StepResult
+from activities.contracts.evaluation import ApprovalStatus, PlannedCall, StepInput, StepResult
 from clients.temporal import RecordedHistory
 from engine.evaluations.identity import EvaluationInput
 from engine.evaluations.outcomes import Failed, OverBudget, Unscored
@@ -207,9 +207,13 @@ def _describe_result(name: str, result: StepResult) -> str | None:
     if result.in_batch:
         return "its request is in a batch"
     if result.calls:
-        tools = dict.fromkeys(call.tool_name or "a tool off the allowlist" for call in result.calls)
-        return f"asked for {', '.join(tools)}"
+        return f"asked for {', '.join(dict.fromkeys(map(_describe_call, result.calls)))}"
     return "the model call failed" if result.pause_seconds else "gave no usable verdict"
+
+
+def _describe_call(call: PlannedCall) -> str:
+    name = call.tool_name or "a tool off the allowlist"
+    return f"{name} (approved by its rule)" if call.approved_by_rule else name
 
 
 def _describe_halt(halt: Unscored) -> str:

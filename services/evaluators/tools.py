@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, JsonValue
 
 from engine.access import Caller
+from engine.approvals import ApprovalRule
 from engine.judge.builtin_tools import BUILT_IN
 from engine.judge.tools import Tool, ToolError, ToolListing, ToolPolicy, server_of
 from engine.validation import Invalid
@@ -21,6 +22,7 @@ class ToolView(BaseModel):
     read_only_hint: bool
     metadata: dict[str, JsonValue]
     requires_approval: bool
+    approval_rule: ApprovalRule | None
     admitted_by: list[ToolPolicy]
 
 
@@ -40,6 +42,7 @@ async def catalogue(ctx: Context, caller: Caller) -> ToolList:
         ToolView(
             **vars(tool),
             server=server_of(tool.name),
+            approval_rule=ctx.tools.approval_rule(tool.name),
             admitted_by=[policy for policy in ToolPolicy if tool.meets(policy)],
         )
         for tool in _offered(listings).values()

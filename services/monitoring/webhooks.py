@@ -1,15 +1,24 @@
 """Queues, sends and lists webhook messages. An event that no webhook wants costs no query."""
 
 import asyncio
+import math
 from datetime import datetime, timedelta
 
 import structlog
 from pydantic import BaseModel
 
+from clients.webhooks import WebhookError, WebhookFault
 from engine.access import Caller
 from engine.budget import limit_reached
 from engine.monitoring import events
-from engine.monitoring.events import GIVE_UP_AFTER, DeliveryState, EventType, WebhookEvent, retry_delay
+from engine.monitoring.events import (
+    GIVE_UP_AFTER,
+    MAX_RETRY_DELAY,
+    DeliveryState,
+    EventType,
+    WebhookEvent,
+    retry_delay,
+)
 from services.context import Context, WorkerContext
 from services.paging import Page, Paging, Serial
 from store.database import Connection, now
@@ -21,6 +30,7 @@ log = structlog.get_logger(__name__)
 _AT_ONCE = 20
 _PAGES_PER_TICK = 25
 _LEASE_MARGIN_SECONDS = 5
+_RATE_LIMITED = str(WebhookFault(WebhookError.REFUSED, 429))
 
 
 class DeliveryView(BaseModel):
@@ -78,29 +88,42 @@ async def deliver_webhooks(ctx: WorkerContext) -> None:
 async def _drain(ctx: WorkerContext, name: str) -> None:
     """Sends one webhook's messages. It stops at a failure, so a dead receiver costs one timeout a tick."""
     lease = timedelta(seconds=ctx.webhooks.timeout_seconds(name) + _LEASE_MARGIN_SECONDS)
-    for _ in range(_PAGES_PER_TICK):
+    at_once, pages = _AT_ONCE, _PAGES_PER_TICK
+    if ctx.webhooks.is_slack(name):
+        # Slack takes one message a second, with short bursts, and its 429 is about all of them.
+        at_once, pages = 1, min(math.ceil(ctx.options.tick_seconds), _PAGES_PER_TICK)
+        async with ctx.db.read() as conn:
+            if await deliveries.has_waiting(conn, name, _RATE_LIMITED):
+                return
+    for _ in range(pages):
         async with ctx.db.write() as conn:
-            taken = await deliveries.take_due(conn, name, _AT_ONCE, lease)
+            taken = await deliveries.take_due(conn, name, at_once, lease)
         faults = await asyncio.gather(*(_attempt(ctx, delivery) for delivery in taken))
         async with ctx.db.write() as conn:
             for delivery, fault in zip(taken, faults, strict=True):
-                again = fault and now() < delivery.created_at + GIVE_UP_AFTER
-                retry_at = now() + retry_delay(delivery.attempts, ctx.options.retry_seconds)
-                await deliveries.settle(conn, delivery, fault, retry_at if again else None)
-        if len(taken) < _AT_ONCE or any(faults):
+                retry_at = _retry_at(ctx, delivery, fault) if fault else None
+                await deliveries.settle(conn, delivery, str(fault) if fault else None, retry_at)
+        if len(taken) < at_once or any(faults):
             return
 
 
-async def _attempt(ctx: WorkerContext, delivery: deliveries.Delivery) -> str | None:
-    fault = await ctx.webhooks.deliver(delivery.webhook, delivery.message_id, delivery.body)
-    if fault is None:
+def _retry_at(ctx: WorkerContext, delivery: deliveries.Delivery, fault: WebhookFault) -> datetime | None:
+    if fault.is_final or now() >= delivery.created_at + GIVE_UP_AFTER:
         return None
-    problem = f"{fault.kind} ({fault.status})" if fault.status else fault.kind.value
-    log.warning(
-        "webhook not delivered",
-        webhook=delivery.webhook,
-        message_id=delivery.message_id,
-        attempts=delivery.attempts,
-        fault=problem,
-    )
-    return problem
+    asked = timedelta(seconds=min(fault.retry_after_seconds or 0, MAX_RETRY_DELAY.total_seconds()))
+    # This wait holds up all of a Slack webhook's messages, so earlier failures must not lengthen it.
+    attempts = 1 if asked and ctx.webhooks.is_slack(delivery.webhook) else delivery.attempts
+    return now() + max(asked, retry_delay(attempts, ctx.options.retry_seconds))
+
+
+async def _attempt(ctx: WorkerContext, delivery: deliveries.Delivery) -> WebhookFault | None:
+    fault = await ctx.webhooks.deliver(delivery.webhook, delivery.message_id, delivery.body)
+    if fault:
+        log.warning(
+            "webhook not delivered",
+            webhook=delivery.webhook,
+            message_id=delivery.message_id,
+            attempts=delivery.attempts,
+            fault=str(fault),
+        )
+    return fault

@@ -1,17 +1,28 @@
-"""Queries for approvals. A decision or an expiry is one write on a pending row, so the first wins."""
+"""Queries for approvals. Lock the evaluation before changing one. Each decision writes its audit entry."""
 
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from engine.access import Caller
-from engine.approvals import Approval, ApprovalState, approval_id_of
+from engine.access import SYSTEM, Actor, ActorKind, Caller
+from engine.approvals import (
+    Approval,
+    ApprovalRule,
+    ApprovalState,
+    Approver,
+    approval_id_of,
+    identity_of,
+    reminder_time,
+    rule_actor,
+)
+from engine.audit import Action, Change
 from engine.evaluations.evaluation import Evaluation
 from engine.judge.messages import ToolCall
 from engine.policy import ContentKind
 from store.database import Connection, now, upsert
-from store.tables.evaluations import IS_UNFINISHED, approvals, evaluations
+from store.tables.evaluations import HAS_REMINDER, IS_UNFINISHED, approvals, evaluations
+from store.tenancy import audit
 
 _col = approvals.c
 _ALL = sa.select(
@@ -24,7 +35,7 @@ async def open_for(
     conn: Connection,
     evaluation: Evaluation,
     turn: int,
-    calls: Mapping[int, ToolCall],
+    calls: Mapping[int, tuple[ToolCall, ApprovalRule]],
     kinds: Iterable[ContentKind],
     lifetime: timedelta,
 ) -> list[str]:
@@ -42,8 +53,11 @@ async def open_for(
             "arguments_digest": call.digest,
             "created_at": at,
             "expires_at": at + lifetime,
+            "remind_at": reminder_time(at, lifetime),
+            "approvers_required": rule.approvers,
+            "people_only": rule.people_only,
         }
-        for place, call in calls.items()
+        for place, (call, rule) in calls.items()
     ]
     insert = upsert(conn, approvals).values(rows).on_conflict_do_nothing()
     return list(await conn.scalars(insert.returning(_col.approval_id)))
@@ -86,22 +100,35 @@ async def page(
     return [Approval(*row).as_of(now()) for row in await conn.execute(query)]
 
 
-async def decide(
-    conn: Connection, approval_id: str, state: ApprovalState, by: Caller, reason: str | None
-) -> None:
-    """Stores a decision, unless the approval is no longer pending or is past its time."""
-    at = now()
-    update = approvals.update().where(_col.approval_id == approval_id, _PENDING, _col.expires_at > at)
-    await conn.execute(
-        update.values(
-            state=state, decided_at=at, decided_by=by.key_name, decided_by_key_id=by.key_id, reason=reason
-        )
-    )
+async def approve(conn: Connection, pending: Approval, by: Caller, reason: str | None) -> None:
+    """Adds an approver, and decides the approval if that makes enough. Read `pending` under the lock."""
+    at, identity = now(), identity_of(by)
+    approvers = (*pending.approvers, Approver(identity, by.actor, at))
+    values: dict[str, object] = {"approvers": approvers}
+    if reason:
+        values["approver_reasons"] = {**(pending.approver_reasons or {}), identity: reason}
+    if len(approvers) >= pending.approvers_required:
+        values |= _decision(ApprovalState.APPROVED, by.actor, at, reason)
+    await _change(conn, pending, by.actor, Action.APPROVAL_APPROVED, values)
+
+
+async def approve_by_rule(conn: Connection, pending: Approval, expression: str) -> None:
+    """The expression tells something of the arguments, so it is kept as the reason, which is guarded."""
+    rule, reason = rule_actor(pending.tool_name, expression), f"The arguments meet: {expression}"
+    values = _decision(ApprovalState.APPROVED, rule, now(), reason) | {"remind_at": None}
+    await _change(conn, pending, rule, Action.APPROVAL_APPROVED_BY_RULE, values)
+
+
+async def reject(conn: Connection, pending: Approval, by: Caller, reason: str | None) -> None:
+    values = _decision(ApprovalState.REJECTED, by.actor, now(), reason)
+    await _change(conn, pending, by.actor, Action.APPROVAL_REJECTED, values)
 
 
 async def expire_overdue(conn: Connection, evaluation: Evaluation) -> None:
-    update = approvals.update().where(*_in_execution(evaluation), _PENDING, _col.expires_at <= now())
-    await conn.execute(update.values(state=ApprovalState.EXPIRED, decided_at=now()))
+    overdue = _ALL.where(*_in_execution(evaluation), _PENDING, _col.expires_at <= now())
+    for row in (await conn.execute(overdue)).all():
+        values = {"state": ApprovalState.EXPIRED, "decided_at": now()}
+        await _change(conn, Approval(*row), SYSTEM, Action.APPROVAL_EXPIRED, values)
 
 
 async def cancel_pending(conn: Connection, *conditions: sa.ColumnElement[bool]) -> None:
@@ -113,14 +140,55 @@ async def cancel_pending(conn: Connection, *conditions: sa.ColumnElement[bool]) 
 
 async def erase(conn: Connection, evaluation_ids: list[str]) -> int:
     """Erases the arguments and reasons of these evaluations' approvals, and returns how many had any."""
-    has_content = _col.arguments.is_not(None) | _col.reason.is_not(None)
+    has_content = _col.arguments.is_not(None) | _col.reason.is_not(None) | _col.approver_reasons.is_not(None)
     update = approvals.update().where(_col.evaluation_id.in_(evaluation_ids), has_content)
-    return (await conn.execute(update.values(arguments=None, reason=None))).rowcount
+    return (await conn.execute(update.values(arguments=None, reason=None, approver_reasons=None))).rowcount
 
 
 async def count_pending(conn: Connection, project_id: str) -> int:
     query = sa.select(sa.func.count()).where(_col.project_id == project_id, _PENDING, _col.expires_at > now())
     return await conn.scalar(query) or 0
+
+
+async def has_reminders_due(conn: Connection) -> bool:
+    return await conn.scalar(_reminders_due().limit(1)) is not None
+
+
+async def take_reminders(conn: Connection, limit: int) -> list[Approval]:
+    """Clears reminders whose time has come, and returns those of their approvals that still wait."""
+    taken = (await conn.scalars(_reminders_due().limit(limit).with_for_update(skip_locked=True))).all()
+    await conn.execute(approvals.update().where(_col.serial.in_(taken)).values(remind_at=None))
+    waiting = _ALL.where(_col.serial.in_(taken), _PENDING, _col.expires_at > now())
+    return [Approval(*row) for row in await conn.execute(waiting)]
+
+
+def _reminders_due() -> sa.Select[int]:
+    return sa.select(_col.serial).where(HAS_REMINDER, _col.remind_at <= now()).order_by(_col.remind_at)
+
+
+def _decision(state: ApprovalState, by: Actor, at: datetime, reason: str | None) -> dict[str, object]:
+    return {
+        "state": state,
+        "decided_at": at,
+        "decided_by": by.name,
+        "decided_by_kind": by.kind,
+        "decided_by_id": by.actor_id,
+        "decided_by_key_id": by.actor_id if by.kind is ActorKind.KEY else None,
+        "reason": reason,
+    }
+
+
+async def _change(
+    conn: Connection, pending: Approval, by: Actor, action: Action, values: Mapping[str, object]
+) -> None:
+    """Changes a pending approval, and adds the audit entry. That holds neither arguments nor a reason."""
+    update = approvals.update().where(_col.serial == pending.serial, _PENDING).values(**values)
+    if changed := (await conn.execute(update.returning(_col.state, _col.approvers))).first():
+        names = ("evaluation_id", "tool_name", "arguments_digest", "approvers_required")
+        call = {name: getattr(pending, name) for name in names}
+        before = {"state": pending.state, "approvers": len(pending.approvers)}
+        after = {"state": changed.state, "approvers": len(changed.approvers), **call}
+        await audit.record(conn, pending.project_id, by, Change(action, pending.approval_id, before, after))
 
 
 def _in_execution(evaluation: Evaluation) -> list[sa.ColumnElement[bool]]:

@@ -43,6 +43,12 @@ async def webhooks_due(conn: Connection) -> Sequence[str]:
     return (await conn.scalars(sa.select(_col.webhook).where(PENDING, _col.due_at <= now()).distinct())).all()
 
 
+async def has_waiting(conn: Connection, webhook: str, fault: str) -> bool:
+    """Whether one of the webhook's messages is waiting to be tried again after this fault."""
+    waiting = sa.select(_col.serial).where(PENDING, _col.webhook == webhook, _col.due_at > now())
+    return await conn.scalar(waiting.where(_col.last_fault == fault).limit(1)) is not None
+
+
 async def take_due(conn: Connection, webhook: str, limit: int, lease: timedelta) -> list[Delivery]:
     """Leases due deliveries to this worker. If it dies, they become due again when the lease ends."""
     at = now()

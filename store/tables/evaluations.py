@@ -3,7 +3,8 @@
 import sqlalchemy as sa
 from pydantic import JsonValue
 
-from engine.approvals import ApprovalState
+from engine.access import ActorKind
+from engine.approvals import ApprovalState, Approver
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Outcome, State
 from engine.evaluations.provenance import Provenance
@@ -136,9 +137,20 @@ approvals = sa.Table(
     sa.Column("decided_by", sa.Text),
     sa.Column("decided_by_key_id", sa.Text),
     sa.Column("reason", sa.Text),
+    sa.Column("decided_by_kind", EnumText(ActorKind)),
+    sa.Column("decided_by_id", sa.Text),
+    sa.Column("approvers_required", sa.Integer, nullable=False, server_default="1"),
+    sa.Column("people_only", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("approvers", JsonDocument(tuple[Approver, ...]), nullable=False, server_default="[]"),
+    sa.Column("approver_reasons", JsonDocument(dict[str, str])),
+    # Set until its time comes, even if the approval is decided before.
+    sa.Column("remind_at", UtcDateTime),
     sa.Index(None, "project_id", "serial"),
     sa.Index(None, "project_id", "state", "serial"),
 )
+
+HAS_REMINDER = approvals.c.remind_at.is_not(None)
+partial_index("ix_approvals_reminders", HAS_REMINDER, approvals.c.remind_at)
 
 
 trials = sa.Table(

@@ -166,6 +166,7 @@ def _options(ids):
             "simulated_user": {"goal": "g"},
             "turns": [{"input": "question-1", "output": "a"}],
         },
+        "POST /webhook-tests": {"webhook": None},
         "POST /keys": {"name": "new", "scopes": ["admin"]},
         "POST /scores": {"run_id": run_id, "name": "thumbs", "value": True, "comment": "Good.", "id": "new"},
         "POST /score-links": {"run_id": run_id, "name": "stars", "values": [1, 2], "expires_in": "5m"},

@@ -2,7 +2,6 @@ import asyncio
 
 import pytest
 
-from engine.approvals import ApprovalState
 from store.evaluations import approvals, evaluations
 from store.tenancy import keys
 from tests.support.client import GROUNDED
@@ -51,6 +50,7 @@ async def test_a_decision_whose_signal_was_lost_still_wakes_the_judge(judging, m
     async with judging.server.db.write() as conn:
         await evaluations.request_wake(conn, evaluations.with_id(evaluation_id))
         caller = await keys.authenticate(conn, judging.key)
-        await approvals.decide(conn, approval["approval_id"], ApprovalState.APPROVED, caller, None)
+        pending = await approvals.get(conn, caller.project_id, approval["approval_id"])
+        await approvals.approve(conn, pending, caller, None)
     assert (await judging.ended(evaluation_id))["state"] == "scored"
     assert len(judging.server.tool_calls()) == 1

@@ -59,11 +59,18 @@ def check(expression: str) -> tuple[tuple[str, ...], str]:
     return tuple(name for name in variables.NAMES if _uses(expression, name)), gives
 
 
-def _untyped(expression: str) -> cel.Expression:
+def check_over(expression: str, names: tuple[str, ...]) -> str:
+    """Checks an expression over other variables, of any type. Returns its type's name, or raises Invalid."""
+    gives = _untyped(expression, names).return_type().name().partition("<")[0]
+    _require_valid_patterns(expression)
+    return gives
+
+
+def _untyped(expression: str, names: tuple[str, ...] = variables.NAMES) -> cel.Expression:
     try:
-        return running.compiled(expression)
+        return running.compiled(expression, names)
     except RuntimeError as error:
-        raise Invalid("expression", _readable(str(error))) from None
+        raise Invalid("expression", _readable(str(error), names)) from None
 
 
 def _uses(expression: str, name: str) -> bool:
@@ -100,11 +107,11 @@ def _require_known_words(expression: str) -> None:
                     raise Invalid("expression", f"The field is never {word!r}. Write {remedy}.")
 
 
-def _readable(error: str) -> str:
+def _readable(error: str, names: tuple[str, ...] = variables.NAMES) -> str:
     first = _LIBRARY_NOISE.sub("", error).partition("\n")[0][:500].replace("jurat.", "")
     said = re.sub(r"<input>:(\d+):(\d+): ", r"Line \1, column \2: ", first).rstrip(".")
     if "undeclared reference" in said:
-        return f"{said}. The variables are {', '.join(variables.NAMES)}."
+        return f"{said}. The variables are {', '.join(names)}."
     if kind := re.search(r"undefined field .* '(\w+)'$", said):
         return f"{said}. Its fields are {', '.join(_FIELDS.get(kind[1], ()))}."
     return f"{said}."

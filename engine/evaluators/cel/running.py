@@ -26,20 +26,22 @@ _WRONG_TYPE = (
 
 
 @cache
-def _environment() -> cel.Env:
+def _environment(names: tuple[str, ...]) -> cel.Env:
     """Every variable is a plain value here, so that reading an absent field is an error, not a default."""
-    return functions.environment(dict.fromkeys(variables.NAMES, cel.Type.DYN))
+    return functions.environment(dict.fromkeys(names, cel.Type.DYN))
 
 
 @lru_cache(maxsize=256)
-def compiled(expression: str) -> cel.Expression:
-    return _environment().compile(expression)
+def compiled(expression: str, names: tuple[str, ...] = variables.NAMES) -> cel.Expression:
+    return _environment(names).compile(expression)
 
 
-def evaluate(expression: str, values: Mapping[str, JsonValue]) -> object:
+def evaluate(
+    expression: str, values: Mapping[str, JsonValue], names: tuple[str, ...] = variables.NAMES
+) -> object:
     """Returns the expression's value. Raises Halt if it has none for these values, or loops too long."""
     try:
-        result = compiled(expression).eval(data=values)
+        result = compiled(expression, names).eval(data=values)
     except RuntimeError as error:
         if "Iteration budget exceeded" in str(error):
             raise Halt(Failed(ErrorType.CHECK_LIMIT)) from None
