@@ -5,10 +5,10 @@ from temporalio.common import RetryPolicy
 
 from activities.contracts.worker import (
     WEBHOOK_TEST_TIMEOUT,
-    WebhookTest,
     WebhookTestInput,
     send_test_messages,
 )
+from engine.monitoring.events import WebhookTest
 
 
 @workflow.defn(name="WebhookTest")

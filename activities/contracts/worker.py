@@ -6,6 +6,7 @@ from datetime import timedelta
 from temporalio import activity
 
 from engine.checks import Check
+from engine.monitoring.events import WebhookTest
 
 HEARTBEAT_SECONDS = 3
 """Also how soon a cancellation reaches an activity. Each heartbeat is a write to Temporal's database."""
@@ -35,19 +36,6 @@ class WebhookTestInput:
     project_id: str
     webhook: str | None
     """None tests each of the project's webhooks."""
-
-
-@dataclass(frozen=True)
-class WebhookTest:
-    """What came of a test message. It holds no URL."""
-
-    webhook: str
-    format: str
-    delivered: bool
-    status: int | None
-    """The HTTP status of a refusal."""
-    detail: str
-    remedy: str | None
 
 
 @activity.defn

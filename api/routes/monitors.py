@@ -2,10 +2,9 @@
 
 from fastapi import APIRouter
 
-from activities.contracts.worker import WebhookTest
 from api.auth import Admin, Configurer, ReaderOrAdmin, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
-from engine.monitoring.events import DeliveryState
+from engine.monitoring.events import DeliveryState, WebhookTest
 from engine.monitoring.monitors import MonitorConfig
 from services.monitoring import monitors, webhook_tests, webhooks
 from services.monitoring.monitors import MonitorView

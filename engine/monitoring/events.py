@@ -64,6 +64,19 @@ class WebhookEvent:
         return to_json({"type": self.type, "timestamp": at, "data": data}).decode()
 
 
+@dataclass(frozen=True)
+class WebhookTest:
+    """What came of a test message. It holds no URL."""
+
+    webhook: str
+    format: str
+    delivered: bool
+    status: int | None
+    """The HTTP status of a refusal."""
+    detail: str
+    remedy: str | None
+
+
 def approval_event(kind: EventType, evaluation: Evaluation, approval: Approval) -> WebhookEvent:
     """Returns an event about a pending approval. Each kind is sent once, or once for each approver."""
     names = ("approval_id", "tool_name", "expires_at", "approvers_required", "people_only")

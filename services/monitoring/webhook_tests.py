@@ -6,11 +6,11 @@ import secrets
 from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.service import RPCError
 
-from activities.contracts.worker import WEBHOOK_TEST_TIMEOUT, WebhookTest, WebhookTestInput
+from activities.contracts.worker import WEBHOOK_TEST_TIMEOUT, WebhookTestInput
 from clients.temporal import translate_errors
 from clients.webhooks import NOT_SLACKS_FORMAT, WebhookError, WebhookFault
 from engine.access import Caller, Name, Project
-from engine.monitoring.events import EventType, WebhookEvent
+from engine.monitoring.events import EventType, WebhookEvent, WebhookTest
 from engine.validation import Strict
 from services import doctor
 from services.context import Context, WorkerContext

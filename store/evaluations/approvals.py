@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
+from pydantic import JsonValue
 
 from engine.access import SYSTEM, Actor, ActorKind, Caller
 from engine.approvals import (
@@ -186,7 +187,7 @@ async def _change(
     if changed := (await conn.execute(update.returning(_col.state, _col.approvers))).first():
         names = ("evaluation_id", "tool_name", "arguments_digest", "approvers_required")
         call = {name: getattr(pending, name) for name in names}
-        before = {"state": pending.state, "approvers": len(pending.approvers)}
+        before: JsonValue = {"state": pending.state, "approvers": len(pending.approvers)}
         after = {"state": changed.state, "approvers": len(changed.approvers), **call}
         await audit.record(conn, pending.project_id, by, Change(action, pending.approval_id, before, after))
 

@@ -61,7 +61,7 @@ def check(expression: str) -> tuple[tuple[str, ...], str]:
 
 def check_over(expression: str, names: tuple[str, ...]) -> str:
     """Checks an expression over other variables, of any type. Returns its type's name, or raises Invalid."""
-    gives = _untyped(expression, names).return_type().name().partition("<")[0]
+    gives: str = _untyped(expression, names).return_type().name().partition("<")[0]
     _require_valid_patterns(expression)
     return gives
 

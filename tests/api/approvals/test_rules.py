@@ -229,7 +229,7 @@ async def test_a_test_message_says_what_each_receiver_answered_and_never_its_add
         1,
         [
             "chat (slack): The receiver accepted the message.",
-            'left_on_json (json): The receiver answered 400 no_text. That is how Slack answers. '
+            "left_on_json (json): The receiver answered 400 no_text. That is how Slack answers. "
             'Set format = "slack".',
         ],
     )
