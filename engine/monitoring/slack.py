@@ -101,9 +101,10 @@ def _failed_evaluation(data: Data) -> list[str]:
 
 
 def _budget(data: Data) -> list[str]:
+    owner = _text(data.get("budget_of", "organisation"))
     return [
-        f"The limit {_name(data['limit'])} was reached on {_text(data['day'])}. Paid evaluations that it "
-        "covers are refused until 00:00 UTC, unless it is raised."
+        f"The {owner} reached its {_name(data['limit'])} on {_text(data['day'])}. Its paid evaluations are "
+        "refused until 00:00 UTC, unless the cap is raised."
     ]
 
 
