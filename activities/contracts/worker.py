@@ -6,12 +6,15 @@ from datetime import timedelta
 from temporalio import activity
 
 from engine.checks import Check
+from engine.monitoring.events import WebhookTest
 
 HEARTBEAT_SECONDS = 3
 """Also how soon a cancellation reaches an activity. Each heartbeat is a write to Temporal's database."""
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 """How soon a dead worker's activity starts elsewhere. Shorter, and a busy worker would pay twice."""
 CHECKUP_TIMEOUT = timedelta(seconds=60)
+WEBHOOK_TEST_TIMEOUT = timedelta(seconds=75)
+"""A little over the longest timeout that a webhook may have."""
 
 
 def model_queue(task_queue: str) -> str:
@@ -26,6 +29,19 @@ class CheckupInput:
     call_model: bool = False
     only_profile: str | None = None
     """Check this model profile, and nothing else."""
+
+
+@dataclass(frozen=True)
+class WebhookTestInput:
+    project_id: str
+    webhook: str | None
+    """None tests each of the project's webhooks."""
+
+
+@activity.defn
+async def send_test_messages(params: WebhookTestInput) -> list[WebhookTest]:
+    """Sends from a worker, as real messages are. It may be the only process that holds the URLs."""
+    raise NotImplementedError
 
 
 @activity.defn
