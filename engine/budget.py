@@ -84,6 +84,16 @@ class Allowance:
         own = {BudgetOwner.PROJECT: self.project} if self.project.budget else {}
         return {BudgetOwner.ORGANISATION: self.organisation, **own}
 
+    @property
+    def nanos_left(self) -> int | None:
+        """What is unspent under the tighter money cap. None if there is no money cap."""
+        left = [
+            account.budget.daily_cost_cap_nanos - account.spending.spent_nanos
+            for account in self.in_force.values()
+            if account.budget and account.budget.daily_cost_cap_nanos is not None
+        ]
+        return min(left, default=None)
+
     def refusals(self, units: int, nanos: int) -> Iterator[OverBudget]:
         """Yields one for each budget with no room for `units` more evaluations that reserve `nanos`."""
         for owner, account in self.in_force.items():

@@ -39,9 +39,8 @@ def affordable(status: FlowStatus, proposing: Usage, counting: Usage, price: Cal
     Each must find room for what it reserves, and then gives back for the next what it did not spend.
     """
     by_count = replace(status, reservation_nanos=0).affordable()
-    if status.budget is None or status.budget.daily_cost_cap_nanos is None or not price(counting):
+    if (left := status.allowance.nanos_left) is None or not price(counting):
         return by_count
-    left = status.budget.daily_cost_cap_nanos - status.spending.spent_nanos
     if left < price(_reserved(proposing)):
         return 0
     spare = left - price(proposing) - price(_reserved(counting))

@@ -9,7 +9,7 @@ from clients.webhooks import WebhookConfig, Webhooks
 from engine.access import Actor, ActorKind, Project
 from engine.approvals import Approver
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Label, Scored
+from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Label, OverBudget, Scored
 from engine.evaluations.subjects import SubjectKind
 from engine.monitoring import events
 from engine.monitoring.events import EventType, WebhookEvent
@@ -60,7 +60,7 @@ def one_of_each_event():
         ),
         events.outcome_event(evaluation, Scored(0.25, Label.FAIL, "Why."), AT),
         events.outcome_event(evaluation, Failed(ErrorType.TIMEOUT), AT),
-        events.budget_spent(BudgetLimit.COUNT, AT.date()),
+        events.budget_spent(OverBudget(BudgetLimit.COUNT), AT.date()),
         *(monitor.event(Tally()) for monitor in monitors),
         WebhookEvent(EventType.TEST, "", {"webhook": ODD}, ""),
     ]
