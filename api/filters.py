@@ -13,6 +13,7 @@ from engine.evaluators.versions import Exact
 from engine.search.texts import RUN_PLACES, Place
 from engine.traces.runs import RunStatus
 from engine.validation import Invalid
+from services import masking
 from services.context import Context
 from services.evaluators import evaluators
 from services.paging import TimeParameter
@@ -52,7 +53,8 @@ async def _evaluation_filter(
         evaluator_id=evaluator_id,
         version=await version_number(ctx, request.state.caller, evaluator_id, version),
         subject_kind=subject_kind,
-        subject_ref=subject_ref,
+        subject_ref=subject_ref
+        and await masking.subject_ref(ctx, request.state.caller.project_id, subject_ref),
         run_id=run_id,
         label=label,
         origin=origin,
@@ -87,7 +89,7 @@ async def _run_filter(
         environment,
         agent_name,
         status,
-        session_key,
+        session_key and await masking.lookup(ctx, request.state.caller.project_id, session_key),
         since,
         until,
         await runs.parse_where(ctx, request.state.caller, where),

@@ -11,12 +11,13 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, search, startup, why
+from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, why
 from tests.support import postgres
 from tests.support.environment import own_variables
 
 ROWS = {
     "ingest": ingestion.measure,
+    "masking": masking.measure,
     "free": evaluations.free,
     "judged": evaluations.judged,
     "slow-model": evaluations.slow_model,

@@ -40,7 +40,7 @@ _ALLOCATIONS_A_COLLECTION = 20_000
 
 TASKS = {
     "Get started": "demo dev init doctor",
-    "Look at traces": "traces runs search",
+    "Look at traces": "traces runs search masking",
     "Write and run evaluators": "evaluators checks evaluate evaluations results history approvals tools",
     "Score live traffic": "rules scores explain backfill backfills pause resume monitors webhooks",
     "Find out what went wrong": "why failures mcp",

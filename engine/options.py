@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from pydantic import BaseModel, Field
 
+from engine.masking.rules import MaskingRules
+
 
 class Options(BaseModel):
     evaluation_timeout_seconds: float = Field(300, gt=0, le=86_400)
@@ -34,6 +36,8 @@ class Options(BaseModel):
     """Further span attributes that hold a session key."""
     metadata_attributes: dict[str, str] = {}
     """Names to filter and group runs by, each with the span or resource attribute that holds its value."""
+    redact: MaskingRules = Field(default_factory=MaskingRules)
+    """What to mask before anything is stored: `builtin` kinds, and your own `patterns`."""
     public_url: str | None = None
     """The address at which people reach Jurat, for links and secure cookies."""
     temporal_ui_url: str | None = None

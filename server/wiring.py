@@ -19,6 +19,7 @@ from server.settings import Settings
 from services.context import Context, WorkerContext
 from store.database import Database
 from store.evaluators.evaluators import Versions
+from store.tenancy.masking_keys import MaskingKeys
 
 
 def judge_defaults(settings: Settings) -> JudgeDefaults:
@@ -55,6 +56,7 @@ async def api_context(settings: Settings, db: Database, orchestrator: Orchestrat
             tools=tools,
             metrics=metrics,
             checks=checks,
+            masking_keys=MaskingKeys(db),
         )
 
 

@@ -14,6 +14,7 @@ from engine.options import Options
 from engine.traces.reader import RunReader
 from store.database import Database
 from store.evaluators.evaluators import Versions
+from store.tenancy.masking_keys import MaskingKeys
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Context:
     tools: ToolServers
     metrics: Metrics
     checks: CheckPool
+    masking_keys: MaskingKeys
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from engine.judge.conversation import Conversation, ToolResult, result_of
 from engine.judge.messages import ToolCall
 from engine.judge.tools import ToolError, ToolOutput, outcome_of
 from engine.policy import ContentKind
+from services import masking
 from services.context import WorkerContext
 from services.evaluations.admit import require_transfer
 from services.evaluations.running import RunningEvaluation
@@ -37,7 +38,10 @@ async def _run_call(running: RunningEvaluation, params: StepInput) -> StepResult
     elif call.name in BUILT_IN:
         result = await _read_subject(running, conversation, call)
     else:
-        result = result_of(await _call_server(running, conversation, call, params))
+        output = await _call_server(running, conversation, call, params)
+        masker = await masking.masker_for(running.ctx, running.evaluation.project_id)
+        # Masking comes before the text is shortened, which could leave half of a value.
+        result = result_of(ToolOutput(await asyncio.to_thread(masker.text, output.text), output.error))
     running.ctx.telemetry.tool_call(
         running.scope(conversation.prompt.subject_span_id), began, call.name, result.error
     )

@@ -5,6 +5,7 @@ from fastapi import APIRouter
 from api.auth import Admin, ContentReader, Reader
 from api.dependencies import AppContext, Paged
 from api.filters import FilteredRuns
+from services import masking
 from services.paging import Page
 from services.traces import erasure, runs
 from store.traces.runs import Group, RunFilter
@@ -24,7 +25,8 @@ async def list_moved_runs(
     ctx: AppContext, caller: Reader, from_session: str, paging: Paged
 ) -> Page[runs.RunSummary]:
     """Lists the runs that were in this session until a late span, or a change of settings, moved them."""
-    return await runs.page(ctx, caller, RunFilter(former_session_key=from_session), paging)
+    key = await masking.lookup(ctx, caller.project_id, from_session)
+    return await runs.page(ctx, caller, RunFilter(former_session_key=key), paging)
 
 
 @router.get("/run-groups")

@@ -6,6 +6,7 @@ from engine.evaluations.outcomes import (
     CANNOT_JUDGE,
     CANNOT_TELL,
     CONTENT_ERASED,
+    MASKED,
     NO_BASELINE_ANSWER,
     NOT_COMPUTED,
     SIMULATOR,
@@ -28,6 +29,8 @@ _UNMEASURED = {
     CANNOT_JUDGE: "The subject carries nothing this evaluator can measure: the judge answered cannot_judge.",
     CONTENT_ERASED: "The content of the subject or of an example has been erased.",
     CANNOT_TELL: "The check could not tell: it gave no value, or read something that was not recorded.",
+    MASKED: "The verdict depends on a value that was masked. To look for a kind of value, have the check "
+    "look for the start of its placeholder, such as `[card:`.",
     LOST_SPANS: "Some of the subject's spans were lost. `jurat runs show` says how to complete a run.",
     UNREAD_SPANS: "Some spans look like calls, and were not understood. `jurat runs show` says what to do.",
     TRIMMED_SPANS: "Some of the subject's content was too large to keep. `jurat runs show` says what to do.",

@@ -9,6 +9,7 @@ from typing import ClassVar
 
 from engine.evaluations.outcomes import CONTENT_ERASED, Outcome
 from engine.evaluations.subjects import Subject, SubjectKind
+from engine.masking.masker import Masker
 from engine.policy import ContentKind
 from engine.validation import Strict
 
@@ -114,6 +115,10 @@ class EvaluatorConfig(Strict):
     def score(self, subject: Subject) -> Outcome:
         """Scores one subject. Returns Unmeasured if it lacks what is read. Never quotes content."""
         raise NotImplementedError
+
+    def score_masked(self, subject: Subject, masker: Masker) -> Outcome:
+        """Replaces `score` while masking is on. A kind that looks for values in text must override it."""
+        return self.score(subject)
 
     @classmethod
     def from_stored(cls, fields: Mapping[str, object]) -> "EvaluatorConfig":

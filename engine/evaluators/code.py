@@ -16,6 +16,7 @@ from engine.evaluators import variables
 from engine.evaluators.value_check import INVALID_VALUE, ValueCheckConfig
 from engine.judge.tools import SERVER_SEPARATOR
 from engine.judge.verdict import bounded_explanation
+from engine.masking.masker import NO_MASKING, Masker
 from engine.policy import ContentKind
 from engine.validation import Invalid
 
@@ -79,7 +80,7 @@ class CodeConfig(ValueCheckConfig):
             return self.subject_kind is not SubjectKind.STEP
         return self.subject_kind is kind
 
-    def read_reply(self, text: str) -> Outcome:
+    def read_reply(self, text: str, masker: Masker = NO_MASKING) -> Outcome:
         try:
             reply = Reply.model_validate_json(text)
         except ValidationError:
@@ -89,6 +90,8 @@ class CodeConfig(ValueCheckConfig):
         if reply.value is None and reply.missing in _FIELDS:  # Any other text could be content.
             return Unmeasured((reply.missing,))
         outcome = self.outcome_of(reply.value, "The function")
-        if isinstance(outcome, Scored) and (explanation := bounded_explanation(reply.explanation)):
+        if isinstance(outcome, Scored) and (
+            explanation := bounded_explanation(masker.text(reply.explanation))
+        ):
             return replace(outcome, explanation=explanation)
         return outcome

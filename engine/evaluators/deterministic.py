@@ -16,6 +16,7 @@ from engine.evaluators.fields import (
     is_session_field,
     why_not_a_value,
 )
+from engine.masking.masker import Masker
 from engine.short_names import long_name
 from engine.text import Text
 from engine.validation import Invalid, OrDollars, Strict, Threshold, check_dollars
@@ -128,6 +129,13 @@ class DeterministicConfig(EvaluatorConfig):
     def can_answer(self, kind: SubjectKind) -> bool:
         fields = [self.measurement] if self.measurement else [a.field for a in self.assertions or ()]
         return all(_is_answerable(field, kind) for field in fields)
+
+    def score_masked(self, subject: Subject, masker: Masker) -> Scored | Unmeasured:
+        """A tool's name is masked like any other text, so the name that is looked for must be too."""
+        masked = [
+            each.model_copy(update={"value": masker.text(each.value)}) for each in self.assertions or ()
+        ]
+        return self.model_copy(update={"assertions": tuple(masked)}).score(subject)
 
     def score(self, subject: Subject) -> Scored | Unmeasured:
         if self.measurement:

@@ -1,5 +1,6 @@
 """An *expression* is a check written in CEL, over the variables of `variables.py`."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -9,6 +10,9 @@ from engine.evaluations.subjects import Subject, SubjectKind
 from engine.evaluators import variables
 from engine.evaluators.base import BEING_WRITTEN
 from engine.evaluators.value_check import ValueCheckConfig
+from engine.evaluators.variables import Fields
+from engine.masking import checks
+from engine.masking.masker import NO_MASKING, Masker
 from engine.text import Text
 from engine.validation import Invalid
 
@@ -19,6 +23,8 @@ _AVAILABLE = {
     SubjectKind.SESSION: _EVERYWHERE | {"session"},
     SubjectKind.DATASET_ITEM: _EVERYWHERE | {"run", "session", "item", "output"},
 }
+_LITERAL = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|\b([0-9]{1,19})\b""")
+_NEGATION = re.compile(r"!(?!=)|\bfalse\b|!= ?true\b|== ?0\b|\?")
 _OF_A_STEP = frozenset({"step", "call"})
 _NOT_OF_A_STEP = "It uses neither `step` nor `call`, so it scores a whole run and not one step."
 
@@ -84,13 +90,30 @@ class ExpressionConfig(ValueCheckConfig):
         return self.variable_names <= _AVAILABLE.get(kind, frozenset())
 
     def score(self, subject: Subject) -> Outcome:
-        from engine.evaluators.cel import running
+        return self.score_masked(subject, NO_MASKING)
 
+    def score_masked(self, subject: Subject, masker: Masker) -> Outcome:
         if not self.can_answer(subject.kind):
             foreign = self.variable_names - _AVAILABLE.get(subject.kind, frozenset())
             return Unmeasured(tuple(sorted(foreign)) or (NOT_COMPUTED, _NOT_OF_A_STEP))
+        values = variables.variables_of(subject, self.variables)
+        if not masker.is_on or checks.names_placeholders(masker, self.expression):
+            return self._evaluate(values)
+        forbids_a_pattern = "matches" in self.expression and bool(_NEGATION.search(self.expression))
+        return checks.score_masked(masker, values, self._evaluate, self._literals(), forbids_a_pattern)
+
+    def _literals(self) -> list[str | int]:
+        found = _LITERAL.findall(self.expression)
+        return [
+            int(number) if number else (single or double).replace("\\", "")
+            for single, double, number in found
+        ]
+
+    def _evaluate(self, values: Fields) -> Outcome:
+        from engine.evaluators.cel import running
+
         try:
-            value = running.evaluate(self.expression, variables.variables_of(subject, self.variables))
+            value = running.evaluate(self.expression, values)
         except Halt as halt:
             return halt.outcome
         return self.outcome_of(value, "The expression")

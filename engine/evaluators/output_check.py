@@ -6,10 +6,12 @@ from typing import Annotated, Literal, NoReturn, Self, assert_never
 
 from pydantic import Field, JsonValue, StrictBool, ValidationInfo, model_validator
 
-from engine.evaluations.outcomes import Label, Scored, Unmeasured
+from engine.evaluations.outcomes import Label, Outcome, Scored, Unmeasured
 from engine.evaluations.subjects import Subject, SubjectKind
 from engine.evaluators.base import BEING_WRITTEN, EvaluatorConfig
 from engine.evaluators.patterns import Schema, pattern_of
+from engine.masking import checks
+from engine.masking.masker import Masker
 from engine.text import Text, canonical_json, require_storable
 from engine.validation import Invalid
 
@@ -72,8 +74,23 @@ class OutputCheckConfig(EvaluatorConfig):
     def score(self, subject: Subject) -> Scored | Unmeasured:
         if subject.case is None or subject.case.output is None:
             return Unmeasured(("item.output",))
+        return self._score([subject.case.output, subject.case.item.expected_output])
+
+    def score_masked(self, subject: Subject, masker: Masker) -> Outcome:
+        source = self.value or self.pattern or (canonical_json(self.json_schema) if self.json_schema else "")
+        if subject.case is None or subject.case.output is None or checks.names_placeholders(masker, source):
+            return self.score(subject)
+        expected = None if source else subject.case.item.expected_output
+        literals = checks.texts_in(self.json_schema or self.value or expected)
+        forbids_a_pattern = self.negate and self.check in ("regex", "json_schema")
+        literals += [self.pattern.replace("\\", "")] if self.pattern else []
+        return checks.score_masked(
+            masker, [subject.case.output, expected], self._score, literals, forbids_a_pattern
+        )
+
+    def _score(self, output_and_expected: list[JsonValue]) -> Scored | Unmeasured:
         try:
-            found = self._check(subject.case.output, subject.case.item.expected_output)
+            found = self._check(*output_and_expected)
         except _TooLarge:
             # Nothing was checked, so negating the failure would be a pass without evidence.
             unread = Unmeasured(("JSON within the limits on nesting, numbers and characters",))

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from engine.evaluations.outcomes import Outcome, Unmeasured, Withheld
 from engine.evaluations.subjects import Subject
 from engine.evaluators.base import EvaluatorConfig
+from engine.masking.masker import NO_MASKING, Masker
 from engine.policy import Boundary, ContentKind, Policy
 from engine.traces.reader import RunReader
 from engine.traces.records import Record
@@ -19,16 +21,17 @@ class Reading(NamedTuple):
 
 
 def score_each(
-    config: EvaluatorConfig, policy: Policy, readings: Sequence[Reading]
+    config: EvaluatorConfig, policy: Policy, readings: Sequence[Reading], masker: Masker = NO_MASKING
 ) -> list[tuple[Outcome, str]]:
     """Returns each subject's outcome and digest."""
     scored: list[tuple[Outcome, str]] = []
     read = RunReader.read_tool_calls if config.reads_only_tool_calls else RunReader.read_content
+    score = partial(config.score_masked, masker=masker) if masker.is_on else config.score
     for reading in readings:
         subject = as_allowed(reading.subject, policy.allowed(Boundary.JUDGE_TRANSFER))
         if reading.records is not None:
             subject = replace(subject, content=read(reading.records))
-        scored.append((obstacle(config, policy, subject) or config.score(subject), subject.digest))
+        scored.append((obstacle(config, policy, subject) or score(subject), subject.digest))
     return scored
 
 

@@ -46,7 +46,8 @@ class Matching:
 def match_items(baseline: Scorecard, candidate: Scorecard) -> Matching:
     """Raises NotComparable if the datasets differ, and one of the two has no digests of its items."""
     if baseline.items and candidate.items:
-        return _by_content(baseline, candidate)
+        same_file = _differ_only_in_masking(baseline, candidate)
+        return Matching() if same_file else _by_content(baseline, candidate)
     has_not_begun = not any(each.trials for each in candidate.evaluators)
     if baseline.dataset_digest != candidate.dataset_digest and not (baseline.items and has_not_begun):
         raise NotComparable(
@@ -56,6 +57,16 @@ def match_items(baseline: Scorecard, candidate: Scorecard) -> Matching:
             "Export it again, or run both on the same version."
         )
     return Matching(history_unknown=baseline.conversation_digest != candidate.conversation_digest)
+
+
+def _differ_only_in_masking(baseline: Scorecard, candidate: Scorecard) -> bool:
+    """One file's items get other placeholders in another project, and none where masking is off."""
+    old, new = (
+        (each.dataset_digest, each.conversation_digest, each.items.keys()) for each in (baseline, candidate)
+    )
+    return old == new and any(
+        item.content != baseline.items[name].content for name, item in candidate.items.items()
+    )
 
 
 def _by_content(baseline: Scorecard, candidate: Scorecard) -> Matching:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from engine.masking.masker import MaskedValue
 from engine.text import digest
 from engine.traces.runs import Run
 from engine.traces.values import label
@@ -19,8 +20,9 @@ def pseudonym(user_id: str) -> str:
 
 
 def stored_forms(name: str, value: str) -> tuple[str, ...]:
-    """The metadata values that a filter's value matches. A user is found by the id or by the pseudonym."""
-    return (value, pseudonym(value)) if name == USER_ID else (value,)
+    """The stored values that a filter's value matches, masked or not. A user is also found by pseudonym."""
+    forms = (str(value), value.original) if isinstance(value, MaskedValue) else (value,)
+    return (*forms, *map(pseudonym, forms)) if name == USER_ID else forms
 
 
 def without_user(run: Run) -> Run:

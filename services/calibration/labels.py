@@ -2,9 +2,10 @@
 
 import asyncio
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
@@ -12,14 +13,16 @@ from engine.access import Caller, Name
 from engine.calibration.choices import Categories
 from engine.calibration.label_file import MAX_NOTE_CHARS, LabelRow, read_labels
 from engine.calibration.labels import Chosen, ReviewerLabel
-from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
+from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.choices import MAX_CHOICES, ChoiceName
 from engine.files.problems import FileError, shown
 from engine.files.records import Format
+from engine.masking.masker import Masker
 from engine.policy import ContentKind
 from engine.text import Text
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.evaluations.start import read_subject
 from services.paging import Page, Paging, Serial
@@ -47,6 +50,9 @@ class ReviewAnswer(Strict):
     note: Annotated[Text, Field(max_length=MAX_NOTE_CHARS)] | None = None
     reviewer: Reviewer | None = None
     """Who judged it, if not the holder of the key."""
+
+
+_Answer = TypeVar("_Answer", bound=ReviewAnswer)
 
 
 class NewLabel(ReviewAnswer):
@@ -95,7 +101,8 @@ class ImportedLabels(BaseModel):
 async def create(ctx: Context, caller: Caller, request: NewLabel) -> GivenLabel:
     if request.subject_kind in (SubjectKind.TURN, SubjectKind.DATASET_ITEM):
         raise Invalid("subject_kind", "A label is given to a run, a step or a session.")
-    subject = name_subject(request.subject_kind, request.subject_ref)
+    subject = await masking.subject_named(ctx, caller.project_id, request.subject_kind, request.subject_ref)
+    request = await with_masked_note(ctx, caller, request)
     await read_subject(ctx, caller, subject, with_content=False)
     async with ctx.db.write() as conn:
         known = await _metrics(conn, caller)
@@ -110,14 +117,15 @@ async def import_file(
     ctx: Context, caller: Caller, data: bytes, file_format: Format, reviewer: str | None
 ) -> ImportedLabels:
     """Imports all of a file's labels or none. A row that repeats the current label adds nothing."""
+    masker = await masking.masker_for(ctx, caller.project_id)
     try:
         async with ctx.db.read() as conn:
             known = await _metrics(conn, caller)
         contents = await asyncio.to_thread(read_labels, data, file_format, known)
+        names = await resolve_subjects(ctx, caller.project_id, {row.subject for row in contents.rows})
         async with ctx.db.read() as conn:
-            names = await labels.resolve_subjects(conn, caller.project_id, {r.subject for r in contents.rows})
             current = await labels.current(conn, caller.project_id, {name.ref for name in names.values()})
-        reviewed = await asyncio.to_thread(_from_rows, caller, contents.rows, names, reviewer)
+        reviewed = await asyncio.to_thread(_from_rows, caller, contents.rows, names, reviewer, masker)
     except FileError as error:
         raise Problem(400, "invalid_file", str(error)) from None
     new = [each for each in reviewed if not _repeats(each, current.get((each.subject, each.metric_name)))]
@@ -141,6 +149,10 @@ async def get(ctx: Context, caller: Caller, label_id: str) -> LabelView:
 
 
 async def page(ctx: Context, caller: Caller, filters: LabelFilter, paging: Paging) -> Page[LabelView]:
+    if filters.subject_ref:
+        filters = replace(
+            filters, subject_ref=await masking.subject_ref(ctx, caller.project_id, filters.subject_ref)
+        )
     async with ctx.db.read() as conn:
         rows = await labels.newest(conn, caller.project_id, filters, paging.after(Serial), paging.fetch)
     kept, cursor = paging.cut(rows, lambda stored: stored.serial)
@@ -153,6 +165,21 @@ async def delete(ctx: Context, caller: Caller, label_id: str) -> LabelView:
     async with ctx.db.write() as conn:
         await labels.delete(conn, caller.project_id, label_id)
     return view
+
+
+async def resolve_subjects(ctx: Context, project_id: str, refs: Collection[str]) -> dict[str, SubjectName]:
+    """Finds the run, step or session that each reference names. Unknown references are left out."""
+    async with ctx.db.read() as conn:
+        names = await labels.resolve_subjects(conn, project_id, refs)
+    for ref in set(refs) - names.keys():
+        if (key := await masking.subject_ref(ctx, project_id, ref)) != ref:
+            names[ref] = SubjectName(SubjectKind.SESSION, key)
+    return names
+
+
+async def with_masked_note(ctx: Context, caller: Caller, answer: _Answer) -> _Answer:
+    masker = await masking.masker_for(ctx, caller.project_id)
+    return answer.model_copy(update={"note": masker.text(answer.note)})
 
 
 def checked_answer(answer: ReviewAnswer, known: Categories) -> ReviewAnswer:
@@ -250,7 +277,11 @@ def _repeats(new: ReviewerLabel, old: ReviewerLabel | None) -> bool:
 
 
 def _from_rows(
-    caller: Caller, rows: Sequence[LabelRow], names: dict[str, SubjectName], reviewer: str | None
+    caller: Caller,
+    rows: Sequence[LabelRow],
+    names: dict[str, SubjectName],
+    reviewer: str | None,
+    masker: Masker,
 ) -> list[ReviewerLabel]:
     reviewed: dict[tuple[SubjectName, str], ReviewerLabel] = {}
     for row in rows:
@@ -271,5 +302,6 @@ def _from_rows(
         answer = ReviewAnswer(
             label="pass" if row.passed else "fail", choices=row.choices, note=row.note, reviewer=reviewer
         )
+        answer = answer.model_copy(update={"note": masker.text(answer.note)})
         reviewed[subject, row.metric] = build_label(caller, row.metric, subject, answer, Chosen.IMPORTED)
     return list(reviewed.values())

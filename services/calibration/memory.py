@@ -99,8 +99,8 @@ async def remove(ctx: Context, caller: Caller, evaluator_id: str, example_id: st
 
 
 async def _labels_of(ctx: Context, version: Version, refs: Sequence[str]) -> list[ReviewerLabel]:
+    names = await labels.resolve_subjects(ctx, version.project_id, refs)
     async with ctx.db.read() as conn:
-        names = await label_rows.resolve_subjects(conn, version.project_id, refs)
         current = await label_rows.current(conn, version.project_id, {name.ref for name in names.values()})
     for ref in refs:
         if ref not in names:

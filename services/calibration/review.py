@@ -98,6 +98,7 @@ async def answer(ctx: Context, caller: Caller, draw_id: str, request: ReviewAnsw
     """Stores the label, and only then shows the verdict. A skipped draw may still be answered."""
     draw = await find(ctx, caller, draw_id)
     version = await ctx.versions.get(draw.project_id, draw.evaluator_id, draw.version)
+    request = await labels.with_masked_note(ctx, caller, request)
     checked = labels.checked_answer(request, labels.categories_of([version.config]))
     label = labels.build_label(caller, version.metric_name, draw.subject, checked, Chosen.RANDOM)
     async with ctx.db.write() as conn:

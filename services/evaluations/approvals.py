@@ -17,6 +17,7 @@ from engine.monitoring.events import approval_requested
 from engine.policy import Policy
 from engine.text import Text
 from engine.validation import Strict
+from services import masking
 from services.context import Context
 from services.evaluations.results import EvaluatorName
 from services.evaluations.running import RunningEvaluation
@@ -149,9 +150,10 @@ async def _write_decision(
         if state is ApprovalState.APPROVED and (hidden := _why_hidden(approval, caller, policy)):
             detail = f"Nobody approves a call whose arguments they may not read. {hidden}"
             raise Problem(403, "arguments_withheld", detail)
+        reason = (await masking.masker_for(ctx, caller.project_id)).text(body.reason)
         async with ctx.db.write() as conn:
             await evaluations.request_wake(conn, evaluations.with_id(approval.evaluation_id))
-            await approvals.decide(conn, approval_id, state, caller, body.reason)
+            await approvals.decide(conn, approval_id, state, caller, reason)
         approval = await _find(ctx, caller, approval_id)
     if approval.state is not state:
         raise Problem(409, "approval_closed", f"This call is already {approval.state}.", state=approval.state)

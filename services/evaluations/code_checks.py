@@ -12,6 +12,7 @@ from engine.evaluators.code import CodeConfig
 from engine.evaluators.scoring import as_allowed, obstacle
 from engine.evaluators.variables import variables_of
 from engine.policy import Boundary
+from services import masking
 from services.evaluations.finish import finish
 from services.evaluations.running import RunningEvaluation
 from services.evaluations.score import policy_for
@@ -50,4 +51,5 @@ async def _call(running: RunningEvaluation, config: CodeConfig, subject: Subject
         project = await projects.get(conn, running.evaluation.project_id)
     headers = propagation_headers(running.workflow_id)
     reply = await running.ctx.tools.call_check(project.name, config, arguments, headers)
-    return reply if isinstance(reply, Failed) else config.read_reply(reply)
+    masker = await masking.masker_for(running.ctx, project.project_id)
+    return reply if isinstance(reply, Failed) else config.read_reply(reply, masker)

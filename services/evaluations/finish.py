@@ -1,6 +1,7 @@
 """Ending an evaluation. One transaction stores its outcome and releases its money, approvals and content."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 import structlog
 
@@ -21,8 +22,10 @@ from engine.evaluators.versions import Version
 from engine.judge.outcome import final_outcome
 from engine.judge.task_template import TaskReply
 from engine.judge.user_message import UserMessage
+from engine.masking.masker import NO_MASKING, Masker
 from engine.monitoring.events import outcome_event
 from engine.sampling.flow import judge_fault
+from services import masking
 from services.context import WorkerContext
 from services.evaluations.running import telemetry_scope
 from services.monitoring.webhooks import queue_event
@@ -52,6 +55,7 @@ async def finish(
     reads neither the version's config nor the conversation, since either may be what is broken, and records
     an internal error unless `ending` is a cancellation.
     """
+    masker = await masking.masker_for(ctx, version.project_id) if version else NO_MASKING
     async with ctx.db.write() as conn:
         evaluation = await evaluations.lock(conn, execution.evaluation_id)
         if evaluation is None or evaluation.execution != execution:
@@ -63,7 +67,7 @@ async def finish(
         elif isinstance(ending, ExecutionResult):
             result = ending
         elif version:
-            result, subject_span_id = await _conclude(conn, evaluation, version, ending)
+            result, subject_span_id = await _conclude(conn, evaluation, version, ending, masker)
         else:
             result = await _discard_conversation(conn, evaluation, ending)
         await evaluations.finish(conn, evaluation, result)
@@ -85,35 +89,44 @@ async def close_conversation(
     version: Version,
     stored: StoredConversation | None,
     ending: Unscored | None,
+    masker: Masker = NO_MASKING,
 ) -> ExecutionResult:
     """Deletes a judge's conversation, settles its cost and cancels its approvals. Returns its result."""
     subject_digest = stored.subject_digest if stored else None
     base = Provenance(version.digest, subject_digest, locked.workflow_id, batched=locked.batched)
     revision = stored.subject_revision if stored else None
     if version.config.plays_user or version.config.is_task:
-        await _keep_text(conn, locked, version, None if ending else stored)
+        await _keep_text(conn, locked, version, None if ending else stored, masker)
     if stored is None or stored.conversation is None:
         await conversations.delete(conn, locked.workflow_id)
         return ExecutionResult(ending or Failed(ErrorType.INTERNAL), base, revision)
     await _release(conn, locked, stored.conversation.cost_nanos, bool(version.judge.allowed_tools))
-    return ExecutionResult(*final_outcome(stored.conversation, ending, base), revision)
+    outcome, provenance = final_outcome(stored.conversation, ending, base)
+    if isinstance(outcome, Scored):  # A judge may quote its rubric, or a run from before masking was on.
+        criteria = tuple(replace(each, reason=masker.text(each.reason)) for each in outcome.criteria)
+        outcome = replace(outcome, explanation=masker.text(outcome.explanation), criteria=criteria)
+    return ExecutionResult(outcome, provenance, revision)
 
 
 async def _keep_text(
-    conn: Connection, locked: Evaluation, version: Version, concluded: StoredConversation | None
+    conn: Connection,
+    locked: Evaluation,
+    version: Version,
+    concluded: StoredConversation | None,
+    masker: Masker,
 ) -> None:
     """Stores what a simulator or a task wrote. That is content, so it is no part of the outcome."""
     last = concluded.conversation.actions[-1][1] if concluded and concluded.conversation else None
     if isinstance(last, TaskReply):
-        await texts.put_reply(conn, locked.subject_ref, last.document)
+        await texts.put_reply(conn, locked.subject_ref, masker.text(last.document))
     elif version.config.plays_user:
         await simulated_turns.put_message(
-            conn, locked, last.message if isinstance(last, UserMessage) else None
+            conn, locked, masker.text(last.message) if isinstance(last, UserMessage) else None
         )
 
 
 async def _conclude(
-    conn: Connection, locked: Evaluation, version: Version, ending: Unscored | None
+    conn: Connection, locked: Evaluation, version: Version, ending: Unscored | None, masker: Masker
 ) -> tuple[ExecutionResult, str | None]:
     """Closes the conversation, then deals with refunds and holds. Also returns the subject's span id."""
     stored = None
@@ -122,7 +135,7 @@ async def _conclude(
     if stored is None or (conversation := stored.conversation) is None:
         span_id = (await conversations.subject_of(conn, locked.workflow_id)).span_id if stored else None
         return await close_conversation(conn, locked, version, stored, ending), span_id
-    result = await close_conversation(conn, locked, version, stored, ending)
+    result = await close_conversation(conn, locked, version, stored, ending, masker)
     # Bulk work gets its charge back if the provider turned it away and cannot have billed for it.
     tried = conversation.turns or judge_fault(result.outcome, result.provenance)
     if locked.origin.is_bulk and tried and not (conversation.replies or result.provenance.lost_calls):

@@ -24,6 +24,7 @@ from engine.evaluators.scoring import Reading, score_each
 from engine.evaluators.versions import Version
 from engine.policy import KEY_MAY_NOT_READ, Policy
 from engine.traces.content import RunContent
+from services import masking
 from services.context import WorkerContext
 from services.evaluations.admit import require_transfer
 from services.evaluations.finish import finish
@@ -155,8 +156,11 @@ class _Scorer:
         readings = await self._read(chunk)
         config = self.version.config
         run = self.ctx.checks.run if config.is_slow_to_score else asyncio.to_thread
+        masker = await masking.masker_for(self.ctx, self.version.project_id)
         try:
-            scored = await run(score_each, config, self.policy, [reading for reading, _ in readings.values()])
+            scored = await run(
+                score_each, config, self.policy, [each for each, _ in readings.values()], masker
+            )
         except OSError:
             raise  # No process could start. That is no subject's fault, so the activity is retried.
         except Exception as error:

@@ -21,12 +21,13 @@ from engine.evaluations.evaluation import Evaluation, Request, current_result
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import ErrorType, Failed, State
 from engine.evaluations.reasons import reason_for
-from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
+from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.evaluators.judge import RUN_CONTENT, Selector
 from engine.evaluators.versions import Version, VersionRef
 from engine.text import Text
 from engine.times import parse_duration
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem, not_found
@@ -69,7 +70,7 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
     if reason := _NOT_ON_DEMAND.get(body.subject_kind):
         detail = f"{body.subject_kind} is not evaluated here. {reason}"
         raise Problem(501, "subject_kind_not_supported", detail)
-    subject = name_subject(body.subject_kind, body.subject_ref)
+    subject = await masking.subject_named(ctx, caller.project_id, body.subject_kind, body.subject_ref)
     version = await evaluators.find_version(ctx, caller, body.evaluator.evaluator_id, body.evaluator.version)
     if delay := parse_duration(body.delay) if body.delay else None:
         require_kept_for(ctx, version, delay)

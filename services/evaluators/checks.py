@@ -7,12 +7,13 @@ from pydantic import BaseModel, JsonValue
 from engine.access import Caller
 from engine.evaluations.outcomes import Unmeasured
 from engine.evaluations.reasons import reason_for
-from engine.evaluations.subjects import SubjectKind, name_subject
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators import variables
 from engine.evaluators.code import CodeConfig
 from engine.evaluators.kinds import EvaluatorKind, parse_config
 from engine.judge.tools import ToolError, server_of
 from engine.validation import Invalid
+from services import masking
 from services.context import Context
 from services.evaluators import tools
 from services.paging import Page
@@ -78,7 +79,7 @@ async def pin_code(ctx: Context, caller: Caller, config: CodeConfig) -> CodeConf
 async def variables_of(ctx: Context, caller: Caller, kind: SubjectKind, ref: str) -> Variables:
     if kind not in (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION):
         raise Invalid("subject_kind", "Name a run, a step or a session.")
-    name = name_subject(kind, ref)
+    name = await masking.subject_named(ctx, caller.project_id, kind, ref)
     if (
         loaded := await subjects.read(ctx.db, ctx.reader, caller.project_id, name, with_content=True)
     ) is None:

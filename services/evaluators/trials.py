@@ -17,7 +17,7 @@ from engine.evaluations.evaluation import Evaluation, Request
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Halt
 from engine.evaluations.reasons import reason_for
-from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
+from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.evaluators.drafts import Pairing, Trial, draft_of
 from engine.evaluators.versions import Version, VersionRef
 from engine.judge.cuts import warning_about_cuts
@@ -27,6 +27,7 @@ from engine.judge.prompt_templates.catalog import template_of
 from engine.policy import ContentKind, Policy
 from engine.text import Text
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
@@ -106,7 +107,7 @@ class PromptView(BaseModel):
 async def start(ctx: Context, caller: Caller, asked: NewTrial) -> TrialView:
     """Starts a trial, and returns without waiting for it. Nothing starts unless every subject exists."""
     require(caller, Scope.CONFIGURE, Scope.EVALUATE)
-    draft, names, against = await _draft(ctx, caller, asked), _names(asked), None
+    draft, names, against = await _draft(ctx, caller, asked), await _names(ctx, caller, asked), None
     if asked.against:
         against = await evaluators.find_version(
             ctx, caller, asked.against.evaluator_id, asked.against.version
@@ -165,7 +166,7 @@ async def prompts(ctx: Context, caller: Caller, asked: Drafted) -> list[PromptVi
     if not draft.config.uses_model:
         raise Invalid("draft.kind", "Only a judge has a prompt. This kind calls no model.")
     _require_answerable(draft, asked.subject_kind)
-    return [await _prompt(ctx, caller, draft, name, rules) for name in _names(asked)]
+    return [await _prompt(ctx, caller, draft, name, rules) for name in await _names(ctx, caller, asked)]
 
 
 async def _prompt(
@@ -208,13 +209,13 @@ async def _draft(ctx: Context, caller: Caller, asked: Drafted) -> Version:
     return draft_of(caller.project_id, written.evaluator_id, definition, now())
 
 
-def _names(asked: Drafted) -> Sequence[SubjectName]:
+async def _names(ctx: Context, caller: Caller, asked: Drafted) -> Sequence[SubjectName]:
     if asked.subject_kind not in _TRIED_ON:
         raise Invalid("subject_kind", "A draft is tried on runs, steps or sessions.")
     names = []
     for index, ref in enumerate(asked.subject_refs):
         try:
-            names.append(name_subject(asked.subject_kind, ref))
+            names.append(await masking.subject_named(ctx, caller.project_id, asked.subject_kind, ref))
         except Invalid as error:
             raise Invalid(f"subject_refs[{index}]", error.reason) from None
     return list(dict.fromkeys(names))

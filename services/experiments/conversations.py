@@ -7,12 +7,16 @@ from engine.evaluations.outcomes import SIMULATOR, TURNS, Unmeasured
 from engine.experiments.answers import NewAnswer, item_ref, may_be_asked_again, split_item_ref
 from engine.experiments.experiment import Experiment
 from engine.experiments.turns import follows_script, most_turns, simulated_turn_ref
+from engine.masking.items import mask_item
+from engine.masking.masker import Masker
 from engine.validation import Invalid
 from store.database import Connection
 from store.experiments import answers, datasets, simulated_turns, turn_runs
 
 
-async def accept(conn: Connection, locked: Experiment, new: Sequence[NewAnswer]) -> dict[int, Unmeasured]:
+async def accept(
+    conn: Connection, locked: Experiment, new: Sequence[NewAnswer], masker: Masker
+) -> dict[int, Unmeasured]:
     """Links the turns' runs to their answers. Returns, by place, why some conversations cannot be scored."""
     items: dict[str, Item] = {}
     if locked.dataset.conversation_digest:
@@ -32,7 +36,9 @@ async def accept(conn: Connection, locked: Experiment, new: Sequence[NewAnswer])
             continue
         if answer.simulator_fault:
             unmeasured[place] = Unmeasured((SIMULATOR, answer.simulator_fault))
-        elif not answer.crash and not await _is_whole(conn, locked.project_id, ref, item, answer):
+        elif not answer.crash and not await _is_whole(
+            conn, locked.project_id, ref, mask_item(masker, item), answer
+        ):
             unmeasured[place] = Unmeasured((TURNS,))
         links.update((run_id, ref) for run_id in answer.run_ids)
         if item.simulated_user and not may_be_asked_again(unmeasured.get(place)):

@@ -19,8 +19,10 @@ from engine.datasets.items import MAX_ITEMS, Item, digests_of
 from engine.datasets.versions import DatasetVersion
 from engine.files.problems import FileError
 from engine.files.records import Format
+from engine.masking.items import mask_items
 from engine.policy import Boundary, ContentKind
 from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
+from services import masking
 from services.context import Context
 from services.paging import Page, Paging, Serial, cursor_at
 from services.problems import Problem, not_found
@@ -29,6 +31,9 @@ from store.database import Connection
 from store.experiments import datasets, experiments
 
 _READ_PAGE = 1000
+_IDS_STAY = (
+    "Some ids hold a value that is masked elsewhere. Ids are never masked, so give the items other ids."
+)
 _Position = Annotated[int, Field(ge=0, le=MAX_ITEMS)]
 
 
@@ -102,12 +107,16 @@ async def import_file(
         file = await asyncio.to_thread(read_items, data, file_format, column_map)
     except FileError as error:
         raise Problem(400, "unreadable_file", str(error)) from None
+    # These are the file's own digests, so they are the same on any server, whatever it masks.
     digests = await asyncio.to_thread(digests_of, file.rows)
+    masker = await masking.masker_for(ctx, caller.project_id)
+    rows = await asyncio.to_thread(mask_items, masker, file.rows)
+    has_values_in_ids = await asyncio.to_thread(lambda: any(masker.text(row.id) != row.id for row in rows))
     async with ctx.db.write() as conn:
         await datasets.lock(conn, caller.project_id, dataset_id)
         await _newest_to_build_on(conn, caller, dataset_id)
         known = await datasets.holding(conn, caller.project_id, dataset_id, digests)
-        version = known or await datasets.add_version(conn, caller.project_id, dataset_id, digests, file.rows)
+        version = known or await datasets.add_version(conn, caller.project_id, dataset_id, digests, rows)
     return StoredDataset(
         version=view_of(version),
         created=not known,
@@ -115,7 +124,7 @@ async def import_file(
         metadata=file.metadata_names,
         read_as=dict(file.read_as),
         suggested_map=list(file.suggested_map),
-        warnings=list(file.warnings),
+        warnings=[*file.warnings, *[_IDS_STAY] * has_values_in_ids],
     )
 
 
@@ -135,10 +144,12 @@ async def extend(
     dry_run: bool = False,
 ) -> tuple[DatasetVersionView | None, bool, list[Addition]]:
     """Adds items to the newest version's. Returns the newest version, and whether it has just been made."""
+    masker = await masking.masker_for(ctx, caller.project_id)
+    new = await asyncio.to_thread(mask_items, masker, new)
     while True:
         async with ctx.db.read() as conn:
             base = await _newest_to_build_on(conn, caller, dataset_id)
-        kept = await all_items(ctx, base) if base else []
+        kept = await asyncio.to_thread(mask_items, masker, await all_items(ctx, base) if base else [])
         items, changes = await asyncio.to_thread(additions.add_items, kept, new, once_each)
         if len(items) > MAX_ITEMS:
             raise Invalid("dataset_id", f"A dataset holds at most {MAX_ITEMS:,} items. Start another.")

@@ -1,5 +1,6 @@
 """What the runner asks of the server while an experiment runs: trace ids, a key, and storing answers."""
 
+import asyncio
 import secrets
 from typing import Self
 
@@ -12,7 +13,9 @@ from engine.experiments.experiment import (
     Experiment,
     ExperimentState,
 )
+from engine.masking.items import mask_answers
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.experiments import conversations
 from services.experiments.experiments import find
@@ -81,6 +84,8 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
     """Stores all of the answers or none. Sending one again changes nothing."""
     if not body.answers and (await find(ctx, caller, experiment_id)).state is ExperimentState.FINISHED:
         return AnswersAccepted(added=0)
+    masker = await masking.masker_for(ctx, caller.project_id)
+    masked = await asyncio.to_thread(mask_answers, masker, body.answers)
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
         known = await dataset_rows.existing_ids(conn, experiment.dataset, {a.item_id for a in body.answers})
         for index, answer in enumerate(body.answers):
@@ -89,8 +94,8 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
             if answer.repetition > experiment.repetitions:
                 raise Invalid(f"answers[{index}].repetition", f"It may be at most {experiment.repetitions}.")
         unreadable = await _unreadable_runs(conn, caller, experiment, body)
-        unmeasured = await conversations.accept(conn, experiment, body.answers)
-        added = await answers.add(conn, experiment, body.answers, unreadable, unmeasured)
+        unmeasured = await conversations.accept(conn, experiment, masked, masker)
+        added = await answers.add(conn, experiment, masked, unreadable, unmeasured)
         named = await runs.among(conn, caller.project_id, body.run_ids)
         for run_id in (run_id for run_id, run in named.items() if run.content_erased):
             await run_answers.erase_outputs(conn, caller.project_id, run_id)

@@ -14,6 +14,8 @@ from engine.datasets.versions import DatasetVersion
 from engine.evaluations.outcomes import State
 from engine.experiments.answers import AnswerStage
 from engine.experiments.experiment import Experiment, ExperimentState
+from engine.masking.items import mask_items
+from services import masking
 from services.context import Context
 from services.experiments.datasets import DatasetVersionView, NewItems, view_of
 from services.experiments.lifecycle import cancel_if_running, wake
@@ -29,9 +31,10 @@ _ALL = 2**31 - 1
 
 async def create(ctx: Context, caller: Caller, body: NewItems) -> DatasetVersionView:
     digests = await asyncio.to_thread(digests_of, body.items)
+    items = await asyncio.to_thread(mask_items, await masking.masker_for(ctx, caller.project_id), body.items)
     name = f"verify-{secrets.token_hex(8)}"
     async with ctx.db.write() as conn:
-        version = await datasets.add_version(conn, caller.project_id, name, digests, body.items, scratch=True)
+        version = await datasets.add_version(conn, caller.project_id, name, digests, items, scratch=True)
         await scratch.set_due(conn, version, now() + ctx.options.within_retention(_DAYS))
     return view_of(version)
 

@@ -4,6 +4,7 @@ The request must hold all that the simulator is shown of the item. Its message t
 of a stored item that the caller did not know, so asking needs no right to read content.
 """
 
+import asyncio
 from contextlib import suppress
 from typing import Annotated, Literal
 
@@ -22,9 +23,12 @@ from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.experiments.answers import item_ref
 from engine.experiments.experiment import MAX_REPETITIONS, Experiment
 from engine.experiments.turns import Turns, follows_script, most_turns, simulated_turn_ref
+from engine.masking.items import mask_history, mask_item, mask_turns, mask_user
+from engine.masking.masker import Masker
 from engine.sampling.flow import judge_fault
 from engine.text import Text
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.evaluations import start
 from services.experiments.experiments import find
@@ -64,8 +68,10 @@ class NextMessage(BaseModel):
 async def next_message(ctx: Context, caller: Caller, experiment_id: str, body: Dialogue) -> NextMessage:
     """Starts the simulator on a dialogue, unless it already has, and waits a little for its message."""
     experiment = await find(ctx, caller, experiment_id)
+    masker = await masking.masker_for(ctx, caller.project_id)
+    body = await asyncio.to_thread(_masked, masker, body)
     async with ctx.db.read() as conn:
-        item = await _item_of(conn, experiment, body)
+        item = await _item_of(conn, experiment, body, masker)
     if len(body.turns) >= most_turns(item):
         return NextMessage(state="ended")
     assert experiment.simulator is not None
@@ -90,11 +96,22 @@ async def next_message(ctx: Context, caller: Caller, experiment_id: str, body: D
     return await _view(ctx, evaluation)
 
 
-async def _item_of(conn: Connection, experiment: Experiment, body: Dialogue) -> Item:
+def _masked(masker: Masker, body: Dialogue) -> Dialogue:
+    parts = {
+        "session_id": masker.text(body.session_id),
+        "simulated_user": mask_user(masker, body.simulated_user),
+        "history": mask_history(masker, body.history),
+        "turns": mask_turns(masker, body.turns),
+    }
+    return body.model_copy(update=parts)
+
+
+async def _item_of(conn: Connection, experiment: Experiment, body: Dialogue, masker: Masker) -> Item:
     """One refusal covers every difference from the stored item, so that none can be guessed on its own."""
     if body.repetition > experiment.repetitions:
         raise Invalid("repetition", f"It may be at most {experiment.repetitions}.")
     item = (await datasets.get_items(conn, experiment.dataset, [body.item_id])).get(body.item_id)
+    item = item and mask_item(masker, item)  # It may have been stored before masking was turned on.
     if not (
         item
         and experiment.simulator

@@ -23,6 +23,7 @@ from engine.scores.conditions import ScoreSource
 from engine.text import Text
 from engine.usage import Usage
 from engine.validation import Invalid
+from services import masking
 from services.context import Context
 from services.evaluators import evaluators
 from services.failures.steps import read_failures, usable_kinds
@@ -145,7 +146,8 @@ async def _draw(ctx: Context, caller: Caller, body: NewAnalysis) -> _Drawn:
         raise Invalid("model", f"Its context has no room for {MIN_READ} failures. Choose a larger model.")
     reads = analysis.how_many_to_read(drawn.total, body.sample, room)
     data = Analysis(
-        **body.model_dump(include={"where", "since", "until"}),
+        **body.model_dump(include={"since", "until"}),
+        where=tuple(map((await masking.masker_for(ctx, caller.project_id)).text, body.where)),
         subject_kind=drawn.kind,
         total=drawn.total,
         erased=drawn.erased,

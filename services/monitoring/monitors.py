@@ -14,6 +14,7 @@ from engine.scores.outside import type_of
 from engine.statistics.intervals import Interval
 from engine.validation import Invalid
 from engine.why.findings import AlertFindings
+from services import masking
 from services.context import Context, WorkerContext
 from services.evaluators import evaluators
 from services.monitoring.summaries import Figures, figures
@@ -68,6 +69,7 @@ async def save(conn: Connection, project_id: str, resolved: MonitorConfig) -> No
 
 def resolve(ctx: Context, config: MonitorConfig, version: Version | None) -> MonitorConfig:
     """Validates a monitor against its evaluator, if it has one, and returns it as it is stored."""
+    masking.require_unmasked(ctx, config.where)
     where = {check_filter(ctx, name): value for name, value in sorted(config.where.items())}
     evaluator = VersionRef(evaluator_id=version.evaluator_id, version=version.version) if version else None
     fitted = config.fitted_to(version.definition if version else None)

@@ -24,6 +24,7 @@ from engine.sampling.selection import Selection
 from engine.short_names import long_name
 from engine.traces.runs import RunStatus
 from engine.validation import Invalid
+from services import masking
 from services.context import Context
 from services.evaluations.start import require_kept_for
 from services.evaluators import evaluators
@@ -114,6 +115,7 @@ def resolve(ctx: Context, body: NewRule, version: Version) -> RuleSettings:
 
 
 def check_selection(ctx: Context, selection: Selection) -> None:
+    masking.require_unmasked(ctx, selection.where)
     for name, value in selection.where.items():
         runs.check_slice(ctx, "where", name)
         if name in selection.filters.of_run:

@@ -26,10 +26,12 @@ async def store_all(
         return 0, [Rejection(f"all scores ({len(scores):,})", _NO_SCOPE)]
     refused = []
     for start in range(0, len(scores), _PER_TRANSACTION):
+        some = (NewScore.model_validate(vars(score)) for score in scores[start : start + _PER_TRANSACTION])
+        masked = [await outside.masked(ctx, caller, score) for score in some]
         async with ctx.db.write() as conn:
-            for score in scores[start : start + _PER_TRANSACTION]:
+            for score in masked:
                 try:
-                    await outside.store(conn, caller, NewScore.model_validate(vars(score)))
+                    await outside.store(conn, caller, score)
                 except Problem:
                     refused.append(Rejection(f"score {score.id}", _ID_TAKEN))
     return len(scores) - len(refused), refused

@@ -32,7 +32,7 @@ async def post_all(ctx: Context, caller: Caller, bodies: Sequence[JsonValue]) ->
     results: list[str | Invalid] = []
     for body in bodies:
         try:
-            score = _translate(body)
+            score = await outside.masked(ctx, caller, _translate(body))
             async with ctx.db.write() as conn:
                 results.append((await outside.store(conn, caller, score)).score.score_id)
         except Invalid as error:

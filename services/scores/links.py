@@ -86,5 +86,6 @@ async def post(ctx: Context, link: Link, caller: Caller, body: Feedback) -> None
     score = NewScore(
         run_id=link.run_id, name=link.name, value=body.value, comment=body.comment, id=link.score_id
     )
+    score = await outside.masked(ctx, caller, score)
     async with ctx.db.write() as conn:
         await outside.store(conn, caller, score)

@@ -14,6 +14,7 @@ from engine.policy import ContentKind
 from engine.scores.outside import MAX_COMMENT_CHARS, OutsideScore, ScoreName, ScoreValue
 from engine.text import Text
 from engine.validation import Invalid, Strict
+from services import masking
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import Problem, not_found
@@ -77,13 +78,21 @@ class ScoreView(BaseModel):
 
 
 async def post(ctx: Context, caller: Caller, body: NewScore) -> ScoreView:
+    body = await masked(ctx, caller, body)
     async with ctx.db.write() as conn:
         stored = await store(conn, caller, body)
     return (await _views(ctx, caller, [stored]))[0]
 
 
+async def masked(ctx: Context, caller: Caller, body: NewScore) -> NewScore:
+    masker, value = await masking.masker_for(ctx, caller.project_id), body.value
+    key = body.session_key and await masking.session_key(ctx, caller.project_id, body.session_key)
+    texts = {"comment": masker.text(body.comment), "id": masker.text(body.id), "session_key": key}
+    return body.model_copy(update={**texts, "value": masker.text(value) if isinstance(value, str) else value})
+
+
 async def store(conn: Connection, caller: Caller, body: NewScore) -> StoredScore:
-    """Stores a score, whether or not its trace has arrived. A comment on erased content is dropped."""
+    """Stores a `masked` score, even before its trace arrives. A comment on erased content is dropped."""
     subject, score_id = body.subject, body.id or uuid.uuid4().hex
     comment = (body.comment or "").strip() or None
     score = OutsideScore(
@@ -108,7 +117,8 @@ async def store(conn: Connection, caller: Caller, body: NewScore) -> StoredScore
 
 
 async def page(ctx: Context, caller: Caller, filters: ScoreFilter, paging: Paging) -> Page[ScoreView]:
-    filters = replace(filters, run_id=filters.run_id and filters.run_id.lower())
+    key = filters.session_key and await masking.session_key(ctx, caller.project_id, filters.session_key)
+    filters = replace(filters, run_id=filters.run_id and filters.run_id.lower(), session_key=key)
     async with ctx.db.read() as conn:
         rows = await outside.newest(conn, caller.project_id, filters, paging.after(Serial), paging.fetch)
     kept, cursor = paging.cut(rows, lambda stored: stored.serial)
@@ -129,8 +139,10 @@ async def of_run(
 
 async def delete(ctx: Context, caller: Caller, score_id: str) -> ScoreView:
     """Deletes a score. The one before it becomes current."""
+    masked_id = (await masking.masker_for(ctx, caller.project_id)).text(score_id)
     async with ctx.db.write() as conn:
-        found = await outside.newest(conn, caller.project_id, ScoreFilter(score_id=score_id))
+        found = await outside.newest(conn, caller.project_id, ScoreFilter(score_id=masked_id))
+        found = found or await outside.newest(conn, caller.project_id, ScoreFilter(score_id=score_id))
         if not found:
             raise not_found("score", score_id, "`jurat scores list` shows them.")
         await outside.delete(conn, found[0].score)

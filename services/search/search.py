@@ -15,9 +15,10 @@ from engine.evaluations.outcomes import Label, Scored
 from engine.evaluations.subjects import SubjectKind
 from engine.policy import ContentKind
 from engine.search import texts
-from engine.search.query import Query, parse
+from engine.search.query import MAX_CHARS, Query, parse
 from engine.search.texts import RUN_PLACES, Place
 from engine.traces.content import Role
+from services import masking
 from services.context import Context
 from services.evaluations.results import EvaluatorName
 from services.evaluators import evaluators
@@ -34,6 +35,10 @@ _FEW_UNINDEXED = 25
 _MOST_COUNTED = 10_000
 _SPARE_CANDIDATES = 200
 _SECONDS_A_PAGE = 5
+_MASKED = (
+    "The search was for a masked value's placeholder. Text that was stored before masking was turned on "
+    "does not have it."
+)
 
 
 class Hit(BaseModel):
@@ -66,7 +71,10 @@ async def page(
     ctx: Context, caller: Caller, typed: str, places: Collection[Place], filters: SearchFilter, paging: Paging
 ) -> SearchPage:
     withheld = await _check_access(ctx, caller)
-    query = parse(typed, places, set(ContentKind) - set(withheld))
+    masked = (
+        (await masking.masker_for(ctx, caller.project_id)).text(typed) if len(typed) <= MAX_CHARS else typed
+    )
+    query = parse(masked, places, set(ContentKind) - set(withheld))
     if filters.evaluator_id is not None:
         await evaluators.get(ctx, caller, filters.evaluator_id)
     before = paging.after(tuple[AwareDatetime, Source, Serial])
@@ -87,7 +95,7 @@ async def page(
         next_cursor=cursor_at(last[:3]) if last else None,
         withheld=withheld,
         unindexed=unindexed,
-        warnings=_warnings(withheld, unindexed),
+        warnings=_warnings(withheld, unindexed) + [_MASKED] * (masked != typed),
     )
 
 

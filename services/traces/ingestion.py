@@ -6,16 +6,18 @@ from datetime import timedelta
 
 from engine.access import Caller
 from engine.experiments.experiment import TARGET_KEY_PREFIX
+from engine.masking.records import mask_records
 from engine.traces import losses
 from engine.traces.records import Batch, Rejection, Signal, TooLarge, UnreadableTraces
 from engine.traces.wire.files import decode_upload
+from services import masking
 from services.context import Context
 from services.paging import Paging, Serial, cursor_at
 from services.problems import Problem
 from services.scores import imported
 from store.experiments import strays
 from store.traces import runs
-from store.traces.ingestion import ingest
+from store.traces.ingestion import Ingested, ingest
 from store.traces.spans import Settling
 
 _REJECTIONS_SHOWN = 20
@@ -52,7 +54,7 @@ async def receive(ctx: Context, caller: Caller, batch: Batch) -> list[Rejection]
         of_target = {record.run_id for record in batch.records}
         async with ctx.db.read() as conn:
             of_target -= await strays.not_its_own(conn, caller.project_id, caller.key_id, of_target)
-    ingested = await ingest(ctx.db, ctx.reader, caller.project_id, batch.records + batch.lost, settling)
+    ingested = await _store(ctx, caller, batch, settling)
     if of_target:
         async with ctx.db.write() as conn:
             await strays.note_sender(conn, caller.project_id, caller.key_id, of_target)
@@ -70,9 +72,7 @@ async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = 
         raise unreadable("file", error) from None
     batch = converted.batch
     wait = timedelta(seconds=0 if settle else ctx.options.rootless_settle_seconds)
-    ingested = await ingest(
-        ctx.db, ctx.reader, caller.project_id, batch.records + batch.lost, Settling(wait, wait)
-    )
+    ingested = await _store(ctx, caller, batch, Settling(wait, wait))
     stored_scores, refused = await imported.store_all(ctx, caller, converted.scores())
     # Refused scores come first, so that a missing scope is among the few rejections that are shown.
     rejections = refused + batch.rejections + ingested.rejections
@@ -88,6 +88,13 @@ async def import_file(ctx: Context, caller: Caller, data: bytes, settle: bool = 
         scores=stored_scores,
         warnings=converted.warnings(),
     )
+
+
+async def _store(ctx: Context, caller: Caller, batch: Batch, settling: Settling) -> Ingested:
+    records, masker = batch.records, await masking.masker_for(ctx, caller.project_id)
+    if masker.is_on:
+        records = await asyncio.to_thread(mask_records, masker, records)
+    return await ingest(ctx.db, ctx.reader, caller.project_id, records + batch.lost, settling)
 
 
 async def reprocess(ctx: Context, caller: Caller, cursor: str | None) -> Reprocessed:

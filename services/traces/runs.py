@@ -9,11 +9,12 @@ from pydantic import BaseModel
 from engine.access import Caller
 from engine.policy import ContentKind
 from engine.scores import conditions
-from engine.traces import gaps, sessions, step_values
+from engine.traces import gaps, sessions, step_values, users
 from engine.traces.content import Passage, RunContent
 from engine.traces.gaps import Gap
 from engine.traces.runs import RunStatus, Step
 from engine.validation import Invalid
+from services import masking
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
@@ -97,7 +98,7 @@ async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dic
     if conditions.among(where):
         async with ctx.db.read() as conn:
             await check_where(conn, caller.project_id, where)
-    return where
+    return {name: await masking.lookup(ctx, caller.project_id, value) for name, value in where.items()}
 
 
 async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:
@@ -168,10 +169,13 @@ async def content(ctx: Context, caller: Caller, run_id: str) -> ReadableContent:
 
 
 async def session(ctx: Context, caller: Caller, key: str) -> SessionDetail:
-    async with ctx.db.read() as conn:
-        members = await runs.of_session(conn, caller.project_id, key)
+    project_id = caller.project_id
+    forms = users.stored_forms("session_key", await masking.lookup(ctx, project_id, key))
+    async with ctx.db.read() as conn:  # Its earlier runs may have come before masking was turned on.
+        members = [stored for form in forms[::-1] for stored in await runs.of_session(conn, project_id, form)]
     if not members:
         raise not_found("session", key, "`jurat runs list --group-by session_key` shows the keys.")
+    key = members[-1].run.session_key or key
     rollup = sessions.roll_up(key, [stored.run for stored in runs.counted_in_session(members)])
     scores = await outside.of_run(ctx, caller, None, key)
     return SessionDetail(**asdict(rollup), runs=[summarise(stored) for stored in members], scores=scores)

@@ -80,7 +80,8 @@ def conditions(filters: RunFilter) -> list[sa.ColumnElement[bool]]:
     if filters.experiment_run is not None:
         found.append(runs.c.experiment_run == filters.experiment_run)
     if filters.former_session_key is not None:
-        moved = sa.select(former_sessions.c.run).filter_by(session_key=filters.former_session_key)
+        keys = users.stored_forms("session_key", filters.former_session_key)
+        moved = sa.select(former_sessions.c.run).where(former_sessions.c.session_key.in_(keys))
         found.append(runs.c.id.in_(moved))
     if filters.since:
         found.append(runs.c.received_at >= filters.since)
@@ -254,7 +255,7 @@ def _has(name: str, value: str) -> sa.ColumnElement[bool]:
     if name == "status":
         value = long_name(value, RunStatus)
     if name in SLICES:
-        return runs.c[name] == value
+        return runs.c[name].in_(users.stored_forms(name, value))
     holders = sa.select(run_metadata.c.run).where(
         run_metadata.c.name == name, run_metadata.c.value.in_(users.stored_forms(name, value))
     )

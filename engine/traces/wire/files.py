@@ -23,7 +23,12 @@ _AS_JSON = "Export it again as JSON or JSON Lines, with every observation or chi
 
 def decode_file(data: bytes) -> Batch:
     """Decodes all that it can. A fault after the first readable record is a rejection, not an error."""
-    return _with_rows_converted(read_file(data), None).batch
+    return read_whole_file(data).batch
+
+
+def read_whole_file(data: bytes) -> Converted:
+    """Like `decode_file`, but with the file's scores."""
+    return _with_rows_converted(read_file(data), None)
 
 
 def read_file(data: bytes) -> FileContents:
