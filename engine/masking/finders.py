@@ -96,7 +96,7 @@ _IBAN_LENGTHS = {
     }.items()
     for country in countries.split()
 }
-_IBAN_CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])[A-Za-z]{2}.)[0-9](?=(-?))")
+_IBAN_CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])(?<![0-9a-fA-F]{4}-)[A-Za-z]{2}.)[0-9](?=(-?))")
 _IBAN_RESTS = {
     (length, dash): re.compile(f"(?:[{_SPACES}{dash}]?[A-Za-z0-9]){{{length - 4}}}(?![A-Za-z0-9])")
     for length in set(_IBAN_LENGTHS.values())

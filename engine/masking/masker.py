@@ -35,7 +35,7 @@ _NUMBER = re.compile(r"-?[0-9][0-9.eE+-]*")
 _BEFORE_A_NUMBER = re.compile(r'(\\*")\s?:\s?$')
 _MAX_ENCODINGS = 8
 _MEASURE = re.compile(
-    r"(?:tokens?|count|time|timestamp|nanos?|cost|price|amount|total|[._](?:at|ms|ns))$", re.I
+    r"(?:tokens|(?<!ac)count|time|timestamp|nanos?|cost|price|amount|total|[._](?:at|ms|ns))$", re.I
 )
 _ID = re.compile(r"(?:(?:^|[._-])(?i:ids?|seed|version)|Ids?|IDs?)$")
 _OF_A_CARD = re.compile("card|pay", re.IGNORECASE)
@@ -116,12 +116,13 @@ class Masker:
         is_phone = len(text) < 30 and text[-1:].isdigit() and names_a_phone(name)
         if (masked := self._known.get((text, is_phone))) is not None:
             return masked
-        if not (self.rules.patterns or self._has_hint(text)):
+        kinds = self._kinds if self._has_hint(text) else ()
+        if not (kinds or self.rules.patterns):
             masked = text
         elif depth < _MAX_ENCODINGS and _is_json(text):
             masked = self._json_text(text, depth)
         else:
-            masked = self._plain(text, is_phone, self._kinds)
+            masked = self._plain(text, is_phone, kinds)
         if not self._report or masked == text:
             self._known[text, is_phone] = masked
         return masked
@@ -162,8 +163,11 @@ class Masker:
         )
 
     def _numbers(self, punctuation: str, name: str) -> str:
+        end_of_object = f"{punctuation}}}".index("}")
+
         def replace(number: re.Match[str]) -> str:
-            return f'"{masked}"' if (masked := self.number(number[0], name)) else number[0]
+            masked = self.number(number[0], name if number.start() < end_of_object else "")
+            return f'"{masked}"' if masked else number[0]
 
         return _NUMBER.sub(replace, punctuation)
 

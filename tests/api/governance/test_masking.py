@@ -203,7 +203,9 @@ async def test_an_experiment_is_masked_and_its_file_keeps_its_digest(jurat, mode
 
     async def run(client, dataset, **more):
         simulator = await client.evaluator({}, kind="simulated_user")
-        lacks = await client.evaluator({"check": "contains", "value": CARD, "negate": True}, "lacks")
+        lacks = await client.evaluator(
+            {"check": "contains", "value": "4111-1111-1111-1111", "negate": True}, "lacks"
+        )
         exact = await client.evaluator(EXACT, "exact")
         experiment = await Experiment.begin(
             client, dataset, exact, lacks, simulator=simulator, keep_outputs=True, **more

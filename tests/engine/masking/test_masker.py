@@ -60,6 +60,7 @@ def test_every_spelling_gets_one_placeholder_at_any_depth_of_json(case):
     ("text", "wanted"),
     [
         (f'{{"n": {CARD}, "m":[{CARD}.0,1], "k": -1}}', '{"n": "<card>", "m":["<card>",1], "k": -1}'),
+        (f'[{{"account": {CARD}, "count": 1}}, {CARD}]', '[{"account": "<card>", "count": 1}, "<card>"]'),
         (json.dumps([f"[{CARD}]"]), '["[\\"<card>\\"]"]'),
         (f'{{"order_id": {CARD}, "card_id": {CARD}}}', f'{{"order_id": {CARD}, "card_id": "<card>"}}'),
         (f'{{"{EMAIL}": "\\u0034{CARD[1:]} \\ud83d é"}}', '{"<email>": "<card> \\ud83d é"}'),
@@ -84,6 +85,7 @@ def test_numbers_and_names_that_only_look_like_values_stay():
         *(
             "4111111111111112",
             "GB83WEST12345698765432",
+            "0a1b2c3d-0a1b-4a1b-be64-020da0548d9c",
             f"0.{CARD}",
             f"{CARD}.25",
             f"ab{CARD}",
