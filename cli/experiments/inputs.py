@@ -32,6 +32,7 @@ class DatasetFile:
     data: bytes
     items: Sequence[Item]
     column_map: Sequence[str] = ()
+    warnings: Sequence[str] = ()
 
     @classmethod
     def read(cls, path: Path, column_map: Sequence[str] = ()) -> "DatasetFile":
@@ -39,7 +40,7 @@ class DatasetFile:
             file_format, data = Format.from_file_name(path.name), read_bytes(path, MAX_FILE_BYTES)
             contents = read_items(data, file_format, column_map)
         _describe(path, contents)
-        return cls(path, data, contents.rows, column_map)
+        return cls(path, data, contents.rows, column_map, contents.warnings)
 
     @property
     def digest(self) -> str:
@@ -48,7 +49,11 @@ class DatasetFile:
     def upload(self, api: Api, name: str | None = None) -> Json:
         """Stores it on the server. Without a name, the dataset is named after the file."""
         name, file_format = name or inputs.as_name(self.path.stem), Format.from_file_name(self.path.name)
-        return inputs.NewDataset(name, self.data, file_format.value, self.column_map).upload(api)
+        stored = inputs.NewDataset(name, self.data, file_format.value, self.column_map).upload(api)
+        for warning in stored.get("warnings", ()):
+            if warning not in self.warnings:  # Those were shown when the file was read.
+                warn(f"{self.path}: {warning}")
+        return stored
 
 
 def fetch_items(api: Api, reference: str) -> list[Item]:

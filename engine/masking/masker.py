@@ -174,14 +174,14 @@ class Masker:
     def _plain(self, text: str, is_phone: bool, kinds: tuple[str, ...]) -> str:
         if is_phone:
             return self._between_placeholders(text, _PHONE_LABEL, kinds)
-        parts, done = [], 0
+        parts, done = list[str](), 0
         for placeholder in PLACEHOLDER.finditer(text):
             parts += self._between_placeholders(text[done : placeholder.start()], "", kinds), placeholder[0]
             done = placeholder.end()
         return "".join((*parts, self._between_placeholders(text[done:], "", kinds)))
 
     def _between_placeholders(self, text: str, label: str, kinds: tuple[str, ...]) -> str:
-        parts, done = [], 0
+        parts, done = list[str](), 0
         for start, end, kind, normal in sorted(self._find(text, label, kinds), key=lambda f: (f[0], -f[1])):
             if end <= done:
                 continue

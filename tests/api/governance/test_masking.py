@@ -258,5 +258,7 @@ async def test_the_preview_reads_each_kind_of_file_and_stores_nothing(jurat, tmp
         ("line 3", 2),
     ]
     assert await jurat.items("/runs") == await jurat.items("/datasets") == []
+    (tmp_path / "ids.csv").write_text("id,input\nother@example.com,Hello\n")
+    assert "Ids are never masked" in (await jurat.cli("datasets", "import", tmp_path / "ids.csv")).err
     refused = await jurat.cli("masking", "preview", "notes.txt", "--pattern", "(", cwd=tmp_path)
     assert (refused.code, "not an RE2 pattern" in refused.err) == (2, True)
