@@ -27,7 +27,9 @@ _DIGEST_LETTERS = 14
 PLACEHOLDER = re.compile(rf"\[({KIND}):([{_LETTERS}]{{{_DIGEST_LETTERS}}})\]")
 
 _OPENS_JSON = re.compile(r'\s*+(?:(?P<surely>(?:\[\s*+)*+\{\s*+"[^"\n]*+"\s*+:)|["\[])')
-_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)(?P<close>"(?P<colon>\s*+:)?)?|[^"]++', re.DOTALL)
+_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)', re.DOTALL)
+_TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+(?:"(?:\s*+:)?)?|[^"]++', re.DOTALL)
+"""A string, with its colon if it is a key, or what stands between two strings."""
 _PUNCTUATION = re.compile(
     r"(?:[\s\[\]{}:,]++|-?[0-9]++(?:\.[0-9]++)?(?:[eE][+-]?[0-9]++)?(?![^\s\]},])|true|false|null)*+"
 )
@@ -61,6 +63,7 @@ class Masker:
         self.rules, self.is_on, self._key = rules, rules.is_on, key
         self._kinds = tuple(kind for kind in BUILT_IN if kind in rules.builtin)
         self._known: dict[tuple[str, bool], str] = {}
+        self._known_tokens: dict[tuple[str, str], str] = {}
         self._placeholders: dict[tuple[str, str], str] = {}
         self._report: Callable[[Finding], object] | None = None
 
@@ -133,19 +136,28 @@ class Masker:
 
     def _json_text(self, text: str, depth: int) -> str:
         """It also takes JSON that was cut short, or that other text follows."""
-        parts, name = [], ""
-        for token in _TOKEN.finditer(text):
-            written, string = token[0], token["string"]
-            if string is not None:
-                masked = self._string(string, "" if token["colon"] else name, depth)
-                written = written if masked == string else f'"{masked}{token["close"] or ""}'
-                name = string[-100:] if token["colon"] else name
-            elif not _PUNCTUATION.fullmatch(written):
-                written = self._plain(written, False, self._kinds)
-            elif len(written) >= 7 or self.rules.patterns:
-                written = self._numbers(written, name)
-            parts.append(written)
+        parts, name, known = [], "", self._known_tokens
+        for token in _TOKEN.findall(text):
+            if token[0] == '"' and token[-1] == ":":
+                name = token[1:100].rpartition('"')[0]
+                parts.append(known.get((token, "")) or self._token(token, "", depth))
+            else:
+                parts.append(known.get((token, name)) or self._token(token, name, depth))
         return "".join(parts)
+
+    def _token(self, token: str, name: str, depth: int) -> str:
+        """Masks a string with its quotes, or what stands between two strings."""
+        if string := _STRING.match(token):
+            masked = f'"{self._string(string[1], name, depth)}{token[string.end() :]}'
+        elif len(token) < 6 and not self.rules.patterns:
+            masked = token
+        elif _PUNCTUATION.fullmatch(token):
+            masked = self._numbers(token, name)
+        else:
+            masked = self._plain(token, False, self._kinds)
+        if not self._report or masked == token:
+            self._known_tokens[token, name] = masked
+        return masked
 
     def _string(self, written: str, name: str, depth: int) -> str:
         """Masks what stands between a JSON string's quotes."""
