@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from pydantic import BaseModel, Field
 
+from engine.masking.masker import NO_MASKING
 from engine.masking.rules import MaskingRules
 
 
@@ -36,12 +37,16 @@ class Options(BaseModel):
     """Further span attributes that hold a session key."""
     metadata_attributes: dict[str, str] = {}
     """Names to filter and group runs by, each with the span or resource attribute that holds its value."""
-    redact: MaskingRules = Field(default_factory=MaskingRules)
+    redact: MaskingRules | None = None
     """What to mask before anything is stored: `builtin` kinds, and your own `patterns`."""
     public_url: str | None = None
     """The address at which people reach Jurat, for links and secure cookies."""
     temporal_ui_url: str | None = None
     """The address of Temporal's UI, for links to a workflow."""
+
+    @property
+    def masking_rules(self) -> MaskingRules:
+        return self.redact or NO_MASKING.rules
 
     def within_retention(self, days: float) -> timedelta:
         """How long to keep a copy of content: this many days, or a retention time if that is shorter."""

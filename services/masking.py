@@ -13,7 +13,7 @@ from store.traces import runs
 
 async def masker_for(ctx: Context, project_id: str) -> Masker:
     """Call it outside any transaction. With masking off, it gives a masker that changes nothing."""
-    rules = ctx.options.redact
+    rules = ctx.options.masking_rules
     return Masker(rules, await ctx.masking_keys.ensure(project_id)) if rules.is_on else NO_MASKING
 
 
@@ -22,7 +22,7 @@ async def lookup(ctx: Context, project_id: str, value: str) -> str:
 
     It also finds what a built-in kind masked before the operator turned that kind off.
     """
-    rules = ctx.options.redact
+    rules = ctx.options.masking_rules
     if (found := (await masker_for(ctx, project_id)).lookup(value)) != value:
         return found
     every_kind = MaskingRules.model_construct(builtin=tuple(BUILT_IN), patterns=rules.patterns)
@@ -57,7 +57,7 @@ async def subject_named(ctx: Context, project_id: str, kind: SubjectKind, ref: s
 
 def require_unmasked(ctx: Context, where: Mapping[str, str]) -> None:
     """Refuses a filter that would be stored with a value that is masked everywhere else."""
-    masker = Masker(ctx.options.redact, b"")
+    masker = Masker(ctx.options.masking_rules, b"")
     for name, value in where.items():
         if masker.text(value) != value:
             reason = f"The value of {name} is masked before it is stored, so it would match no run."

@@ -49,6 +49,7 @@ TOPICS = {
 """The heading and the page of the manual for each tag of the API."""
 
 SETTING_PAGES = {
+    "masking.md": "redact",
     "models.md": "judge_|anthropic_|openai_|models",
     "tool-servers.md": "tool_servers",
     "monitors.md": "webhooks",
