@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
 from engine.masking.finders import BUILT_IN
 from engine.masking.masker import NO_MASKING, Masker
-from engine.masking.rules import MaskingRules
 from engine.validation import Invalid
 from services.context import Context
 from store.traces import runs
@@ -25,7 +24,7 @@ async def lookup(ctx: Context, project_id: str, value: str) -> str:
     rules = ctx.options.masking_rules
     if (found := (await masker_for(ctx, project_id)).lookup(value)) != value:
         return found
-    every_kind = MaskingRules.model_construct(builtin=tuple(BUILT_IN), patterns=rules.patterns)
+    every_kind = rules.model_copy(update={"builtin": tuple(BUILT_IN)})
     if Masker(every_kind, b"").text(value) == value or not (key := await ctx.masking_keys.find(project_id)):
         return value
     return Masker(every_kind, key).lookup(value)
