@@ -17,6 +17,7 @@ from engine.monitoring.events import KEEP_FOR, EventType, approval_event
 from engine.policy import Policy
 from engine.text import Text
 from engine.validation import Strict
+from services import masking
 from services.context import Context
 from services.evaluations.results import EvaluatorName
 from services.evaluations.running import RunningEvaluation
@@ -180,15 +181,16 @@ async def _write_decision(
     if approval.state is ApprovalState.PENDING:
         if state is ApprovalState.APPROVED:
             _require_may_approve(approval, caller, policy)
+        reason = (await masking.masker_for(ctx, caller.project_id)).text(body.reason)
         async with ctx.db.write() as conn:
             await evaluations.lock(conn, approval.evaluation_id)
             current = await approvals.get(conn, caller.project_id, approval_id)
             if current and current.state is ApprovalState.PENDING:
                 await evaluations.request_wake(conn, evaluations.with_id(approval.evaluation_id))
                 if state is ApprovalState.REJECTED:
-                    await approvals.reject(conn, current, caller, body.reason)
+                    await approvals.reject(conn, current, caller, reason)
                 elif not current.is_approved_by(caller):
-                    await approvals.approve(conn, current, caller, body.reason)
+                    await approvals.approve(conn, current, caller, reason)
             approval = await approvals.get(conn, caller.project_id, approval_id) or approval
     if approval.state not in (state, ApprovalState.PENDING):
         raise Problem(409, "approval_closed", f"This call is already {approval.state}.", state=approval.state)
