@@ -32,7 +32,7 @@ def create_app(context: Context) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.context = context
-    app.add_middleware(AuthMiddleware, db=context.db)
+    app.add_middleware(AuthMiddleware, ctx=context)
     app.add_middleware(RequestMetrics, metrics=context.metrics)
     for error in (Problem, Invalid, RequestValidationError, HTTPException, StoreUnavailable):
         app.add_exception_handler(error, problems.handle)

@@ -11,25 +11,21 @@ from fastapi import Depends, Request
 from fastapi.security import HTTPBearer
 
 from engine.access import Caller, Scope
+from services.context import Context
 from services.problems import Problem, require
-from store.database import Database
-from store.tenancy import keys
+from services.tenancy import keys
 
 _Declared = Annotated[object, Depends(HTTPBearer(scheme_name="key", auto_error=False))]
 """Declares the bearer key in the OpenAPI document. `AuthMiddleware` has already checked it."""
 
 
-async def authenticate(db: Database, authorization: str, allow_basic: bool = False) -> Caller:
+async def authenticate(ctx: Context, authorization: str, allow_basic: bool = False) -> Caller:
     scheme, _, secret = authorization.partition(" ")
     if scheme.lower() == "basic" and allow_basic:
         secret = _basic_password(secret)
     elif scheme.lower() != "bearer":
         raise _unauthenticated("Send an API key in the header `Authorization: Bearer <key>`.")
-    async with db.read() as conn:
-        caller = await keys.authenticate(conn, secret.strip())
-    if caller is None:
-        raise _unauthenticated("This API key is unknown or revoked. Make one with `jurat keys create`.")
-    return caller
+    return await keys.authenticate(ctx, secret)
 
 
 def require_scopes(*scopes: Scope) -> Callable[..., Awaitable[Caller]]:

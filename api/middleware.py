@@ -11,8 +11,8 @@ from api.body_limits import is_plain_refusal, limit_body, too_many_bytes
 from api.problems import response_for
 from clients.metrics import Metrics
 from engine.validation import Invalid
+from services.context import Context
 from services.problems import invalid
-from store.database import Database
 
 _OPEN_PATHS = ("/", "/healthz", "/readyz")
 _SELF_AUTHENTICATING = ("/console", "/v1/", "/api/public/otel/", "/feedback/")
@@ -24,8 +24,8 @@ _LANGFUSE = "/api/public/"
 class AuthMiddleware:
     """Checks the API key before any body is read, and turns every exception into a response."""
 
-    def __init__(self, app: ASGIApp, db: Database) -> None:
-        self._app, self._db = app, db
+    def __init__(self, app: ASGIApp, ctx: Context) -> None:
+        self._app, self._ctx = app, ctx
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -55,7 +55,7 @@ class AuthMiddleware:
         path = scope["path"]
         if path not in _OPEN_PATHS and not path.startswith(_SELF_AUTHENTICATING):
             authorization = Headers(scope=scope).get("authorization", "")
-            caller = await authenticate(self._db, authorization, allow_basic=path.startswith(_LANGFUSE))
+            caller = await authenticate(self._ctx, authorization, allow_basic=path.startswith(_LANGFUSE))
             scope.setdefault("state", {})["caller"] = caller
         if "\0" in path or b"%00" in scope["query_string"]:
             raise invalid([Invalid("url", "It holds a NUL character, which no name does.")])

@@ -1,6 +1,7 @@
 """Projects, scopes and callers. An organisation holds projects; a key has one project and some scopes."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 from typing import Annotated
 
@@ -58,15 +59,35 @@ SYSTEM = Actor(ActorKind.SYSTEM, "jurat")
 
 @dataclass(frozen=True)
 class Caller:
+    """A key, or a person in one of their projects. For a person, the key's id and name are their own."""
+
     project: Project
     key_id: str
     key_name: str
     scopes: frozenset[Scope]
+    person: Actor | None = None
+    """The person who is calling, or who made the key, directly or through other keys."""
+    expires_at: datetime | None = None
+    """When the key expires."""
 
     @property
     def project_id(self) -> str:
         return self.project.project_id
 
     @property
+    def is_person(self) -> bool:
+        return self.person is not None and self.person.actor_id == self.key_id
+
+    @property
     def actor(self) -> Actor:
-        return Actor(ActorKind.KEY, self.key_name, self.key_id)
+        return Actor(ActorKind.PERSON if self.is_person else ActorKind.KEY, self.key_name, self.key_id)
+
+    @property
+    def accountable_id(self) -> str:
+        """The id of the person behind the caller, or else the key's. A person's keys all count as them."""
+        return (self.person and self.person.actor_id) or self.key_id
+
+    @property
+    def called(self) -> str:
+        """How a message begins that says which scope is lacking."""
+        return "Your role" if self.is_person else "This key"

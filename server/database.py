@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from engine.access import Scope
+from engine.access import OPERATOR, Scope
 from jurat.errors import JuratError
 from server.settings import Settings
 from store import schema
@@ -43,5 +43,5 @@ async def bootstrap(db: Database, settings: Settings, even_if_keys_exist: bool =
         if not given and not even_if_keys_exist and await keys.any_exist(conn):
             return None
         secret = given or keys.new_secret()
-        await keys.add(conn, project.project_id, "bootstrap", Scope, secret)
+        await keys.add(conn, project.project_id, "bootstrap", Scope, secret, OPERATOR)
     return None if given else secret

@@ -18,6 +18,7 @@ from services.doctor import (
     check_database,
     check_temporal,
 )
+from services.tenancy import people
 from services.worker_checks import check_judging
 from store.database import Database
 from store.tenancy import projects
@@ -29,6 +30,7 @@ async def run_checks(settings: Settings, asked: CheckupRequest) -> list[Check]:
     if settings.url and not (settings.database_url or settings.temporal_address):
         return skipped("Run this where the server's or a worker's settings are.", *_ALL)
     checks = await _check_database(settings, asked) + await _check_temporal(settings, asked)
+    checks += await people.check_provider(settings.sign_in)
     if any(check.name in WORKER_CHECKS for check in checks):
         return checks
     own = await _check_judging(settings, asked)
@@ -48,6 +50,7 @@ async def _check_database(settings: Settings, asked: CheckupRequest) -> list[Che
             return checks
         async with db.read() as conn:
             every = [project for _, project in await projects.with_organisation_names(conn)]
+        checks += await people.check_roles(db, settings.sign_in)
         return checks + await check_bulk_judging(db, asked, every)
 
 

@@ -7,6 +7,7 @@ from typing import Literal, Self
 from pydantic import Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import SettingsConfigDict
 
+from clients.identity_provider import SignInConfig
 from clients.mcp.config import ServerName, ToolServerConfig
 from clients.models.profile import ModelProfile
 from clients.urls import Url
@@ -31,6 +32,8 @@ class Settings(FromEnvironment, Options):
     """A `postgresql://` or `sqlite:///` URL. Unset, Jurat uses SQLite in the data folder."""
     bootstrap_key: SecretStr | None = Field(None, min_length=8)
     """The first project's first key. Unset, Jurat makes one and prints it."""
+    sign_in: SignInConfig | None = None
+    """The OpenID Connect provider through which people sign in, and their roles in each project."""
     log_level: Literal["debug", "info", "warning", "error", "DEBUG", "INFO", "WARNING", "ERROR"] = "info"
     """`debug`, `info`, `warning` or `error`."""
 

@@ -17,6 +17,7 @@ from engine.traces.reader import RunReader
 from server.metrics import served_metrics
 from server.settings import Settings
 from services.context import Context, WorkerContext
+from services.tenancy.key_use import KeyUse
 from store.database import Database
 from store.evaluators.evaluators import Versions
 
@@ -43,6 +44,7 @@ async def api_context(settings: Settings, db: Database, orchestrator: Orchestrat
     async with (
         aclosing(ToolServers(settings.tool_servers)) as tools,
         aclosing(CheckPool(settings.check_seconds)) as checks,
+        aclosing(KeyUse(db)) as key_use,
         served_metrics(settings, db) as metrics,
     ):
         yield Context(
@@ -50,6 +52,8 @@ async def api_context(settings: Settings, db: Database, orchestrator: Orchestrat
             options=settings,
             reader=RunReader(defaults.prices, settings.session_attributes, settings.metadata_attributes),
             versions=Versions(db),
+            key_use=key_use,
+            sign_in=settings.sign_in,
             judge_defaults=defaults,
             orchestrator=orchestrator,
             tools=tools,

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from clients.check_pool import CheckPool
+from clients.identity_provider import SignInConfig
 from clients.mcp.servers import ToolServers
 from clients.metrics import Metrics
 from clients.models.registry import Models
@@ -12,6 +13,7 @@ from clients.webhooks import Webhooks
 from engine.evaluators.defaults import JudgeDefaults
 from engine.options import Options
 from engine.traces.reader import RunReader
+from services.tenancy.key_use import KeyUse
 from store.database import Database
 from store.evaluators.evaluators import Versions
 
@@ -22,6 +24,8 @@ class Context:
     options: Options
     reader: RunReader
     versions: Versions
+    key_use: KeyUse
+    sign_in: SignInConfig | None
     judge_defaults: JudgeDefaults
     orchestrator: Orchestrator
     tools: ToolServers

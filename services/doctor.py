@@ -20,6 +20,7 @@ from engine.policy import Boundary
 from engine.sampling.flow import NEEDS_REPAIR, format_time
 from engine.validation import Strict
 from services.context import Context
+from services.tenancy import people
 from store import health, schema
 from store.database import Database, StoreUnavailable
 from store.evaluations import batches, lists
@@ -60,7 +61,9 @@ async def run(ctx: Context, caller: Caller, request: CheckupRequest) -> CheckupR
     checks += await check_temporal(ctx.orchestrator, request, caller.project_id)
     if not any(check.name in WORKER_CHECKS for check in checks):
         checks += skipped("Only a working worker can tell.", *WORKER_CHECKS)
+    checks += await people.check_provider(ctx.sign_in)
     if usable:
+        checks += await people.check_roles(ctx.db, ctx.sign_in)
         checks += await _check_project(ctx, caller)
         checks += await check_bulk_judging(ctx.db, request, [caller.project])
         checks += [] if request.call_model else await _check_last_call(ctx, caller)

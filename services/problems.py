@@ -35,6 +35,12 @@ def not_found(noun: str, name: str, hint: str = "") -> Problem:
 def require(caller: Caller, *scopes: Scope) -> Caller:
     for scope in scopes:
         if scope not in caller.scopes:
-            detail = f"This key lacks the {scope} scope. Make one that has it with `jurat keys create`."
-            raise Problem(403, "missing_scope", detail, scope=scope)
+            remedy = (
+                "Jurat's operator can give you another."
+                if caller.is_person
+                else "Make one that has it with `jurat keys create`."
+            )
+            raise Problem(
+                403, "missing_scope", f"{caller.called} lacks the {scope} scope. {remedy}", scope=scope
+            )
     return caller

@@ -55,6 +55,7 @@ SETTING_PAGES = {
     "runs.md": "prices|.*settle_|.*_attributes",
     "sampling.md": "max_|tick_",
     "search.md": "search",
+    "sign-in.md": "sign_in",
     "experiments.md": "check_seconds",
     "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_|.*_retention_",
 }

@@ -1,6 +1,7 @@
-"""The console's two cookies, and the CSRF token that ties a form to one of them."""
+"""The console's cookies, and the CSRF token that ties a form to one of them."""
 
 import secrets
+from datetime import timedelta
 
 from fastapi import Request, Response
 
@@ -11,16 +12,27 @@ from services.tenancy.sign_ins import LIFETIME
 SIGNED_IN = "jurat_console"
 VISITOR = "jurat_visitor"
 """Guards the sign-in form, or another site could sign a browser in to a project of its choosing."""
+ATTEMPT = "jurat_attempt"
+"""Begins the name of a cookie that lasts while the browser is at the identity provider."""
+PROJECT = "jurat_project"
+"""The project that a person last used. It decides only where an address that names none leads."""
 
 
-def set_cookie(request: Request, response: Response, name: str, value: str | None) -> None:
+def set_cookie(
+    request: Request,
+    response: Response,
+    name: str,
+    value: str | None,
+    lifetime: timedelta = LIFETIME,
+    path: str = "/console",
+) -> None:
     """Sets the cookie, or with None removes it."""
     public_url = request.app.state.context.options.public_url or ""
     response.set_cookie(
         name,
         value or "",
-        max_age=int(LIFETIME.total_seconds()) if value else 0,
-        path="/console",
+        max_age=int(lifetime.total_seconds()) if value else 0,
+        path=path,
         secure=request.url.scheme == "https" or public_url.rstrip("/") == f"https://{request.url.netloc}",
         httponly=True,
         # Strict would sign out whoever follows a webhook's link from their chat or mail.

@@ -55,6 +55,8 @@ def _respond(request: Request, name: str, problem: Problem | None, values: dict[
     caller = _caller(request)
     common = {
         "caller": caller,
+        "membership": getattr(request.state, "membership", None),
+        "memberships": getattr(request.state, "memberships", ()),
         "sections": navigation.open_to(caller) if caller else [],
         "can": partial(navigation.holds, caller) if caller else None,
         "csrf": cookies.csrf_token(request.cookies.get(cookies.SIGNED_IN, "")),

@@ -8,13 +8,16 @@ from typing import Annotated, Any
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 from fastapi import APIRouter, Depends, Request, Response
+from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
-from api.console import cookies
+from api.console import cookies, projects
 from api.console.rendering import redirect, render_problem
 from api.problems import as_problem
+from engine.access import Caller
 from services.paging import Paging
 from services.tenancy import sign_ins
+from services.tenancy.sign_ins import SignedOut
 
 PAGE_SIZE = 50
 HEADERS = {
@@ -37,12 +40,17 @@ class OpenRoute(APIRoute):
         async def handle(request: Request) -> Response:
             # A form sends its empty fields too, and they mean "any".
             query = parse_qsl(request.scope["query_string"].decode(errors="replace"))
+            request.state.project = dict(query).get(projects.PARAMETER)
+            query = [(name, value) for name, value in query if name != projects.PARAMETER]
             request.scope["query_string"] = urlencode(query).encode()
             try:
                 response = await self.admit(request) or await page(request)
             except Exception as error:
                 response = render_problem(request, as_problem(error))
             response.headers.update(HEADERS)
+            membership = getattr(request.state, "membership", None)
+            if membership and membership.project.name != request.cookies.get(cookies.PROJECT):
+                cookies.set_cookie(request, response, cookies.PROJECT, membership.project.name)
             return response
 
         return handle
@@ -55,11 +63,20 @@ class OpenRoute(APIRoute):
 class SignedInRoute(OpenRoute):
     async def admit(self, request: Request) -> Response | None:
         token = request.cookies.get(cookies.SIGNED_IN)
-        caller = await sign_ins.caller_of(request.app.state.context, token) if token else None
-        if caller is None:
-            return redirect("/sign-in", next=_return_path(request))
-        request.state.caller = caller
-        if request.method != "GET":
+        who = await sign_ins.find(request.app.state.context, token) if token else SignedOut()
+        named, is_form = request.state.project, request.method != "GET"
+        if isinstance(who, SignedOut):
+            return redirect("/sign-in", next=_return_path(request, named))
+        if isinstance(who, Caller):
+            request.state.caller = who
+            projects.require_own(who, named)
+        elif is_form:
+            projects.enter(request, who, str((await request.form()).get(projects.PARAMETER)))
+        elif named:
+            projects.enter(request, who, named)
+        else:
+            return RedirectResponse(_return_path(request, await projects.likeliest(request, who)), 303)
+        if is_form:
             await cookies.require_csrf_token(request, cookies.SIGNED_IN)
         return None
 
@@ -68,10 +85,12 @@ def pages(prefix: str = "") -> APIRouter:
     return APIRouter(prefix=f"/console{prefix}", route_class=SignedInRoute)
 
 
-def _return_path(request: Request) -> str:
-    """Returns the page to go back to after signing in. For a POST, that is the page that held the form."""
+def _return_path(request: Request, project: str | None) -> str:
+    """Returns the page that was asked for, in this project. For a POST, that is the one with the form."""
     if request.method == "GET":
         path, query = quote(request.scope["path"]), request.scope["query_string"].decode()
+        if project:
+            query = "&".join(filter(None, (query, urlencode({projects.PARAMETER: project}))))
     else:
         _, _, path, query, _ = urlsplit(request.headers.get("referer", ""))
     return f"{path}?{query}" if query else path

@@ -58,7 +58,7 @@ class VisibleRun:
 async def read(ctx: Context, caller: Caller, run_id: str) -> VisibleRun:
     run = await runs.detail(ctx, caller, run_id) if holds(caller, Scope.READ) else None
     if not holds(caller, Scope.CONTENT_READ):
-        return VisibleRun(run, None, [f"This key lacks the `{Scope.CONTENT_READ}` scope."])
+        return VisibleRun(run, None, [f"{caller.called} lacks the `{Scope.CONTENT_READ}` scope."])
     try:
         content = await runs.content(ctx, caller, run_id)
     except Problem as problem:

@@ -24,7 +24,7 @@ from services.traces import ingestion
 
 
 async def authorise(ctx: Context, authorization: str, allow_basic: bool = False) -> Caller:
-    return require(await authenticate(ctx.db, authorization, allow_basic), Scope.INGEST)
+    return require(await authenticate(ctx, authorization, allow_basic), Scope.INGEST)
 
 
 async def store(

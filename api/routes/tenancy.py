@@ -1,5 +1,7 @@
 """Routes for API keys, the content policy and the budget."""
 
+from datetime import datetime
+
 from fastapi import APIRouter
 from pydantic import BaseModel
 
@@ -22,6 +24,7 @@ class WhoAmI(BaseModel):
     key_id: str
     key_name: str
     scopes: list[Scope]
+    expires_at: datetime | None
 
 
 @router.get("/whoami", tags=["keys"])
@@ -33,6 +36,7 @@ async def who_am_i(caller: AnyCaller) -> WhoAmI:
         key_id=caller.key_id,
         key_name=caller.key_name,
         scopes=sorted(caller.scopes),
+        expires_at=caller.expires_at,
     )
 
 

@@ -76,7 +76,12 @@ def show(
         print_list(
             connect().items(f"{_PATH}/{segment(name)}/versions"),
             as_json,
-            {"VERSION": "version", "CREATED": lambda row: moment(row["created_at"]), "DIGEST": "digest"},
+            {
+                "VERSION": "version",
+                "CREATED": lambda row: moment(row["created_at"]),
+                "BY": lambda row: (row.get("created_by") or {}).get("name"),
+                "DIGEST": "digest",
+            },
             "No versions.",
         )
     elif as_json:

@@ -102,7 +102,7 @@ def _print_new_key(
 ) -> None:
     import asyncio
 
-    from engine.access import Scope
+    from engine.access import OPERATOR, Scope
     from server import database
     from server.settings import Settings
     from store.tenancy import keys
@@ -110,7 +110,7 @@ def _print_new_key(
     async def write() -> dict[str, str]:
         async with database.opened(Settings.load().in_folder(data_dir)) as db, db.write() as conn:
             project, secret = await make(conn), keys.new_secret()
-            await keys.add(conn, project.project_id, "operator", Scope, secret)
+            await keys.add(conn, project.project_id, "operator", Scope, secret, OPERATOR)
         return {"project": project.name, "key": secret}
 
     made = asyncio.run(write())

@@ -12,7 +12,7 @@ from typing import Annotated
 
 from pydantic import JsonValue, PlainValidator, WithJsonSchema
 
-from engine.access import Name
+from engine.access import Actor, Name
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.judge import ResolvedJudge
 from engine.evaluators.kinds import EvaluatorKind
@@ -102,6 +102,7 @@ class Version:
     digest: str
     definition: Definition
     created_at: datetime
+    created_by: Actor | None = None
 
     @property
     def config(self) -> EvaluatorConfig:

@@ -179,6 +179,8 @@ def categories_of(configs: Sequence[EvaluatorConfig]) -> Categories:
 def build_label(
     caller: Caller, metric_name: str, subject: SubjectName, answer: ReviewAnswer, chosen: Chosen
 ) -> ReviewerLabel:
+    if caller.is_person and answer.reviewer not in (None, caller.actor.name):
+        raise Invalid("reviewer", "A person labels under their own name. Leave it out.")
     return ReviewerLabel(
         label_id=uuid.uuid4().hex,
         project_id=caller.project_id,
@@ -187,7 +189,7 @@ def build_label(
         subject_ref=subject.ref,
         passed=answer.label == "pass",
         note=(answer.note or "").strip() or None,
-        reviewer=answer.reviewer or caller.key_name,
+        reviewer=answer.reviewer or caller.actor.name,
         key_id=caller.key_id,
         chosen=chosen,
         created_at=now(),

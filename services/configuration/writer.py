@@ -61,7 +61,9 @@ class Writer:
         if renamed:
             await evaluators.rename(conn, project_id, name, new.display_name)
         found = await evaluators.find_defined_as(conn, project_id, name, definition)
-        version = found or await evaluators.add_version(conn, project_id, evaluator, definition)
+        version = found or await evaluators.add_version(
+            conn, project_id, evaluator, definition, self.caller.actor
+        )
         self.errors.claim(str(version), file)
         self.defined.setdefault(name, []).append(version)
         detail = f"display_name: {evaluator.display_name} -> {new.display_name}" if renamed else None

@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from clients.check_pool import LimitExceeded
-from engine.access import Caller, Name, Scope
+from engine.access import Actor, Caller, Name, Scope
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.code import CodeConfig
 from engine.evaluators.defaults import define
@@ -76,6 +76,7 @@ class VersionView(BaseModel):
     config: dict[str, JsonValue]
     config_json: str
     created_at: datetime
+    created_by: Actor | None
 
 
 class Written(BaseModel):
@@ -94,7 +95,7 @@ async def create(ctx: Context, caller: Caller, request: NewEvaluator) -> Written
                 f"There is already an evaluator {name}. Add a version with `jurat evaluators add-version`."
             )
             raise Problem(409, "evaluator_exists", detail)
-        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition, caller.actor)
     return _written(evaluator, version)
 
 
@@ -104,7 +105,7 @@ async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: 
     named = request.model_copy(update={"evaluator_id": evaluator_id})
     definition = await resolve(ctx, caller, evaluator.kind, named)
     async with ctx.db.write() as conn:
-        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+        version = await evaluators.add_version(conn, caller.project_id, evaluator, definition, caller.actor)
         if request.display_name:
             await evaluators.rename(conn, caller.project_id, evaluator_id, request.display_name)
     return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
@@ -129,7 +130,8 @@ async def ensure(ctx: Context, caller: Caller, request: NewEvaluator) -> Version
             raise Invalid("kind", f"This evaluator's is {evaluator.kind}. Make another evaluator.")
         version = await evaluators.find_defined_as(conn, caller.project_id, name, definition)
         return view_of(
-            version or await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+            version
+            or await evaluators.add_version(conn, caller.project_id, evaluator, definition, caller.actor)
         )
 
 
@@ -214,6 +216,7 @@ def view_of(version: Version) -> VersionView:
         config=definition.fields,
         config_json=canonical_json(definition.fields),
         created_at=version.created_at,
+        created_by=version.created_by,
     )
 
 

@@ -70,12 +70,15 @@ async def verify(ctx: Context, token: str) -> tuple[Link, Caller]:
             )
     if not (link and caller and Scope.FEEDBACK in caller.scopes):
         raise Problem(
-            403, "invalid_link", "This link is not one of Jurat's, or the key that made it is revoked."
+            403,
+            "invalid_link",
+            "This link is not one of Jurat's, or the key that made it is revoked or expired.",
         )
     if link.expires_at < now().timestamp():
         raise Problem(
             410, "link_expired", "This link has expired. Make another with POST /api/v1/score-links."
         )
+    ctx.key_use.note(caller.key_id)
     return link, caller
 
 

@@ -33,6 +33,6 @@ async def withheld_kinds(ctx: Context, caller: Caller) -> dict[ContentKind, str]
 def why_hidden(caller: Caller, policy: Policy, kinds: Iterable[ContentKind]) -> str | None:
     """Why this caller may not read text that is, or derives from, content of these kinds."""
     if Scope.CONTENT_READ not in caller.scopes:
-        return f"This key lacks the {Scope.CONTENT_READ} scope."
+        return f"{caller.called} lacks the {Scope.CONTENT_READ} scope."
     refusal = policy.refusal(kinds, Boundary.READ)
     return refusal.explain() if refusal else None

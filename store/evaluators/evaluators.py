@@ -2,6 +2,7 @@
 
 import sqlalchemy as sa
 
+from engine.access import Actor
 from engine.evaluators.versions import Definition, Evaluator, Version
 from engine.experiments.experiment import Experiment
 from store.database import Connection, Database, now, take_lock, upsert
@@ -49,7 +50,7 @@ async def version_count(conn: Connection, project_id: str, evaluator_id: str) ->
 
 
 async def add_version(
-    conn: Connection, project_id: str, evaluator: Evaluator, definition: Definition
+    conn: Connection, project_id: str, evaluator: Evaluator, definition: Definition, by: Actor | None = None
 ) -> Version:
     await take_lock(conn, f"evaluator {project_id} {evaluator.evaluator_id}")
     number = await version_count(conn, project_id, evaluator.evaluator_id) + 1
@@ -61,6 +62,7 @@ async def add_version(
         definition.digest,
         definition,
         now(),
+        by,
     )
     await conn.execute(evaluator_versions.insert().values(vars(version)))
     return version

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 from pydantic import JsonValue
 
+from engine.access import Actor
 from engine.approvals import ApprovalState
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Outcome, State
@@ -36,6 +37,7 @@ evaluator_versions = sa.Table(
     sa.Column("digest", sa.Text, nullable=False),
     sa.Column("definition", JsonDocument(Definition), nullable=False),
     sa.Column("created_at", UtcDateTime, nullable=False),
+    sa.Column("created_by", JsonDocument(Actor)),
 )
 
 

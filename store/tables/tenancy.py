@@ -2,7 +2,8 @@
 
 import sqlalchemy as sa
 
-from engine.access import Scope
+from engine.access import Actor, Scope
+from engine.people import Person
 from engine.policy import Grid
 from store.columns import JsonDocument, UtcDateTime, metadata
 
@@ -35,6 +36,10 @@ api_keys = sa.Table(
     sa.Column("scopes", JsonDocument(tuple[Scope, ...]), nullable=False),
     sa.Column("created_at", UtcDateTime, nullable=False),
     sa.Column("revoked_at", UtcDateTime),
+    sa.Column("expires_at", UtcDateTime),
+    sa.Column("last_used_at", UtcDateTime),
+    sa.Column("created_by", JsonDocument(Actor)),
+    sa.Column("person", JsonDocument(Actor)),
 )
 
 content_policies = sa.Table(
@@ -50,8 +55,9 @@ sign_ins = sa.Table(
     "sign_ins",
     metadata,
     sa.Column("token_digest", sa.Text, primary_key=True),
-    sa.Column("key_id", sa.ForeignKey(api_keys.c.key_id), nullable=False),
+    sa.Column("key_id", sa.ForeignKey(api_keys.c.key_id)),
     sa.Column("expires_at", UtcDateTime, nullable=False, index=True),
+    sa.Column("person", JsonDocument(Person)),
 )
 
 

@@ -1,6 +1,7 @@
 """Organisations and their projects."""
 
 import secrets
+from collections.abc import Collection
 
 import sqlalchemy as sa
 
@@ -50,6 +51,11 @@ async def get(conn: Connection, project_id: str) -> Project:
 async def find(conn: Connection, name: str) -> Project | None:
     row = (await conn.execute(projects.select().where(projects.c.name == name))).first()
     return from_row(row) if row else None
+
+
+async def named(conn: Connection, names: Collection[str]) -> list[Project]:
+    query = projects.select().where(projects.c.name.in_(names)).order_by(projects.c.name)
+    return [from_row(row) for row in await conn.execute(query)]
 
 
 async def with_organisation_names(conn: Connection) -> list[tuple[str, Project]]:

@@ -27,7 +27,7 @@ class Visitor:
             **options,
         )
         self.server.http.cookies.clear()
-        self.cookies |= dict(re.findall(r"(jurat_\w+)=([\w-]*)", response.headers.get("set-cookie", "")))
+        self.cookies |= dict(re.findall(r"(jurat_\w+)=([\w.%-]*)", response.headers.get("set-cookie", "")))
         if token := re.search(r'name="csrf" value="(\w+)"', response.text):
             self.csrf = token[1]
         return response

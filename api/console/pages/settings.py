@@ -1,6 +1,7 @@
 """The settings page: content policy, budget and API keys."""
 
 import re
+from datetime import UTC, datetime
 
 from fastapi import Request, Response
 
@@ -54,14 +55,15 @@ async def put_budget(
 
 @router.post("/keys")
 async def create_key(
-    request: Request, ctx: AppContext, caller: Admin, scope: Fields, name: Field = ""
+    request: Request, ctx: AppContext, caller: Admin, scope: Fields, name: Field = "", expires_in: Field = ""
 ) -> Response:
     """Creates a key and renders the page directly, since a redirect would have to carry the secret."""
     created = None
     with catch_problem() as caught:
         if not scope:
             raise Invalid("scopes", "Tick at least one.")
-        created = await keys.create(ctx, caller, validate(NewKey, name=name.strip(), scopes=scope))
+        new = validate(NewKey, name=name.strip(), scopes=scope, expires_in=expires_in or None)
+        created = await keys.create(ctx, caller, new)
     return await _render(request, ctx, caller, caught.problem, created)
 
 
@@ -89,6 +91,7 @@ async def _render(
         created=created,
         typed=await request.form() if problem else None,
         scopes=list(Scope),
+        now=datetime.now(UTC),
     )
 
 

@@ -52,7 +52,14 @@ TWINS = {
 }
 """Each route of the console, and the API's route that does the same."""
 FOR_ANY_KEY = {"GET ", "GET /x", "POST /sign-out"}
-OPEN = {"GET /", "GET /sign-in", "POST /sign-in", "GET /static/x"}
+OPEN = {
+    "GET /",
+    "GET /sign-in",
+    "POST /sign-in",
+    "GET /sign-in/start",
+    "GET /sign-in/callback",
+    "GET /static/x",
+}
 
 ROUTES = {
     f"{method} {re.sub('{.*?}', 'x', route.path).removeprefix('/console')}"
