@@ -14,6 +14,7 @@ import pytest
 from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from joserfc import jwt
 from joserfc.jwk import RSAKey
+from oidc_provider_mock._app import OpenIDCode
 from werkzeug.serving import make_server
 
 
@@ -68,6 +69,18 @@ class IdentityProvider:
         return jwt.encode(token.header, claims, RSAKey.generate_key() if self.signer == "other" else key)
 
 
+def _fit_to_authlib(patch):
+    """The mock uses three names that Authlib 1.10 dropped from its server side. Jurat needs none."""
+    for name in ("redirect_uri", "data"):
+        patch.setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
+
+    def setting(grant, name):
+        return grant.get_jwt_config(None)[name]
+
+    patch.setattr(OpenIDCode, "get_client_claims", lambda grant, _: {"iss": setting(grant, "iss")})
+    patch.setattr(OpenIDCode, "resolve_client_private_key", lambda grant, _: setting(grant, "key"))
+
+
 @contextmanager
 def identity_provider():
     app = oidc_provider_mock.app(require_nonce=True)
@@ -76,9 +89,7 @@ def identity_provider():
     threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
     try:
         with pytest.MonkeyPatch.context() as patch:
-            # The mock reads these from the request, and Authlib 1.10 has moved them to its payload.
-            for name in ("redirect_uri", "data"):
-                patch.setattr(FlaskOAuth2Request, name, property(attrgetter(f"payload.{name}")), raising=False)
+            _fit_to_authlib(patch)
             yield provider
     finally:
         server.shutdown()

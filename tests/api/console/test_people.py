@@ -27,7 +27,7 @@ from tests.support.scripted_model import replies
 from tests.support.server import Server
 from tests.support.spans import support_run
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning:oidc_provider_mock")]
 
 CLIENT_SECRET = "planted-client-secret"
 CONFIG = """
@@ -186,9 +186,9 @@ async def test_each_role_may_change_what_its_name_says_and_no_more(company):
     changes = {route.removeprefix("POST ") for route in TWINS if route.startswith("POST")}
     for role in Role:
         visitor, _ = await arrive(company, role, f"{role}s")
+        assert ("arrives Friday" in await visitor.read(f"/runs/{run_id}")) == (role != "viewer")
         pages = {path: await visitor.post(path, project="shop") for path in changes}
         allowed[role] = {path for path, page in pages.items() if "Your role lacks" not in page.text}
-        assert ("arrives Friday" in await visitor.read(f"/runs/{run_id}")) == (role != "viewer")
     await company.shop.allow_judging()
 
     def under(*sections):
