@@ -1,6 +1,7 @@
 """Queues, sends and lists webhook messages. An event that no webhook wants costs no query."""
 
 import asyncio
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import structlog
@@ -50,6 +51,8 @@ async def queue_event(
     if event is None or not ctx.webhooks.any_for(event.type):
         return
     project = await projects.get(conn, project_id)
+    if ctx.sign_in:  # Whoever follows the link may have several projects.
+        event = replace(event, page=f"{event.page}?project={project.name}")
     if names := ctx.webhooks.names_for(project.name, event.type):
         body = event.body(project, ctx.options.public_url, now())
         await deliveries.add(conn, project_id, names, event.message_id(project), event.type, body)

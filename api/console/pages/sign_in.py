@@ -62,7 +62,9 @@ async def return_from_provider(
 ) -> Response:
     secret, _, kept = request.cookies.get(_cookie_of(state), "").partition(".")
     attempt, next = _attempt(request, ctx, secret), unquote(kept)
-    if not secret or not secrets.compare_digest(state.encode(), attempt.state.encode()):
+    is_own = secret and secrets.compare_digest(state.encode(), attempt.state.encode())
+    # Some providers leave the state out of a refusal, which signs nobody in.
+    if not is_own and (state or not error):
         detail = "This sign-in began in another browser, took too long or is already over. Sign in again."
         return await _form(request, ctx, "", Problem(400, "state_refused", detail))
     with catch_problem() as caught:

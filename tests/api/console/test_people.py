@@ -1,5 +1,6 @@
 """People who sign in through an OpenID Connect provider."""
 
+import json
 import re
 import time
 from contextlib import aclosing
@@ -23,9 +24,11 @@ from tests.support.console import Visitor, text_of, waiting_call
 from tests.support.databases import fresh_database
 from tests.support.identity_provider import identity_provider
 from tests.support.leaks import leaks
+from tests.support.receiver import Receiver
 from tests.support.scripted_model import replies
 from tests.support.server import Server
 from tests.support.spans import support_run
+from tests.support.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::DeprecationWarning:oidc_provider_mock")]
 
@@ -50,14 +53,23 @@ admin.groups = ["helpdesk-admins"]
 
 [sign_in.projects.misspelt]
 viewer.groups = ["strays"]
+
+[webhooks.chat]
+url = "{hook}"
+secret = "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+events = ["approval.requested"]
 """
 
 
 @pytest.fixture(scope="module")
 async def deployment(tmp_path_factory, temporal, scripted_model, migrated_template):
     folder, clients = tmp_path_factory.mktemp("people"), {}
-    with identity_provider() as provider, fresh_database(folder, template=migrated_template) as url:
-        config = CONFIG.format(issuer=provider.url, secret=CLIENT_SECRET)
+    with (
+        identity_provider() as provider,
+        Receiver() as hook,
+        fresh_database(folder, template=migrated_template) as url,
+    ):
+        config = CONFIG.format(issuer=provider.url, secret=CLIENT_SECRET, hook=hook.url)
         async with aclosing(Server(folder, url, scripted_model.url, temporal.address, config)) as server:
             await server.start()
             for name in ("shop", "helpdesk"):
@@ -65,7 +77,7 @@ async def deployment(tmp_path_factory, temporal, scripted_model, migrated_templa
                     project, key = await projects.create_organisation(conn, name, name), keys.new_secret()
                     await keys.add(conn, project.project_id, "test", Scope, key)
                 clients[name] = await Jurat(server, key, project).allow_judging()
-            yield SimpleNamespace(server=server, provider=provider, **clients)
+            yield SimpleNamespace(server=server, provider=provider, hook=hook, **clients)
 
 
 @pytest.fixture
@@ -106,7 +118,10 @@ async def test_a_link_to_an_approval_leads_through_the_provider_and_the_call_is_
     approval, url = await waiting_call(company.shop, model), company.server.url
     model.enqueue(replies.verdict({"grounded": 0.95}, "The order system confirms it."))
     await register(company, "approver", "approvers")
-    await page.goto(f"{url}/console/approvals/{approval['approval_id']}")
+    link = f"{url}/console/approvals/{approval['approval_id']}"
+    [message] = await until(lambda: company.hook.posts)
+    assert json.loads(message.body)["data"]["url"] == f"{link}?project=shop"
+    await page.goto(link)  # Even without the name, it opens in shop, though helpdesk comes first.
     await page.get_by_role("link", name="Sign in with your company account").click()
     await page.get_by_placeholder("sub").fill("approver")
     await page.get_by_role("button", name="Authorize").click()
@@ -158,6 +173,10 @@ async def test_only_the_browser_that_began_a_sign_in_can_finish_it_and_only_once
         page = await who.get(path)
         assert (page.status_code, "another browser" in page.text) == (400, True)
         assert "jurat_console" not in who.cookies
+    assert "You declined" in (await other.get(await way_back(other, "viewer", action="deny"))).text
+    assert (
+        "jurat_console" not in (await other.get(re.sub(r"state=\w+", "error=x", first))).headers["set-cookie"]
+    )
     other.cookies = dict(visitor.cookies)
     assert (await visitor.get(second)).headers["location"] == "/console/review"
     assert (await visitor.get(first)).headers["location"] == "/console/runs"
@@ -186,7 +205,7 @@ async def test_each_role_may_change_what_its_name_says_and_no_more(company):
     changes = {route.removeprefix("POST ") for route in TWINS if route.startswith("POST")}
     for role in Role:
         visitor, _ = await arrive(company, role, f"{role}s")
-        assert ("arrives Friday" in await visitor.read(f"/runs/{run_id}")) == (role != "viewer")
+        assert ("arrives Friday" in await visitor.read(f"/runs/{run_id}?project=shop")) == (role != "viewer")
         pages = {path: await visitor.post(path, project="shop") for path in changes}
         allowed[role] = {path for path, page in pages.items() if "Your role lacks" not in page.text}
     await company.shop.allow_judging()
