@@ -7,7 +7,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from clients.check_pool import LimitExceeded
-from engine.access import Caller, Name, Scope
+from engine.access import Actor, Caller, Name, Scope
 from engine.audit import Action, Change
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.code import CodeConfig
@@ -78,6 +78,7 @@ class VersionView(BaseModel):
     config: dict[str, JsonValue]
     config_json: str
     created_at: datetime
+    created_by: Actor | None
 
 
 class Written(BaseModel):
@@ -116,7 +117,7 @@ async def save_version(
     conn: Connection, caller: Caller, evaluator: Evaluator, definition: Definition
 ) -> Version:
     """Adds a version. The audit log names it by its digest, since a config may quote content."""
-    version = await evaluators.add_version(conn, caller.project_id, evaluator, definition)
+    version = await evaluators.add_version(conn, caller.project_id, evaluator, definition, caller.actor)
     last = await evaluators.find_version(conn, caller.project_id, version.evaluator_id, version.version - 1)
     before, after = ({"version": v.version, "digest": v.digest} if v else None for v in (last, version))
     change = Change(Action.EVALUATOR_VERSION_CREATED, version.evaluator_id, before, after)
@@ -232,6 +233,7 @@ def view_of(version: Version) -> VersionView:
         config=definition.fields,
         config_json=canonical_json(definition.fields),
         created_at=version.created_at,
+        created_by=version.created_by,
     )
 
 
