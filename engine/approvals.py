@@ -42,7 +42,7 @@ class Approver:
     """Someone who approved a call."""
 
     identity: str
-    """See `identity_of`."""
+    """The caller's `accountable_id`, so that a person and their keys count as one approver."""
     actor: Actor
     at: datetime
 
@@ -83,21 +83,16 @@ class Approval:
     """By identity. A reason may quote content, so they are kept apart from `approvers`, to be erased."""
 
     def is_approved_by(self, caller: Caller) -> bool:
-        return any(approver.identity == identity_of(caller) for approver in self.approvers)
+        return any(approver.identity == caller.accountable_id for approver in self.approvers)
 
     def admits(self, caller: Caller) -> bool:
         """Whether this kind of caller may approve. Any kind may reject."""
-        return not self.people_only or caller.actor.kind is ActorKind.PERSON
+        return not self.people_only or caller.is_person
 
     def as_of(self, now: datetime) -> "Approval":
         """Returns the approval as expired if its time has passed, even before a worker records that."""
         overdue = self.state is ApprovalState.PENDING and self.expires_at <= now
         return replace(self, state=ApprovalState.EXPIRED) if overdue else self
-
-
-def identity_of(caller: Caller) -> str:
-    """Two callers with the same identity count as one approver."""
-    return str(caller.actor.actor_id)
 
 
 def rule_actor(tool_name: str, expression: str) -> Actor:

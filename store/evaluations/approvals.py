@@ -13,7 +13,6 @@ from engine.approvals import (
     ApprovalState,
     Approver,
     approval_id_of,
-    identity_of,
     reminder_time,
     rule_actor,
 )
@@ -103,7 +102,7 @@ async def page(
 
 async def approve(conn: Connection, pending: Approval, by: Caller, reason: str | None) -> None:
     """Adds an approver, and decides the approval if that makes enough. Read `pending` under the lock."""
-    at, identity = now(), identity_of(by)
+    at, identity = now(), by.accountable_id
     approvers = (*pending.approvers, Approver(identity, by.actor, at))
     values: dict[str, object] = {"approvers": approvers}
     if reason:

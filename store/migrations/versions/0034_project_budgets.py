@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0034"
-down_revision = "0029"
+down_revision = "0033"
 
 _COUNTERS = ("consumed", "spent_nanos", "reserved_nanos")
 _FILL = f"INSERT INTO project_budget_days (project_id, day, {', '.join(_COUNTERS)})"

@@ -4,12 +4,9 @@ import asyncio
 import json
 import re
 from contextlib import aclosing
-from types import SimpleNamespace
 
 import pytest
 
-from engine.access import Actor, ActorKind, Scope
-from services.evaluations import approvals as approval_service
 from store.database import now
 from store.tables.audit import audit_entries
 from store.tables.evaluations import approvals
@@ -185,19 +182,13 @@ async def test_a_call_that_meets_the_rule_asks_nobody_even_if_the_judge_may_not_
     assert all(each in listed for each in ("yes, 2 approvers", "yes, people only", "if: arguments.size < 50"))
 
 
-async def test_only_a_person_approves_where_the_operator_says_so(ruled, model):
+async def test_a_key_may_only_reject_a_call_that_needs_a_person(ruled, model):
     [approval], evaluation_id = await ask(ruled, model, (PEOPLE, {}))
     refused(await ruled.decide(approval), 403, "person_required")
     assert "Only a signed-in person" in await (await signed_in(ruled)).read(
         f"/approvals/{approval['approval_id']}"
     )
-    actor = Actor(ActorKind.PERSON, "approver@example.com", "person-1")
-    person = SimpleNamespace(project_id=ruled.project.project_id, scopes=frozenset(Scope), actor=actor)
-    # No signal is sent, so the reconciler wakes the judge.
-    ctx = SimpleNamespace(db=ruled.server.db, orchestrator=SimpleNamespace(wake=lambda _: asyncio.sleep(0)))
-    decision = approval_service.ApprovalDecision(decision="approve")
-    done = await approval_service.decide(ctx, person, approval["approval_id"], decision)
-    assert (done.decided_by, done.decided_by_kind, done.decided_by_key_id) == (actor.name, "person", None)
+    assert (await ruled.decide(approval, "reject")).is_success
     assert (await ruled.ended(evaluation_id))["state"] == "scored"
 
 

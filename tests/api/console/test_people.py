@@ -19,7 +19,7 @@ from store.tables.audit import audit_entries
 from store.tables.tenancy import sign_ins
 from store.tenancy import keys, projects
 from tests.api.console.test_guards import TWINS
-from tests.support.client import COMPLETED, Jurat
+from tests.support.client import COMPLETED, GROUNDED, Jurat
 from tests.support.console import Visitor, text_of, waiting_call
 from tests.support.databases import fresh_database
 from tests.support.identity_provider import identity_provider
@@ -53,6 +53,10 @@ admin.groups = ["helpdesk-admins"]
 
 [sign_in.projects.misspelt]
 viewer.groups = ["strays"]
+
+[tool_servers.test.tools]
+flood = {{ requires_approval = true, approvers = 2 }}
+flaky_hint = {{ requires_approval = true, people_only = true }}
 
 [webhooks.chat]
 url = "{hook}"
@@ -337,3 +341,34 @@ async def test_while_the_provider_is_down_it_is_named_and_keys_and_sign_ins_carr
     assert (await doctor())["sign-in"][0] == "failed"
     assert "Sign out" in await signed_in.read("/runs")
     assert "Sign out" in (await visitor.follow(await visitor.sign_in(company.shop.key))).text
+
+
+async def test_a_person_and_their_keys_are_one_approver_and_only_they_pass_for_a_person(company, model):
+    shop, tools = company.shop, ["test__flood", "test__flaky_hint"]
+    model.enqueue(replies.tool_use((tools[0], {"size": 1}), (tools[1], {})))
+    evaluation_id = await shop.start(GROUNDED | {"allowed_tools": tools}, await shop.ingest(support_run()))
+
+    async def opened():
+        return await shop.items("/evaluation/approvals", evaluation_id=evaluation_id)
+
+    for_a_person, for_two = await until(opened)
+    admin, _ = await arrive(company, "admin", "admins")
+    made = await admin.post("/settings/keys", project="shop", name="own", scope=["approve", "content:read"])
+    own_key = Jurat(company.server, re.search(r"jurat_[0-9a-f]{48}", made.text)[0])
+
+    async def approve(visitor, approval):
+        await visitor.post(
+            f"/approvals/{approval['approval_id']}/decision", project="shop", decision="approve"
+        )
+        return await shop.get(f"/evaluation/approvals/{approval['approval_id']}")
+
+    await approve(admin, for_two)
+    again = (await own_key.decide(for_two)).json()
+    assert (again["state"], len(again["approvers"])) == ("pending", 1)
+    assert (await own_key.decide(for_a_person)).json()["code"] == "person_required"
+
+    approver, _ = await arrive(company, "approver", "approvers")
+    for approval in (for_two, for_a_person):
+        done = await approve(approver, approval)
+        assert (done["decided_by"], done["decided_by_kind"]) == ("approver@example.com", "person")
+    assert (await shop.ended(evaluation_id))["state"] == "scored"
