@@ -12,12 +12,15 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import NDArray
 
+from engine.traces.users import USER_ID
 from engine.why.explain import explain
 from engine.why.findings import Explanation, Kind, Outcome
 from engine.why.results import Measure, Result, Results
 
 ATTRIBUTES = 20
 RUNS = 1000
+FIRST_SEED = 1_000_000
+"""Thresholds were tuned on the seeds from 0. Tune on those, and keep these for the figures in the docs."""
 _LATENCY = Measure("mean", is_share=False, is_bounded=False, unit="milliseconds")
 
 
@@ -31,6 +34,7 @@ class Trial:
         self.chance = np.full(2 * runs, 0.9)
         self.clusters: NDArray[np.int64] | None = None
         self.latency: NDArray[np.float64] | None = None
+        self.users: NDArray[np.int64] | None = None
         self.paired = False
 
     @property
@@ -51,6 +55,8 @@ class Trial:
         for number, attribute in enumerate(self.attributes):
             for value in np.unique(attribute):
                 results.add(f"a{number}", str(value), np.flatnonzero(attribute == value).tolist())
+        for at, user in enumerate(() if self.users is None else self.users.tolist()):
+            results.add(USER_ID, str(user), (at,))
         return results
 
 
@@ -77,6 +83,22 @@ def repetitions(trial: Trial) -> None:
     trial.clusters = answers % (len(trial.later) // 10)
     trial.attributes = [each[trial.clusters] for each in trial.attributes]
     trial.chance = np.where(trial.happens(0.2)[trial.clusters] | trial.happens(0.1)[answers], 0.1, 0.95)
+
+
+def users(trial: Trial) -> None:
+    """A few of 500 users make most of the runs. Each has its own attributes and its own chance of passing."""
+    weights = 1 / np.arange(1, 501)
+    trial.users = trial.random.choice(len(weights), len(trial.later), p=weights / weights.sum())
+    trial.attributes = [each[trial.users] for each in trial.attributes]
+    trial.chance = trial.random.beta(4.5, 0.5, len(weights))[trial.users]
+
+
+def busy_user(trial: Trial) -> None:
+    """A new user makes a tenth of the runs, all with the same attributes, and they mostly fail."""
+    busy = trial.later & trial.happens(0.1)
+    trial.users = np.where(busy, 0, 1 + trial.draw(500))
+    trial.attributes = [np.where(busy, 0, each) for each in trial.attributes]
+    trial.chance[busy] = 0.2
 
 
 def harmless_release(trial: Trial) -> None:
@@ -132,6 +154,7 @@ SCENARIOS: dict[str, tuple[Callable[[Trial], None], Kind | None]] = {
     "nothing, with tiny slices": (tiny_slices, None),
     "nothing, with sessions": (sessions, None),
     "nothing, with repeated items": (repetitions, None),
+    "nothing, with a few busy users": (users, None),
     "a harmless new release": (harmless_release, None),
     "every slice fell 15 points": (uniform_fall, None),
     "every latency doubled": (all_slower, None),
@@ -141,6 +164,7 @@ SCENARIOS: dict[str, tuple[Callable[[Trial], None], Kind | None]] = {
     "traffic moved to a harder slice": (traffic, Kind.TRAFFIC),
     "a new value on a fifth, 30 points worse": (new_value, Kind.NEW),
     "a fifth's latency doubled": (one_slower, Kind.CHANGED),
+    "one busy user's runs fail": (busy_user, Kind.NEW),
 }
 
 
@@ -156,13 +180,14 @@ class Figures:
     """It named something, or said that the whole had changed."""
 
 
-def simulate(scenario: str, trials: int, runs: int = RUNS) -> Figures:
+def simulate(scenario: str, trials: int, runs: int = RUNS, first_seed: int = FIRST_SEED) -> Figures:
     arrange, kind = SCENARIOS[scenario]
     answers: list[Explanation] = []
-    for seed in range(trials):
+    for seed in range(first_seed, first_seed + trials):
         arrange(trial := Trial(seed, runs))
         answers.append(explain(trial.results()))
-    right = [[(f.name, f.value, f.kind) == ("a0", "0", kind) for f in each.slices] for each in answers]
+    planted = f"{USER_ID}=0" if arrange is busy_user else "a0=0"
+    right = [[(f.slice, f.kind) == (planted, kind) for f in each.slices] for each in answers]
     return Figures(
         fmean(each[:1] == [True] for each in right),
         fmean(not all(each) for each in right),
@@ -174,11 +199,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     parser.add_argument("--runs", type=int, default=RUNS, help="in each window")
+    parser.add_argument("--first-seed", type=int, default=FIRST_SEED)
     parser.add_argument("--only", default="", help="the scenarios that have this in their name")
     options = parser.parse_args()
     print(f"{'Scenario':<42}Named first  A wrong finding  Any claim")
     for name in (name for name in SCENARIOS if options.only in name):
-        found = simulate(name, options.trials, options.runs)
+        found = simulate(name, options.trials, options.runs, options.first_seed)
         print(
             f"{name:<42}{found.right_first:>11.1%}{found.wrong_finding:>17.1%}{found.any_claim:>11.1%}",
             flush=True,

@@ -7,6 +7,7 @@ from cli.output import AsJson, Column, Limit, print_json, print_list
 from cli.references import EvaluatorOption, Kind, evaluator_filter
 from cli.selections import Where
 from cli.why_output import print_why
+from jurat.client import Json
 from jurat.errors import JuratError
 
 app = typer.Typer()
@@ -63,12 +64,16 @@ def why(
     }
     if runs:
         rows = connect().items("/evaluation/why/runs", limit, slice=runs, **query)
-        columns: dict[str, Column] = {"RUN": "run_id", "VALUE": "value", "SUBJECT": _other_subject}
+        columns: dict[str, Column] = {"RUN": "run_id", "VALUE": _value, "SUBJECT": _other_subject}
         print_list(rows, as_json, columns, "No result is in that slice.")
     elif as_json:
         print_json(connect().get("/evaluation/why", **query))
     else:
         print_why(connect().get("/evaluation/why", **query))
+
+
+def _value(row: Json) -> object:
+    return row["state"].replace("_", " ") if row["value"] is None else row["value"]
 
 
 def _other_subject(row: dict[str, str]) -> str:

@@ -13,6 +13,7 @@ from engine.traces import quotes
 from engine.traces.content import Role, RunContent
 
 _ESCAPE = re.compile(r"(\\\\)|\\[nrt]")
+_DEEP_ESCAPE = re.compile(r"(?<!\\)\\++(?:[nrt]|u([0-9a-fA-F]{4}))")
 
 
 class Place(StrEnum):
@@ -51,7 +52,8 @@ def of_run(content: RunContent) -> list[Text]:
     return [
         Text(Section(_PLACE_OF.get(p.role, Place.MESSAGES), frozenset(p.kinds)), piece, p.role, p.span_id)
         for p in sorted(content.transcript, key=lambda p: (p.role is Role.SYSTEM, p.earlier_turn))
-        for piece in _without_escapes(p.text).split(quotes.MARK)
+        for reading in _readings(p.text)
+        for piece in reading.split(quotes.MARK)
     ]
 
 
@@ -63,6 +65,18 @@ def of_evaluation(evaluation: Evaluation) -> list[Text]:
     section = Section(Place.EXPLANATIONS, frozenset(seen.transferred))
     written = (scored.explanation, *(criterion.reason for criterion in scored.criteria))
     return [Text(section, text) for text in written if text]
+
+
+def _readings(text: str) -> list[str]:
+    """Escapes that remain may be JSON inside JSON or prose, or a Windows path. So both readings count."""
+    plain = _without_escapes(text)
+    deep = _DEEP_ESCAPE.sub(_character, plain) if "\\" in plain else plain
+    return [plain] if deep == plain else [plain, deep]
+
+
+def _character(escape: re.Match[str]) -> str:
+    character = chr(int(escape[1], 16)) if escape[1] else " "
+    return character if character.isprintable() else " "
 
 
 def _without_escapes(text: str) -> str:

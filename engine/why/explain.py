@@ -7,9 +7,9 @@ import numpy as np
 
 from engine.why.contrasts import Values
 from engine.why.findings import Explanation, Finding, Kind, Outcome
-from engine.why.results import CRITERION, EVIDENCE_CUT, Measure, Results, Slice
+from engine.why.results import CRITERION, EVIDENCE_CUT, NO_SCORE, Measure, Results, Slice
 from engine.why.search import CHANGE_LEVEL, CHECK_LEVEL, Cause, Search
-from engine.why.sentences import Wording, percent
+from engine.why.sentences import Wording, accounts_for, percent
 from engine.why.table import Table, sides_of
 
 _EXAMPLES = 3
@@ -47,11 +47,18 @@ def explain(results: Results) -> Explanation:
     if not search.rest.all() and table.values.among(search.rest).change().p_value < CHANGE_LEVEL:
         moved = words.moved(table.sides(search.rest))
         table.notes.append(f"That is not all of it. Outside these slices, the {answer.measure} {moved}.")
+    if (large := table.large_cluster()) is not None:
+        table.notes.append(
+            f"One session or run has {large.sum():,} of the results, which are not independent evidence. "
+            f"Without it, the {answer.measure} {words.went(table.sides(~large))}."
+        )
+    of_judge = [cause for cause in causes if cause.part.is_of_judge]
+    is_explained = of_judge or any(not changed or accounts_for(each, whole) for each in slices)
     unexplained = Outcome.UNEXPLAINED if changed else Outcome.NO_CHANGE
     return replace(
         answer,
         summary=words.summary(whole, changed, slices, scoring),
-        outcome=Outcome.EXPLAINED if slices or causes else unexplained,
+        outcome=Outcome.EXPLAINED if is_explained else unexplained,
         slices=slices,
         scoring=scoring,
         slices_tried=len(tried),
@@ -62,7 +69,7 @@ def _of_slice(table: Table, words: Wording, search: Search, cause: Cause) -> Fin
     part, members = cause.part, table.members(cause.part)
     own, others = table.sides(members.inside, members.known), table.sides(~members.inside, members.known)
     sentence = words.of_slice(cause.kind, part, own, others, part in search.shifted)
-    finding = Finding(cause.kind, part.name, part.value, sentence, *own, cause.p_value, cause.effect)
+    finding = Finding(cause.kind, part.name, part.shown_value, sentence, *own, cause.p_value, cause.effect)
     return _with_runs(table, part, replace(finding, overlaps=list(map(str, cause.overlaps))), cause.effect)
 
 
@@ -121,11 +128,13 @@ def _coverage(table: Table) -> Finding | None:
         f"{percent(sides[1].mean)} of evaluated {table.results.measure.subjects} have a score, against "
         f"{percent(sides[0].mean)} before. Of the {'later' if is_later else 'earlier'} ones, {listed}."
     )
-    return Finding(Kind.COVERAGE, "coverage", gaps.most_common(1)[0][0], sentence, *sides, change.p_value)
+    finding = Finding(Kind.COVERAGE, "coverage", gaps.most_common(1)[0][0], sentence, *sides, change.p_value)
+    return _with_runs(table, Slice(NO_SCORE, "later" if is_later else "earlier"), finding, 0)
 
 
 def _sampling(table: Table) -> Finding | None:
-    arrived, later = table.results.arrived, table.coverage.later
+    # A run that was deleted no longer counts as arrived, so it must not count as evaluated.
+    arrived, later = table.results.arrived, np.delete(table.coverage.later, table.results.without_run)
     evaluated = (int((~later).sum()), int(later.sum()))
     if arrived is None or not all(evaluated):
         return None
@@ -142,6 +151,6 @@ def _sampling(table: Table) -> Finding | None:
 
 def _with_runs(table: Table, part: Slice, finding: Finding, direction: float) -> Finding:
     """The examples are the runs that lie furthest in the direction of the change."""
-    rows = sorted(table.results.scored_in(part), key=lambda row: -direction * (row.value or 0))
+    rows = sorted(table.results.counted_in(part), key=lambda row: -direction * (row.value or 0))
     examples = list(dict.fromkeys(row.run_id for row in rows if row.run_id))[:_EXAMPLES]
     return replace(finding, slice=part.condition, example_run_ids=examples)

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from engine.traces.step_values import PREFIX
+from engine.traces.users import USER_ID
 
 MAX_RESULTS = 50_000
 """The most subjects that are read of each side."""
@@ -22,6 +23,11 @@ JUDGE_VERSION, JUDGE_MODEL, EVIDENCE_CUT = "judge:version", "judge:model", "judg
 RELEASE = "release"
 CRITERION = "criterion:failed"
 TAG, CRASHED = "item:tag", "item:answer"
+SESSION = "session_key"
+ONE_BUSY = "one busy"
+NO_SCORE = "coverage:no_score"
+"""Its value is `earlier` or `later`. It is only listed, and never tested."""
+_SOURCES = {USER_ID: "user", SESSION: "session"}
 _LONGEST_SESSION = 100
 
 
@@ -34,7 +40,21 @@ class Slice(NamedTuple):
     def name(self) -> str:
         if self.attribute == CRITERION:
             return "criterion"
-        return self.attribute.removeprefix(PREFIX).removeprefix("item:")
+        return _SOURCES.get(self.attribute) or self.attribute.removeprefix(PREFIX).removeprefix("item:")
+
+    @property
+    def shown_value(self) -> str:
+        """An alert carries this, so it never says which user or session."""
+        return ONE_BUSY if self.is_source else self.value
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it is one user or one session."""
+        return self.attribute in _SOURCES
+
+    @property
+    def is_of_run(self) -> bool:
+        return not self.attribute.startswith(("judge:", "item:", "result:", CRITERION))
 
     @property
     def is_of_judge(self) -> bool:
@@ -45,7 +65,11 @@ class Slice(NamedTuple):
         return f"{self.attribute}={self.value}"
 
     def __str__(self) -> str:
-        return f"{self.name}={self.value}"
+        return describe(self.name, self.shown_value)
+
+
+def describe(name: str, value: str) -> str:
+    return f"{value} {name}" if value == ONE_BUSY and name in _SOURCES.values() else f"{name}={value}"
 
 
 class Result(NamedTuple):
@@ -80,7 +104,9 @@ class Results:
     slices: defaultdict[Slice, list[int]] = field(default_factory=lambda: defaultdict(list))
     """Each slice's positions in `rows`. Those of `CRITERION` are the results that fail the criterion."""
     known: dict[str, list[int]] = field(default_factory=dict)
-    """For a classifier, the rows that it classified. Nothing is known of the others."""
+    """For a classifier, the rows that it classified, and for the user, those not erased."""
+    without_run: list[int] = field(default_factory=list)
+    """The rows whose run was deleted or never arrived. Nothing is known of its attributes."""
     arrived: tuple[int, int] | None = None
     """How many runs each side has, evaluated or not."""
     notes: list[str] = field(default_factory=list)
@@ -88,14 +114,16 @@ class Results:
     def add(self, attribute: str, value: str, positions: Iterable[int]) -> None:
         self.slices[Slice(attribute, value)].extend(positions)
 
-    def scored_in(self, part: Slice) -> list[Result]:
+    def counted_in(self, part: Slice) -> list[Result]:
         """The slice's results on the later side, or on the earlier if it has none there."""
+        if part.attribute == NO_SCORE:
+            return [row for row in self.rows if row.value is None and row.later == (part.value == "later")]
         rows = [row for at in self.slices.get(part, ()) if (row := self.rows[at]).value is not None]
         return [row for row in rows if row.later] or rows
 
 
 def shared_keys(rows: list[Result]) -> set[str]:
     """The session keys that cannot be one conversation each, such as a constant that every run was given."""
-    sizes = Counter(row.cluster for row in rows)
+    sizes = Counter(row.cluster for row in rows if row.cluster != row.run_id)
     most = max(_LONGEST_SESSION, len(rows) / 20)
     return {key for key, size in sizes.items() if key is not None and (size > most or size == len(rows))}

@@ -138,7 +138,7 @@ class Search:
             return []
         found: dict[str, Cause] = {}
         for part, shift in sorted(self.shifted.items(), key=lambda pair: pair[1].estimate < 0):
-            if part.attribute in named or abs(shift.estimate) < 2 * _NEARLY_ALL - 1:
+            if part.is_source or part.attribute in named or abs(shift.estimate) < 2 * _NEARLY_ALL - 1:
                 continue
             cause = Cause(part, Kind.REPLACED, self.change.p_value, self.change.estimate)
             if not self._changed_without(part):
@@ -177,7 +177,7 @@ class Search:
 def _rank(cause: Cause) -> tuple[float, ...]:
     """Of slices with the very same results, the likelier cause comes first, and the others overlap it."""
     likelier = (cause.part.attribute == name for name in (RELEASE, TOOL_ERROR, MODEL))
-    return (float(f"{cause.strength:.9g}"), cause.part.is_of_judge, *likelier)
+    return (float(f"{cause.strength:.9g}"), cause.part.is_of_judge, *likelier, not cause.part.is_source)
 
 
 def _is_chain(named: Slice, other: Slice, symptoms: set[Slice]) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from engine.experiments.formatting import number
 from engine.money import COST_UNIT, dollars
 from engine.why.findings import Finding, Kind, SideFigures
-from engine.why.results import EVIDENCE_CUT, JUDGE_VERSION, Measure, Slice
+from engine.why.results import EVIDENCE_CUT, JUDGE_VERSION, Measure, Slice, describe
 
 Sides = tuple[SideFigures, SideFigures]
 
@@ -38,6 +38,10 @@ class Wording:
         verb = "fell" if after < before else "rose"
         return f"{verb} {self.from_to(sides)}" if after != before else f"stayed at {self.amount(after)}"
 
+    def went(self, sides: Sides) -> str:
+        """The same, for a move that may be chance."""
+        return self.moved(sides) if sides[0].mean == sides[1].mean else f"went {self.from_to(sides)}"
+
     def from_to(self, sides: Sides) -> str:
         return f"from {self.amount(sides[0].mean)} to {self.amount(sides[1].mean)}"
 
@@ -46,10 +50,8 @@ class Wording:
         shares = f"from {percent(own[0].share)} to {percent(own[1].share)} of {subjects}"
         if kind is Kind.CHANGED:
             also = f" It also went {shares}." if shifted else ""
-            return (
-                f"With {part}, the {name} {self.moved(own)}, while for other {subjects} it went "
-                f"{self.from_to(others)}.{also}"
-            )
+            rest = f"for other {subjects} it {self.went(others)}"
+            return f"With {part}, the {name} {self.moved(own)}, while {rest}.{also}"
         if kind is Kind.REPLACED:
             other = "differs between the experiments" if self.paired else "changed at that time"
             return f"{part} went {shares}, so its effect cannot be told from anything else that {other}."
@@ -58,6 +60,8 @@ class Wording:
             f"their {name} {'is' if side else 'was'} {self.amount(own[side].mean)}, against "
             f"{self.amount(others[side].mean)} for the others"
         )
+        if part.is_source:
+            return f"{str(part).capitalize()} went {shares}, and {gap}."
         if kind is Kind.NEW:
             return f"{part} is new: {percent(own[1].share)} of {subjects} now have it, and {gap}."
         way = "to" if (own[1].share or 0) > (own[0].share or 0) else "away from"
@@ -91,7 +95,9 @@ class Wording:
         if not changed and whole[0].mean != whole[1].mean:
             said = f"The {self.measure.name} went {self.from_to(whole)}, which may be chance"
         named = [each for each in slices if each.kind is not Kind.CRITERION]
-        if named:
+        if named and changed and not accounts_for(named[0], whole):
+            said += f", and no slice accounts for that, but {_clause(named[0])}"
+        elif named:
             said += f"{', and' if changed else ', but'} {_clause(named[0])}"
         else:
             said += f", and no slice of the {self.measure.subjects} stands out"
@@ -102,20 +108,25 @@ class Wording:
         return f"{said}; {what} changed, so the two figures may not be comparable."
 
 
+def accounts_for(finding: Finding, whole: Sides) -> bool:
+    """A slice that moved against the whole is worth telling of, but it explains nothing."""
+    return (finding.effect or 0) * ((whole[1].mean or 0) - (whole[0].mean or 0)) >= 0
+
+
 def _clarity(own: SideFigures, others: SideFigures) -> float:
     """How well one side shows the gap between a slice and the others."""
     return min(own.count, others.count) * ((own.mean or 0) - (others.mean or 0)) ** 2
 
 
 def _clause(finding: Finding) -> str:
-    part = f"{finding.name}={finding.value}"
+    part = describe(finding.name, finding.value)
     grew = (finding.after.share or 0) > (finding.before.share or 0)
     side = "lower" if ((finding.effect or 0) < 0) == grew else "higher"
     match finding.kind:
         case Kind.CHANGED:
             return f"it {'fell' if (finding.effect or 0) < 0 else 'rose'} most with {part}"
         case Kind.NEW:
-            return f"it is {side} with {part}, which is new"
+            return f"it is {side} with {part}, {'who' if finding.name == 'user' else 'which'} is new"
         case Kind.REPLACED:
             return f"{part} {'came' if grew else 'went'} with the change, which does not prove it the cause"
         case _:

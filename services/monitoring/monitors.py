@@ -6,7 +6,7 @@ from datetime import datetime
 
 import structlog
 
-from engine.access import Caller
+from engine.access import Caller, Scope
 from engine.evaluators.versions import Version, VersionRef
 from engine.monitoring.monitors import Monitor, MonitorConfig, MonitorState
 from engine.monitoring.summaries import Ranking, Tally
@@ -45,7 +45,7 @@ class MonitorView(MonitorConfig):
     """The statistic over the window as it is now."""
     figures: Figures
     why: AlertFindings | None = None
-    """While it fires, what explained the change when it began to."""
+    """While it fires, what explained the change when it began to. It takes the `read` scope."""
 
 
 async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorView:
@@ -78,14 +78,14 @@ async def get(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     async with ctx.db.read() as conn:
         monitor = await monitors.get(conn, caller.project_id, monitor_id)
     if monitor:
-        return await _view(ctx, monitor)
+        return await _view(ctx, caller, monitor)
     raise not_found("monitor", monitor_id, "`jurat monitors list` shows them.")
 
 
 async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[MonitorView]:
     async with ctx.db.read() as conn:
         found = await monitors.list_for_project(conn, caller.project_id, paging.after(str), paging.fetch)
-    return paging.page([await _view(ctx, monitor) for monitor in found], lambda view: view.monitor_id)
+    return paging.page([await _view(ctx, caller, monitor) for monitor in found], lambda view: view.monitor_id)
 
 
 async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
@@ -95,7 +95,7 @@ async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
     return view
 
 
-async def _view(ctx: Context, monitor: Monitor) -> MonitorView:
+async def _view(ctx: Context, caller: Caller, monitor: Monitor) -> MonitorView:
     tally, ranking = await read_window(ctx, monitor, now())
     return MonitorView(
         **dict(monitor.config),
@@ -103,7 +103,7 @@ async def _view(ctx: Context, monitor: Monitor) -> MonitorView:
         changed_at=monitor.changed_at,
         value=monitor.config.value_in(tally, ranking),
         figures=Figures(**figures(tally)),
-        why=monitor.findings,
+        why=monitor.findings if Scope.READ in caller.scopes else None,
     )
 
 

@@ -24,6 +24,8 @@ class CountedRun:
     subject_ref: str
     value: float | None
     """What it adds to the figure. For a pass rate or a share, 1 or 0."""
+    state: str
+    """`scored`, or why the subject has no score."""
 
 
 async def why(ctx: Context, caller: Caller, query: WhyQuery) -> Why:
@@ -47,11 +49,13 @@ async def runs(ctx: Context, caller: Caller, query: WhyQuery, part: str, paging:
         raise Invalid("slice", "Write name=value, as in a finding's `slice`.")
     start = paging.after(Serial) or 0
     results, _, _ = await _read(ctx, caller, query)
-    rows = sorted(results.scored_in(Slice(attribute, value)), key=lambda row: (row.value, row.subject_ref))
+    rows = results.counted_in(Slice(attribute, value))
+    rows.sort(key=lambda row: (row.value or 0, row.subject_ref))
     numbered = list(enumerate(rows[start : start + paging.fetch], start + 1))
     kept, cursor = paging.cut(numbered, lambda pair: pair[0])
     return Page(
-        items=[CountedRun(row.run_id, row.subject_ref, row.value) for _, row in kept], next_cursor=cursor
+        items=[CountedRun(row.run_id, row.subject_ref, row.value, row.state) for _, row in kept],
+        next_cursor=cursor,
     )
 
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pydantic_core import from_json
 
 from engine.traces.runs import RunStatus
-from engine.why.results import CRITERION, EVIDENCE_CUT, JUDGE_MODEL, Result, Results, Slice
+from engine.traces.users import USER_ID
+from engine.why.results import CRITERION, EVIDENCE_CUT, JUDGE_MODEL, SESSION, Result, Results, Slice
 from store.database import Row
 from store.monitoring.compared import RUN_COLUMNS, StoredSide
 
@@ -27,7 +28,7 @@ def add_side(
         found.pop(None, None)
         return found
 
-    for name in RUN_COLUMNS:
+    for name in (*RUN_COLUMNS, SESSION):
         for value, having in by(name).items():
             results.add(name, RunStatus(str(value)).name.lower() if name == "status" else str(value), having)
     for text, having in by("step_values").items():
@@ -38,8 +39,10 @@ def add_side(
             results.add(JUDGE_MODEL, model, having)
     results.add(EVIDENCE_CUT, "cut", by("evidence_cut")[True])
     by_run, by_evaluation = by("run"), by("evaluation")
+    results.without_run += sorted(set(positions).difference(*by_run.values()))
     for name, value, keys in side.metadata:
         results.add(name, value, _positions(_keys(keys), by_run))
+    results.known.setdefault(USER_ID, []).extend(by("content_erased")[False])
     for name, keys in side.criteria or ():
         results.add(CRITERION, name, _positions(_keys(keys), by_evaluation))
     _add_choices(results, [row for row in side.choices if row[0] != own_name], by("classified"))

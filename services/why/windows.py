@@ -100,10 +100,14 @@ async def read(ctx: Context, windows: Windows, most: int = MAX_RESULTS) -> Resul
             arrived.append(await compared.count_runs(conn, project_id, window) // one_in)
         if one_in > 1:
             notes.append(f"Of the {count:,} subjects in {name}, a sample of one in {one_in} was read.")
-    is_of_runs = windows.later.selection.subject_kind is SubjectKind.RUN
+    selection = windows.later.selection
+    # An outside score counts when it is posted, so it cannot be set against the runs that arrived then.
+    is_of_runs = selection.subject_kind is SubjectKind.RUN and not selection.outside
     results = Results([], windows.reading.measure, notes=notes)
     results.arrived = (arrived[0], arrived[1]) if is_of_runs else None
     await asyncio.to_thread(_decode, results, windows, sides)
+    if selection.outside and selection.part and results.rows and not any(row.value for row in results.rows):
+        results.notes.append("No score in either window has this word. Check its spelling.")
     return results
 
 

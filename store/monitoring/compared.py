@@ -14,7 +14,6 @@ from engine.evaluations.outcomes import Label
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.experiment import Experiment
 from engine.monitoring.summaries import minute_after, minute_of
-from engine.traces.users import USER_ID
 from store.database import Connection
 from store.monitoring import values
 from store.monitoring.values import TallyFilter
@@ -29,7 +28,7 @@ from store.traces.runs import RunFilter
 RUN_COLUMNS = ("service", "environment", "agent_name", "status")
 _OF_RUN = (
     runs.c.id.label("run"),
-    *runs.c[("run_id", "session_key", *RUN_COLUMNS)],
+    *runs.c[("run_id", "session_key", "content_erased", *RUN_COLUMNS)],
     sa.type_coerce(runs.c.step_values, sa.Text).label("step_values"),
 )
 _PROVENANCE = sa.type_coerce(evaluations.c.provenance, sa.Text)
@@ -156,7 +155,7 @@ async def _read(
     keys, of_run = query.subquery().c, run_metadata.c
     metadata = (
         sa.select(of_run.name, of_run.value, _joined(of_run.run))
-        .where(of_run.run.in_(sa.select(keys.run)), of_run.name != USER_ID)
+        .where(of_run.run.in_(sa.select(keys.run)))
         .group_by(of_run.name, of_run.value)
     )
     by_choice = list(choices.selected_columns)[:3]

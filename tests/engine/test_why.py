@@ -138,14 +138,54 @@ def test_one_bad_session_is_not_a_fall_but_a_key_that_every_run_has_is_no_sessio
     table = results((BEFORE, 200, 0, {}), (AFTER, 160, 0, {}), (AFTER, 0, 40, {"region": "eu"}))
     rows = table.rows
     table.rows = [row if row.value else row._replace(cluster="one") for row in rows]
-    assert explain(table).outcome is Outcome.NO_CHANGE
+    assert (answer := explain(table)).outcome is Outcome.NO_CHANGE
+    assert "has 40 of the results" in answer.notes[0]
+    assert answer.notes[0].endswith("Without it, the pass rate stayed at 100.0%.")
     table.rows = [row._replace(cluster="all") for row in rows]
     assert named(explain(table).slices) == ["new region=eu"]
+
+
+def with_a_burst(**of_burst):
+    """Nothing changed, except that 120 results came from one source and failed."""
+    eu, us = {"region": "eu"}, {"region": "us"}
+    steady = [(side, 135, 15, region) for side in (BEFORE, AFTER) for region in (eu, us)]
+    return results(*steady, (AFTER, 0, 120, eu | of_burst))
+
+
+@pytest.mark.parametrize(("attribute", "name"), [("user_id", "user"), ("session_key", "session")])
+def test_one_busy_user_or_session_is_told_of_in_place_of_its_region_and_an_alert_does_not_name_it(
+    attribute, name
+):
+    table = with_a_burst(**{attribute: "ada"})
+    if name == "session":
+        table.rows[600:] = [row._replace(cluster="ada") for row in table.rows[600:]]
+    [finding] = (answer := explain(table)).slices
+    assert (finding.name, finding.slice, finding.overlaps) == (name, f"{attribute}=ada", ["region=eu"])
+    assert f"one busy {name}" in answer.summary
+    assert "ada" not in repr(answer.for_alert())
+
+
+def test_the_many_steps_of_one_run_are_never_taken_to_be_independent():
+    table = with_a_burst()
+    table.rows[600:] = [row._replace(cluster="loop", run_id="loop") for row in table.rows[600:]]
+    assert (explain(table).outcome, explain(table).slices) == (Outcome.NO_CHANGE, [])
+
+
+def test_a_slice_that_rose_does_not_explain_a_fall():
+    a, b, c = ({"region": name} for name in "abc")
+    fell = [
+        (side, passes, 400 - passes, region)
+        for side, passes in ((BEFORE, 380), (AFTER, 280))
+        for region in (a, b)
+    ]
+    answer = explain(results(*fell, (BEFORE, 30, 70, c), (AFTER, 90, 10, c)))
+    assert (answer.outcome, named(answer.slices)) == (Outcome.UNEXPLAINED, ["changed region=c"])
+    assert "no slice accounts for that, but it rose" in answer.summary
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_simulated_causes_are_found_and_few_are_invented(scenario):
-    figures = simulate(scenario, trials=20)
+    figures = simulate(scenario, trials=20, first_seed=0)
     assert figures.wrong_finding <= 0.05
     assert SCENARIOS[scenario][1] is None or figures.right_first >= 0.9

@@ -156,6 +156,7 @@ async def test_an_alert_carries_its_findings_against_the_last_window_that_met_th
     assert "fell from 100.0% to 50.0%" in why["summary"]
     assert b"ada" not in posts()[0].body
     assert (await hooked.get(f"{MONITORS}/quality"))["why"] == why
+    assert (await (await hooked.with_scopes("configure")).get(f"{MONITORS}/quality"))["why"] is None
     assert why["slices"][0]["sentence"] in await (await signed_in(hooked)).read("/monitors")
     assert (await hooked.get("/evaluation/why", monitor_id="quality"))["summary"] == why["summary"]
     await scores.stream([PASS] * 200, release="1.2", user_id="ada")

@@ -9,7 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from engine.evaluations.evaluation import ExecutionResult, Request
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import CriterionScore, Label, Scored
+from engine.evaluations.outcomes import CriterionScore, Label, Scored, Unmeasured
 from engine.evaluations.provenance import Provenance
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from services.why import windows
@@ -112,6 +112,39 @@ async def test_a_new_tool_error_is_named_and_each_link_lists_exactly_its_runs(ju
         await conn.execute(early.values(minute=outside_scores.c.minute - 90))
     thumbs = await jurat.get(WHY, score="thumbs", since="1h")
     assert (thumbs["before"]["mean"], thumbs["after"]["mean"]) == (1, 0.5)
+    assert thumbs["scoring"] == []
+    await jurat.score(broken[0], "mood", "sad")
+    assert "Check its spelling" in (await jurat.get(WHY, score="mood", choice="sda"))["notes"][0]
+
+
+async def test_runs_that_retention_deleted_do_not_make_every_value_look_new(jurat):
+    scoring = await scorer(jurat.server.db, jurat.project)
+    old, new = await send(jurat, 100, EARLIER), await send(jurat, 100)
+    async with jurat.server.db.write() as conn:
+        await scoring.put(conn, dict.fromkeys(old[:50] + new[:25], PASS) | dict.fromkeys(new[25:50], FAIL))
+        await conn.execute(runs.delete().where(runs.c.run_id.in_(old[6:94])))
+    answer = await jurat.get(WHY, evaluator_id="completed", since="1h")
+    assert (answer["outcome"], answer["slices"], answer["scoring"]) == ("unexplained", [], [])
+    assert "no stored run" in answer["notes"][0] and answer["notes"][0].endswith(": 44.")
+
+
+async def test_a_busy_user_and_lost_coverage_each_list_their_runs(jurat):
+    scoring = await scorer(jurat.server.db, jurat.project)
+    await scoring.stream([PASS] * 60, now() - EARLIER)
+    await scoring.stream([PASS] * 60)
+    busy = await scoring.stream([FAIL] * 30, user_id="ada")
+    lost = await scoring.stream([Unmeasured(("run.status",))] * 40)
+    answer = await jurat.get(WHY, evaluator_id="completed", since="1h")
+    findings = answer["slices"] + answer["scoring"]
+    assert named(findings) == [("new", "user", "one busy"), ("coverage", "coverage", "unmeasured")]
+    visitor = await signed_in(jurat)
+    for finding, counted, state in zip(findings, (busy, lost), ("scored", "unmeasured"), strict=True):
+        query = finding["runs_url"].partition("?")[2]
+        listed = await jurat.items(f"{WHY}/runs", **dict(parse_qsl(query)))
+        assert {(row["run_id"], row["state"]) for row in listed} == {(run_id, state) for run_id in counted}
+    assert "unmeasured" in (await visitor.read(f"/why/runs?{query}")).lower()
+    printed = await jurat.cli("why", "completed", "--since", "1h", "--runs", finding["slice"])
+    assert printed.out.count("unmeasured") == 40
 
 
 async def test_a_choice_a_criterion_and_a_change_of_judge_are_told_apart(jurat):

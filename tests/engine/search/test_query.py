@@ -60,6 +60,15 @@ def test_words_may_be_in_different_passages_but_a_phrase_may_not():
     assert not match("zebra yesterday", found, places=[Place.MESSAGES])
 
 
+def test_words_are_found_in_json_that_is_inside_json_or_prose_and_in_a_windows_path():
+    inner = json.dumps({"note": "sold\nyesterday in Zürich 🙂"})
+    for result in (json.dumps({"text": inner}), f"Result: {inner}"):
+        found = texts_of(support_run(result=result))
+        assert match('"sold yesterday" zürich', found)
+        assert not match("yesterday", found, readable=[ContentKind.MODEL_TRANSCRIPT])
+    assert match("reports", texts_of(support_run(result=json.dumps({"path": "C:\\reports"}))))
+
+
 def test_a_tools_result_that_is_pasted_into_a_prompt_is_still_tool_content():
     result = "The parcel is in the Serengeti depot, on the third shelf from the left."
     for pasted in (result, result[:50]):
