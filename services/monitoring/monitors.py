@@ -31,7 +31,7 @@ from store.scores import outside
 
 log = structlog.get_logger(__name__)
 
-FINDINGS_SECONDS = 3
+FINDINGS_SECONDS = 10
 """The longest that an alert waits for its findings."""
 
 
