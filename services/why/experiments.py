@@ -96,6 +96,10 @@ def _decode(
             results.add(CRASHED, "crashed", (at,))
         for tag in tags.get(result.cluster or "", ()):
             results.add(TAG, tag, (at,))
+    # A few crashes are too few to be a finding, yet they need no test to be worth knowing.
+    if sides_crashed := [result.later for result in results.rows if result.state == "crashed"]:
+        old, new = sides_crashed.count(False), sides_crashed.count(True)
+        results.notes.append(f"Answers that crashed: {new:,}, against {old:,} in the baseline.")
 
 
 def _result(reading: Reading, part: Part | None, row: Row, later: bool, item_id: str) -> Result:

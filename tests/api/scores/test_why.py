@@ -146,6 +146,12 @@ async def test_a_busy_user_and_lost_coverage_each_list_their_runs(jurat):
     printed = await jurat.cli("why", "completed", "--since", "1h", "--runs", finding["slice"])
     assert printed.out.count("unmeasured") == 40
 
+    looping = await scoring.stream([FAIL] * 110)
+    async with jurat.server.db.write() as conn:
+        await conn.execute(runs.update().where(runs.c.run_id.in_(looping)).values(session_key="s-1"))
+    answer = await jurat.get(WHY, evaluator_id="completed", since="1h")
+    assert "session_key=s-1" in [each["slice"] for each in answer["slices"]]
+
 
 async def test_a_choice_a_criterion_and_a_change_of_judge_are_told_apart(jurat):
     criteria = [{"name": name, "description": "It holds."} for name in ("facts", "tone")]
@@ -198,6 +204,7 @@ async def test_two_experiments_are_paired_by_item_and_tags_need_the_policy(jurat
     answer = await jurat.get(WHY, **both)
     assert named(answer["slices"]) == [("changed", "tag", "refunds")]
     assert answer["after"] == {"count": 40, "mean": 26 / 40, "share": 1}
+    assert "Answers that crashed: 1, against 0 in the baseline." in answer["notes"]
     narrow = await (await jurat.with_scopes("read")).request("GET", WHY, params=both)
     assert narrow.json()["outcome"] == "unexplained" and "refunds" not in narrow.text
     assert "Tags were not tried" in narrow.json()["notes"][0]
