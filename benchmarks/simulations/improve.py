@@ -19,14 +19,14 @@ _LIKENESS = 2.0
 
 
 @cache
-def _shows_gain(fixed: int, broken: int, count: int, this_try: Try) -> bool:
+def shows_gain(fixed: int, broken: int, count: int, this_try: Try) -> bool:
     gain = gain_interval(fixed, broken, count, this_try)
     return gain is not None and (gain.low or 0) > 0
 
 
 def _recommends(version: np.ndarray, draft: np.ndarray, this_try: Try) -> bool:
     """Each array says on which subjects a judge was right."""
-    return _shows_gain(int((draft & ~version).sum()), int((version & ~draft).sum()), len(version), this_try)
+    return shows_gain(int((draft & ~version).sum()), int((version & ~draft).sum()), len(version), this_try)
 
 
 def _chances(rng: np.random.Generator, count: int) -> np.ndarray:

@@ -8,7 +8,8 @@ import argparse
 import asyncio
 import random
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -30,6 +31,7 @@ from store.calibration.verdicts import Population
 from store.database import Connection, Database, now
 from store.evaluators import evaluators
 from store.tables import evaluations as tables
+from store.tables.calibration import review_draws
 from store.tables.tenancy import organisations, projects
 
 LABELS = 40
@@ -78,8 +80,11 @@ class Project:
         self.subjects |= {each.ref: each for each in made}
         return made
 
-    async def score(self, version: Version, subjects: Iterable[Subject], origin: Origin) -> None:
-        at = now()
+    async def score(
+        self, version: Version, subjects: Sequence[Subject], origin: Origin, shuffled: bool = False
+    ) -> None:
+        """If the subjects are `shuffled` already, the version's queue draws them in the given order."""
+        at, ids = now(), [self.rng.randbytes(16).hex() for _ in subjects]
         insert = tables.evaluations.insert().values(
             {name: getattr(version, name) for name in ("project_id", "evaluator_id", "version")}
             | dict.fromkeys(("created_at", "started_at", "finished_at"), at)
@@ -88,29 +93,42 @@ class Project:
         )
         rows = [
             {
-                "evaluation_id": self.rng.randbytes(16).hex(),
+                "evaluation_id": evaluation_id,
                 "subject_ref": each.ref,
                 "label": "pass" if each.verdict else "fail",
             }
-            for each in subjects
+            for each, evaluation_id in zip(subjects, sorted(ids) if shuffled else ids, strict=True)
         ]
         await self.conn.execute(insert, rows)
 
     async def review(self, population: Population, count: int, skips: bool = False) -> list[Subject]:
         chosen = await draws.choose(self.conn, await order.shuffle_of(self.conn, population), count)
         await draws.add(self.conn, chosen)
-        labelled = []
+        given = []
         for draw in chosen:
             subject = self.subjects[draw.subject_ref]
             if skips and not subject.good and self.rng.random() < 0.5:
                 await draws.close(self.conn, draw, None)
                 continue
             about = (draw.draw_id, draw.project_id, "quality", KIND, subject.ref)
-            label = ReviewerLabel(*about, subject.good, None, "synthetic", "", Chosen.RANDOM, now())
-            await labels.add(self.conn, [label])
-            await draws.close(self.conn, draw, label.label_id)
-            labelled.append(subject)
-        return labelled
+            given.append(ReviewerLabel(*about, subject.good, None, "synthetic", "", Chosen.RANDOM, now()))
+        await labels.add(self.conn, given)
+        # Each label has its draw's id, so one statement closes them all.
+        answered = review_draws.update().where(review_draws.c.draw_id.in_([e.label_id for e in given]))
+        await self.conn.execute(answered.values(label_id=review_draws.c.draw_id))
+        return [self.subjects[each.subject_ref] for each in given]
+
+    async def corrected(self, population: Population) -> tuple[Interval | None, int, int]:
+        """Gives the labels that a version asks for. Returns its rate, and counts of reused and new labels."""
+        asked = 0
+        while True:
+            found = await sample_of(self.conn, await order.shuffle_of(self.conn, population))
+            if not found.more_labels_needed:
+                break
+            asked += len(await self.review(population, found.more_labels_needed))
+        total, passes, _ = await verdicts.tally(self.conn, population, None)
+        rate = corrected_rate_with_skips(passes, total, found.sample.labels, found.sample.unknown)
+        return rate.corrected, found.sample.reused, asked
 
 
 async def trial(project: Project, case: int, one: Version, two: Version) -> Trial:
@@ -125,22 +143,16 @@ async def trial(project: Project, case: int, one: Version, two: Version) -> Tria
     wrong = [each for each in labelled if case == 5 and each.good != each.verdict]
     population = Population(two, [Example("", KIND, e.ref, "", e.good, None, (), now()) for e in wrong])
 
-    asked = 0
-    while True:
-        found = await sample_of(project.conn, await order.shuffle_of(project.conn, population))
-        if not found.more_labels_needed:
-            break
-        asked += len(await project.review(population, found.more_labels_needed))
+    corrected, reused, asked = await project.corrected(population)
     total, passes, _ = await verdicts.tally(project.conn, population, None)
-    rate = corrected_rate_with_skips(passes, total, found.sample.labels, found.sample.unknown)
     pooled = Confusion.from_pairs((each.good, each.verdict) for each in labelled if each not in wrong)
     truth = fmean(each.good for each in scored if each not in wrong)
-    return Trial(
-        truth, rate.corrected, corrected_rate(passes, total, pooled).corrected, found.sample.reused, asked
-    )
+    return Trial(truth, corrected, corrected_rate(passes, total, pooled).corrected, reused, asked)
 
 
-async def simulate(db: Database, case: int, seed: int) -> Trial:
+@asynccontextmanager
+async def two_versions(db: Database, seed: str) -> AsyncIterator[tuple[Project, Version, Version]]:
+    """A project that is rolled back afterwards."""
     async with db.write() as conn:
         made = {"organisation_id": "o", "name": "simulation", "created_at": now()}
         await conn.execute(organisations.insert(), made)
@@ -152,9 +164,21 @@ async def simulate(db: Database, case: int, seed: int) -> Trial:
             {"assertions": [{"field": "run.status", "op": "equals", "value": "AGENT_RUN_STATUS_COMPLETED"}]},
         )
         one, two = [await evaluators.add_version(conn, "p", evaluator, definition) for _ in range(2)]
-        found = await trial(Project(conn, random.Random(f"{case} {seed}"), {}), case, one, two)
+        yield Project(conn, random.Random(seed), {}), one, two
         await conn.rollback()
-    return found
+
+
+@asynccontextmanager
+async def empty_database() -> AsyncIterator[Database]:
+    with tempfile.TemporaryDirectory() as folder:
+        async with aclosing(Database(f"sqlite:///{folder}/labels.db")) as db:
+            await schema.migrate(db)
+            yield db
+
+
+async def simulate(db: Database, case: int, seed: int) -> Trial:
+    async with two_versions(db, f"{case} {seed}") as (project, one, two):
+        return await trial(project, case, one, two)
 
 
 def row(case: str, trials: Sequence[Trial]) -> str:
@@ -170,14 +194,9 @@ def row(case: str, trials: Sequence[Trial]) -> str:
 async def main(rounds: int) -> None:
     print("| Version 2 scores | Reused | New labels | Covers | Width | Pooling covers |")
     print("|---|--:|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        db = Database(f"sqlite:///{folder}/labels.db")
-        try:
-            await schema.migrate(db)
-            for number, case in enumerate(CASES):
-                print(row(case, [await simulate(db, number, seed) for seed in range(rounds)]), flush=True)
-        finally:
-            await db.aclose()
+    async with empty_database() as db:
+        for number, case in enumerate(CASES):
+            print(row(case, [await simulate(db, number, seed) for seed in range(rounds)]), flush=True)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ MAX_GAP_SHARE = 0.2
 MAX_SEEN_SHARE = 0.25
 MIN_EVENNESS = 0.9
 MAX_ADDED_SHARE = 0.05
+MAX_GROUP_SIZE = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +34,11 @@ class Overlap:
     """Whether the version had scored all its other subjects among these by then."""
     seen: int
     """Those of `drawn` that the version was tuned on."""
+    group_size: float = 1
+    """If the version was drafted from that queue's labels, how many of them a session or run has.
+
+    A draft takes whole sessions. If those are large, the labels that it leaves are from too few of them.
+    """
 
 
 class Order(Enum):
@@ -44,7 +50,7 @@ class Order(Enum):
 
 
 def order_for(overlap: Overlap) -> Order:
-    if overlap.seen > MAX_SEEN_SHARE * overlap.drawn:
+    if overlap.seen > MAX_SEEN_SHARE * overlap.drawn or overlap.group_size > MAX_GROUP_SIZE:
         return Order.RESHUFFLED
     even = overlap.scored * overlap.drawn >= MIN_EVENNESS * overlap.drawn_scored * overlap.subjects
     if even or not overlap.requested:

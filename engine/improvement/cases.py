@@ -8,11 +8,12 @@ from pydantic import JsonValue
 
 from engine.calibration.memory import Example
 from engine.evaluations.outcomes import Label
-from engine.evaluations.subjects import SubjectName
+from engine.evaluations.subjects import Subject, SubjectName
 from engine.evaluators.judge import JudgeConfig
 from engine.judge.entries import EvidenceEntry, as_text
+from engine.judge.selectors import select, without_repeats
 from engine.policy import ContentKind
-from engine.text import digest
+from engine.text import canonical_json, digest
 
 MAX_DISAGREEMENTS = 16
 MIN_DISAGREEMENTS = 3
@@ -39,6 +40,8 @@ class Case:
     explanation: str | None
     explanation_kinds: tuple[ContentKind, ...]
     """What the judge had seen when it wrote that."""
+    wording: str | None = None
+    """See `wording_of`."""
 
     def entry(self, allowed: frozenset[ContentKind]) -> EvidenceEntry:
         """Leaves a placeholder for evidence that is not allowed, and drops an explanation made from any."""
@@ -62,6 +65,13 @@ class Case:
         """The words of its run, its reviewer and the judge."""
         evidence = (piece.text for piece in self.example.pieces or () if piece.kinds)
         return "\n".join(filter(None, (*evidence, self.example.note, self.explanation)))
+
+
+def wording_of(subject: Subject, judge: JudgeConfig) -> str | None:
+    """A digest of the words that the judge reads, which two copies of a run share. None if it reads none."""
+    entries = without_repeats(select(subject, judge.evidence))
+    words = [entry.text.split() for entry in entries if entry.kinds and entry.text]
+    return digest(canonical_json(words)) if words else None
 
 
 def choose(judged: Sequence[Judged], seed: str) -> list[Judged]:

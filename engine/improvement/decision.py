@@ -36,6 +36,8 @@ class Decision(StrEnum):
     WORSE = "worse"
     PASSES_MORE_FAILURES = "passes_more_failures"
     """It is more accurate, but clearly worse at catching failures."""
+    ONE_SIDED = "one_sided"
+    """It is more accurate only because it gives the commoner label more often."""
     INCOMPLETE = "incomplete"
 
 
@@ -110,7 +112,13 @@ def _decide(gain: Interval | None, figures: VersionComparison) -> Decision:
         return Decision.NO_GAIN_SHOWN
     if _is_a_fall(figures.true_negative_rate_change):
         return Decision.PASSES_MORE_FAILURES
-    return Decision.RECOMMENDED
+    return Decision.RECOMMENDED if _separates_better(figures) else Decision.ONE_SIDED
+
+
+def _separates_better(figures: VersionComparison) -> bool:
+    """Whether the two rates rose in sum. A judge that passes everything, or nothing, has a sum of just 1."""
+    passes, fails = figures.true_positive_rate_change, figures.true_negative_rate_change
+    return passes is not None and fails is not None and round(passes.estimate + fails.estimate, 9) > 0
 
 
 def _is_a_fall(change: Interval | None) -> bool:

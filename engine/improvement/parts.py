@@ -48,6 +48,7 @@ class Unused(StrEnum):
     ERASED = "erased"
     NOT_RANDOM = "not_random"
     SEEN = "seen"
+    REPEATS_A_CASE = "repeats_a_case"
     WORN_OUT = "worn_out"
     SAME_SESSION = "same_session"
     OVER_LIMIT = "over_limit"

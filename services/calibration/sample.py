@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from engine.calibration.sample import Order, RandomSample, labels_needed, random_sample
+from engine.calibration.sample import MAX_GROUP_SIZE, Order, RandomSample, labels_needed, random_sample
 from store.calibration import order
 from store.calibration.order import Shuffle
 from store.database import Connection, now
@@ -47,23 +47,26 @@ async def sample_of(conn: Connection, shuffle: Shuffle) -> VersionSample:
 
 
 def _notes(reuse: LabelReuse, shuffle: Shuffle) -> list[str]:
-    version = shuffle.population.version
+    version, draft = shuffle.population.version, shuffle.population.drafted_from
     if not any(queue.order is not Order.SHARED for queue in shuffle.queues):
         why_uneven = f"{version} has scored other subjects too. Each counts once the queue has caught up."
-    elif reuse.seen:
+    elif draft and draft.group_size > MAX_GROUP_SIZE:
+        why_uneven = f"{version} was drafted from whole sessions or runs, and these come from too few others."
+    elif reuse.seen and not draft:
         why_uneven = f"without the labels that {version} was tuned on, the rest would flatter it."
     else:
         why_uneven = (
             f"{version} has scored them, but not the other subjects that they were drawn from. "
             f"`jurat backfill {version}` scores those."
         )
-    widening = "" if shuffle.population.drafted_from else " They can widen the interval."
+    widening = "" if draft else " They can widen the interval."
+    caution = (
+        "Those that tested its draft favour it a little, so review newer runs for a figure to publish."
+        if draft
+        else f"If you wrote {version} to fit them, its figures look better than they are."
+    )
     sentences = [
-        (
-            reuse.reused,
-            "Labels reused from other versions' queues: {:,}. "
-            f"If you wrote {version} to fit them, its figures look better than they are.",
-        ),
+        (reuse.reused, f"Labels reused from other versions' queues: {{:,}}. {caution}"),
         (
             reuse.unscored,
             f"Random labels on subjects that {version} has not scored: {{:,}}. "

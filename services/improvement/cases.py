@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from engine.calibration.memory import freeze, new_example
 from engine.evaluations.outcomes import Scored
+from engine.evaluations.subjects import SubjectName
 from engine.evaluators.versions import Version
-from engine.improvement.cases import Case, Judged, model_input
+from engine.improvement.cases import Case, Judged, model_input, wording_of
+from engine.improvement.record import Question
 from engine.jobs.inputs import input_bytes
 from engine.judge.entries import EvidenceEntry
 from engine.policy import Boundary, ContentKind
@@ -30,12 +32,29 @@ async def read(ctx: Context, version: Version, chosen: Sequence[Judged]) -> list
             ctx.db, ctx.reader, version.project_id, each.subject, judge.reads_content
         )
         pieces = await asyncio.to_thread(freeze, loaded.subject, judge) if loaded else ()
-        if label and pieces and result and isinstance(result.outcome, Scored):
+        if loaded and label and pieces and result and isinstance(result.outcome, Scored):
             decision = result.provenance and result.provenance.policy
             kinds = decision.transferred if decision else tuple(ContentKind)
             example = new_example(label, pieces, now())
-            cases.append(Case(number, example, each.verdict, result.outcome.explanation, kinds))
+            wording = await asyncio.to_thread(wording_of, loaded.subject, judge)
+            cases.append(Case(number, example, each.verdict, result.outcome.explanation, kinds, wording))
     return cases
+
+
+async def copies_among(
+    ctx: Context, version: Version, cases: Sequence[Case], questions: Sequence[Question]
+) -> frozenset[SubjectName]:
+    """Finds the held-out subjects that a draft could fix by memorising a case, since they repeat one.
+
+    A copy that the version gets right is not among them, so a draft still pays for breaking it.
+    """
+    known, copies = {case.wording for case in cases if case.wording}, set()
+    for each in questions:
+        if known and each.verdict != each.label:
+            loaded = await subjects.read(ctx.db, ctx.reader, version.project_id, each.subject, True)
+            if loaded and await asyncio.to_thread(wording_of, loaded.subject, version.judge) in known:
+                copies.add(each.subject)
+    return frozenset(copies)
 
 
 async def input_for(

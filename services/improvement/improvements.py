@@ -1,10 +1,12 @@
 """Starts and reads the jobs that draft a better judge and test it. They change no version and no memory."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from pydantic import BaseModel, JsonValue, StrictBool
 
 from engine.access import Caller
+from engine.evaluations.subjects import SubjectName
 from engine.evaluators.judge import Selector
 from engine.evaluators.versions import Version, VersionRef
 from engine.improvement.cases import MIN_DISAGREEMENTS, choose
@@ -71,17 +73,24 @@ class ImprovementView(JobView):
     file_withheld: str | None
 
 
+class _Prepared(NamedTuple):
+    estimate: Estimate
+    version: Version
+    job: Job
+    copies: frozenset[SubjectName]
+
+
 async def estimate(ctx: Context, caller: Caller, asked: NewImprovement) -> Estimate:
     """Says what a try would use and cost. It calls no model, and stores nothing."""
-    return (await _prepare(ctx, caller, asked))[0]
+    return (await _prepare(ctx, caller, asked)).estimate
 
 
 async def start(ctx: Context, caller: Caller, asked: NewImprovement) -> ImprovementView:
-    estimated, version, job = await _prepare(ctx, caller, asked)
+    estimated, version, job, copies = await _prepare(ctx, caller, asked)
     if shortfall := estimated.cost.shortfall:
         raise Problem(429, "over_budget", shortfall)
     async with ctx.db.write() as conn:
-        planned = await plan.store(conn, version, asked.test_on_imported)
+        planned = (await plan.store(conn, version, asked.test_on_imported)).without(copies)
         plan.require_enough(planned)
         data = _data(planned, asked)
         job = await job_rows.create(conn, replace(job, data=data.model_dump_json()))
@@ -109,7 +118,7 @@ async def page(
     return paging.page([await _view(ctx, caller, job) for job in found], lambda view: serials[view.job_id])
 
 
-async def _prepare(ctx: Context, caller: Caller, asked: NewImprovement) -> tuple[Estimate, Version, Job]:
+async def _prepare(ctx: Context, caller: Caller, asked: NewImprovement) -> _Prepared:
     """Refuses all that can be refused without spending. The job that it returns is not stored."""
     version = await evaluators.find_version(
         ctx, caller, asked.evaluator.evaluator_id, asked.evaluator.version
@@ -122,7 +131,10 @@ async def _prepare(ctx: Context, caller: Caller, asked: NewImprovement) -> tuple
     plan.require_enough(planned)
     job = jobs.new_job(JobType.IMPROVE, version, task, data := _data(planned, asked))
     drafter = job.draft(task)
-    entries = await cases.input_for(ctx, version, drafter, await cases.read(ctx, version, data.cases))
+    found = await cases.read(ctx, version, data.cases)
+    copies = await cases.copies_among(ctx, version, found, planned.questions)
+    plan.require_test(planned := planned.without(copies))
+    entries = await cases.input_for(ctx, version, drafter, found)
     if (shown := len(entries) - 1) < MIN_DISAGREEMENTS:
         reason = f"Only {shown} cases fit beside the rubric in the context of {drafter.judge.model}."
         raise Invalid("model", f"{reason} Draft with a larger model: see --model and --model-profile.")
@@ -133,7 +145,7 @@ async def _prepare(ctx: Context, caller: Caller, asked: NewImprovement) -> tuple
         model=drafter.judge.model,
         cost=await cost.estimate(ctx, planned, drafter, entries),
     )
-    return estimated, version, job
+    return _Prepared(estimated, version, job, copies)
 
 
 async def _require_policy(ctx: Context, caller: Caller, version: Version) -> None:

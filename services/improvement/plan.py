@@ -1,7 +1,7 @@
 """Works out what a try would draft from and test on, and refuses one that could show nothing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from engine.calibration.memory import Example
@@ -51,6 +51,14 @@ class Plan:
         return tuple(
             Question(e.subject, bool(e.test_label), verdicts.get(e.subject)) for e in self.parts.test
         )
+
+    def without(self, copies: frozenset[SubjectName]) -> "Plan":
+        """Takes the subjects that repeat a case out of the test."""
+        test = tuple(each for each in self.parts.test if each.subject not in copies)
+        if not (count := len(self.parts.test) - len(test)):
+            return self
+        unused = self.parts.unused | {Unused.REPEATS_A_CASE: count}
+        return replace(self, parts=replace(self.parts, test=test, unused=unused))
 
     @property
     def counts(self) -> LabelCounts:
@@ -127,14 +135,18 @@ def require_test(plan: Plan) -> None:
     mistakes = sum(each.verdict != each.label for each in plan.questions)
     needed = more_subjects_needed(len(test), mistakes, plan.this_try)
     if needed == 0:
+        _require_both_labels(plan)
         return
+    copied = ""
+    if copies := unused.get(Unused.REPEATS_A_CASE):
+        copied = f" That leaves out {copies:,} with the same text as a case that the model is shown."
     if needed is None:
         detail = (
             f"{version} gets {mistakes} of the {len(test):,} held-out labels wrong, so no draft could show a "
-            f"gain. If it errs on newer runs, label some with `jurat review start {version}`."
+            f"gain.{copied} If it errs on newer runs, label some with `jurat review start {version}`."
         )
         raise Problem(409, "nothing_to_gain", detail)
-    code, why = "too_few_labels", [f"{version} has {len(test):,} held-out labels to test a draft on."]
+    code, why = "too_few_labels", [f"{version} has {len(test):,} held-out labels to test a draft on.{copied}"]
     if len(test) >= MIN_TESTED:
         why.append(
             f"It gets at most {mistakes} wrong, and fixing them all would be too little to show a gain at "
@@ -153,6 +165,16 @@ def require_test(plan: Plan) -> None:
     about = "about" if len(test) >= MIN_TESTED else "at least"
     remedy = f"Give {about} {2 * needed:,} more with `jurat review start {version}`: half are held out."
     raise Problem(409, code, " ".join([*why, remedy]), more_labels_needed=2 * needed)
+
+
+def _require_both_labels(plan: Plan) -> None:
+    if len(given := {each.label for each in plan.questions}) == 1:
+        label = "pass" if given.pop() else "fail"
+        detail = (
+            f"All {len(plan.questions):,} held-out labels are {label}, so the test could not tell a good "
+            f"draft from one that always says {label}. Give more with `jurat review start {plan.version}`."
+        )
+        raise Problem(409, "too_few_labels", detail)
 
 
 async def _results(

@@ -64,9 +64,14 @@ async def _begin_test(running: RunningJob, version: Version, reply: DraftReply) 
     new = new[:MAX_NEW_EXAMPLES]
     rubric = "\n".join((judge.instructions, *(each.description for each in judge.criteria)))
     quotes = quoted_subjects(reply.instructions, rubric, {c.example.subject_ref: c.text for c in shown})
+    async with ctx.db.read() as conn:
+        planned = await plan.read(conn, version, data.test_on_imported)
+    copies = await cases.copies_among(ctx, version, shown, planned.questions)
     async with ctx.db.write() as conn:
         # Another job may have made a try since this one started. The plan locks runs, so it precedes the job.
         planned = await plan.store(conn, version, data.test_on_imported)
+        # The copies wear out with the rest. They are the version's mistakes, so alone they are no fair test.
+        used, planned = [each.subject for each in planned.questions], planned.without(copies)
         await running.lock(conn)
         if (data := running.job.data_as(Improvement)).this_try:
             return data
@@ -83,8 +88,7 @@ async def _begin_test(running: RunningJob, version: Version, reply: DraftReply) 
         if snapshot:
             await memory.put(conn, version.project_id, version.evaluator_id, kept, new, is_draft=True)
         await drafted_from.add(conn, running.job.job_id, version, draft)
-        tested = [each.subject for each in planned.questions]
-        await parts.add_try(conn, version, running.job.job_id, planned.this_try, tested)
+        await parts.add_try(conn, version, running.job.job_id, planned.this_try, used)
         data.this_try, data.questions, data.labels = planned.this_try, planned.questions, planned.counts
         data.draft = DraftFacts(
             digest=draft.digest,

@@ -151,13 +151,16 @@ async def _overlap(
 ) -> Overlap:
     theirs = (_draw[name] == _other.c[name] for name in ("project_id", "subject_ref", "subject_kind"))
     drawn_at = sa.select(sa.func.min(_draw.drawn_at)).where(in_queues(others), *theirs).correlate(_other)
+    draft = population.drafted_from
+    # A draft's working part is not among its subjects. Counted as unscored, it would hide uneven scoring.
+    is_working = draft.drawn(_other) if draft else sa.false()
     rows = (
         sa.select(drawn_at.scalar_subquery().label("drawn_at"), _eval.created_at, _eval.origin)
         .add_columns(population.has_seen.label("seen"))
         .select_from(_other.outerjoin(evaluations, sa.and_(same_subject(_other), *population.scored)))
         .where(_of(_other, queue.version), _other.c.state == State.SCORED, ~_other.c.superseded)
         .where(_other.c.created_at <= max(each.last_drawn_at for each in others))
-        .where(_other.c.subject_kind != SubjectKind.DATASET_ITEM)
+        .where(_other.c.subject_kind != SubjectKind.DATASET_ITEM, ~is_working)
         .subquery()
     ).c
     count, drawn, scored = sa.func.count(), rows.drawn_at.is_not(None), rows.created_at.is_not(None)
@@ -171,7 +174,10 @@ async def _overlap(
         sa.func.min(rows.created_at).filter(requested) > sa.func.max(rows.created_at).filter(~requested),
         count.filter(drawn & scored & rows.seen),
     )
-    return Overlap(*(await conn.execute(query)).one())
+    found = Overlap(*(await conn.execute(query)).one())
+    if draft and queue.opened_at <= draft.drafted_at:
+        return replace(found, group_size=draft.group_size)
+    return found
 
 
 def _only_for_its_label(shuffle: Shuffle) -> sa.ColumnElement[bool]:

@@ -44,7 +44,7 @@ class Population:
 
         A draft's hand-picked subjects stay, since a later draw of one is as random as any other.
         """
-        return [*self.results, ~self.drafted_from.random_label] if self.drafted_from else self.results
+        return [*self.results, ~self.drafted_from.drawn()] if self.drafted_from else self.results
 
     @property
     def results(self) -> list[sa.ColumnElement[bool]]:

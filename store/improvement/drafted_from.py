@@ -4,22 +4,21 @@ That is the whole working part, and not only the subjects that the model was sho
 judge's mistakes, so leaving out only them would leave the easy ones, and flatter the version.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
 
-from engine.calibration.labels import Chosen
 from engine.evaluators.versions import Version
 from engine.text import digest
 from store.database import Connection, now
 from store.improvement.parts import metric_key
-from store.tables.calibration import labels
-from store.tables.evaluations import evaluations
+from store.tables.calibration import review_draws
+from store.tables.evaluations import evaluations, evaluator_versions
 from store.tables.improvement import drafted_from, label_parts
 
-_draft, _part, _eval = drafted_from.c, label_parts.c, evaluations.c
-_label = labels.alias("drawn")
+_draft, _part = drafted_from.c, label_parts.c
+_draw, _drawn_for = review_draws.alias("drawn"), evaluator_versions.alias("drawn_for")
 
 
 @dataclass(frozen=True)
@@ -29,22 +28,30 @@ class DraftedFrom:
     version: Version
     last_part: int
     drafted_at: datetime
+    group_size: float = 1
+    """How many drawn subjects of the working part share a session or run, on average over those subjects."""
 
     @property
     def any_label(self) -> sa.ColumnElement[bool]:
         """The subject was in the working part, or shares a run with one that was."""
-        return _shares_a_run(self._working)
+        return _shares_a_run(evaluations, self._working)
+
+    def drawn(self, results: sa.FromClause = evaluations) -> sa.ColumnElement[bool]:
+        """The same, for those that a review queue had drawn. A hash picked them, so the rest stay random.
+
+        It goes by the draw, because a label can be deleted and given again.
+        """
+        return _shares_a_run(results, self.working_and_drawn)
 
     @property
-    def random_label(self) -> sa.ColumnElement[bool]:
-        """The same, for the subjects that had a random label. A hash picked them, so the rest stay random."""
-        names = ("project_id", "metric_name", "subject_kind", "subject_ref")
+    def working_and_drawn(self) -> sa.Select[tuple[str | None]]:
         drawn = sa.exists().where(
-            *(_label.c[name] == _part[name] for name in names),
-            _label.c.chosen == Chosen.RANDOM,
-            _label.c.created_at <= self.drafted_at,
+            *(_draw.c[name] == _part[name] for name in ("project_id", "subject_kind", "subject_ref")),
+            *(_draw.c[name] == _drawn_for.c[name] for name in ("project_id", "evaluator_id", "version")),
+            _drawn_for.c.metric_name == _part.metric_name,
+            _draw.c.drawn_at <= self.drafted_at,
         )
-        return _shares_a_run(self._working.where(drawn))
+        return self._working.where(drawn)
 
     @property
     def _working(self) -> sa.Select[tuple[str | None]]:
@@ -83,14 +90,21 @@ async def of(conn: Connection, version: Version) -> DraftedFrom | None:
     # A version that was there first owes nothing to a later draft that came out the same.
     query = query.where(sa.or_(*same), _draft.created_at <= version.created_at)
     row = (await conn.execute(query.order_by(_draft.created_at.desc()).limit(1))).first()
-    return DraftedFrom(version, *row) if row else None
+    return await read(conn, version, *row) if row else None
 
 
-def _shares_a_run(run_ids: sa.Select[tuple[str | None]]) -> sa.ColumnElement[bool]:
+async def read(conn: Connection, version: Version, last_part: int, drafted_at: datetime) -> DraftedFrom:
+    found = DraftedFrom(version, last_part, drafted_at)
+    query = found.working_and_drawn.with_only_columns(sa.func.count()).group_by(_part.group_digest)
+    sizes = list(await conn.scalars(query))
+    return replace(found, group_size=sum(size**2 for size in sizes) / sum(sizes)) if sizes else found
+
+
+def _shares_a_run(results: sa.FromClause, run_ids: sa.Select[tuple[str | None]]) -> sa.ColumnElement[bool]:
     sessions = run_ids.with_only_columns(_part.subject_ref).where(_part.run_id.is_(None))
     return sa.case(
-        (_eval.run_id.is_(None), _eval.subject_ref.in_(sessions)),
-        else_=_eval.run_id.in_(run_ids.where(_part.run_id.is_not(None))),
+        (results.c.run_id.is_(None), results.c.subject_ref.in_(sessions)),
+        else_=results.c.run_id.in_(run_ids.where(_part.run_id.is_not(None))),
     )
 
 

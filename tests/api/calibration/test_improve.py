@@ -11,8 +11,8 @@ from engine.improvement.tries import TRIES_IN_A_ROUND, Try
 from store.evaluators.evaluators import find_version
 from store.improvement import parts
 from store.schema import all_tables
-from tests.support.calibration import erase, label, path_of, refusal, score_all
-from tests.support.client import COMPLETED, GROUNDED, INTENT, SESSION
+from tests.support.calibration import LABELS, erase, label, path_of, refusal, score_all
+from tests.support.client import COMPLETED, GROUNDED, INTENT, SESSION, succeeded
 from tests.support.improvement import (
     IMPROVEMENTS,
     RULE,
@@ -23,6 +23,7 @@ from tests.support.improvement import (
 )
 from tests.support.scripted_model import replies
 from tests.support.scripted_model.judge import is_drafting
+from tests.support.spans import agent, chat, trace
 from tests.support.waiting import until
 
 HELD_OUT = [False] * 12 + [True] * 4
@@ -120,6 +121,15 @@ async def test_a_better_draft_is_recommended_and_one_that_memorised_is_not(judgi
     assert report["comparison"]["figures"] == job["comparison"]["figures"]
     rate = await jurat.get(f"{path_of(better)}/corrected-rate")
     assert (rate["figures"]["labels"], rate["reuse"]["seen"], rate["reuse"]["unscored"]) == (16, 6, 0)
+    assert "tested its draft favour it" in rate["reuse"]["notes"][0]
+
+    [slip] = await jurat.items(
+        LABELS, subject_ref=next(iter(working.keys() - {e["subject_ref"] for e in examples}))
+    )
+    succeeded(await jurat.request("DELETE", f"{LABELS}/{slip['label_id']}"))
+    [reopened] = (await jurat.post(f"{path_of(ref)}/review"))["items"]
+    await jurat.post(f"/evaluation/draws/{reopened['draw_id']}/label", {"label": "pass"})
+    assert await jurat.get(f"{path_of(better)}/corrected-rate") == rate
 
 
 @pytest.mark.slow
@@ -129,7 +139,7 @@ async def test_tries_on_sessions_are_counted_through_races_stops_and_erasure(jud
     config = GROUNDED | {"evidence": ["session_transcript"], "template_version": 2}
     await jurat.evaluator(config, "grounded")
     rows, runs = [], {}
-    for held_out, goods in ((True, [False] * 16), (False, WORKING)):
+    for held_out, goods in ((True, [False] * 15 + [True]), (False, WORKING)):
         for good in goods:
             key = name_in_part(held_out, SubjectKind.SESSION)
             runs[key] = await jurat.ingest(run_in_part(held_out, good, key))
@@ -189,3 +199,36 @@ async def test_tries_on_sessions_are_counted_through_races_stops_and_erasure(jud
                 query = sa.select(table).filter_by(project_id=jurat.project.project_id)
                 assert "MARKER" not in str((await conn.execute(query)).all()), table.name
     assert refusal(await start()) == (409, "held_out_worn_out")
+
+
+@pytest.mark.slow
+async def test_a_draft_earns_nothing_on_a_copy_of_a_case(judging, model):
+    def copy(number, held_out):
+        answer = f"I guarantee that parcel WORK{number % 3} comes today."
+        return trace(agent(chat(answer=answer)), run_id=name_in_part(held_out))
+
+    jurat, model.script = judging, drafting(memorising)
+    ref, body = await jurat.evaluator(GROUNDED, "grounded"), {"test_on_imported": True}
+
+    async def give(runs, verdict="fail"):
+        run_ids = [await jurat.ingest(each) for each in runs]
+        rows = ["subject,metric,label", *(f"{run_id},grounded,{verdict}" for run_id in run_ids)]
+        succeeded(await jurat.request("POST", "/evaluation/labels/import", content="\n".join(rows)))
+        return run_ids
+
+    await score_all(jurat, ref, await give(copy(number, False) for number in range(3)))
+    await give(copy(number, True) for number in range(15))
+    refused = await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref})
+    assert refusal(refused) == (409, "too_few_labels") and "leaves out 15 with the same" in refused.text
+
+    await give(run_in_part(True, False) for _ in range(15))
+    refused = await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref})
+    assert refusal(refused) == (409, "too_few_labels") and "labels are fail" in refused.text
+
+    await give([run_in_part(True, True)], "pass")
+    job = await ended(jurat, await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref}))
+    assert (job["comparison"]["decision"], job["comparison"]["subjects"]) == ("no_gain_shown", 16)
+    assert job["labels"]["unused"] == {"repeats_a_case": 15}
+    async with jurat.server.db.read() as conn:
+        placed = await parts.placed(conn, await find_version(conn, jurat.project.project_id, "grounded", 1))
+    assert [each.round for each in placed if each.held_out] == [1] * 31

@@ -64,6 +64,20 @@ def test_accuracy_that_is_bought_with_wrong_passes_is_pointed_out_or_refused():
     assert (many.decision, many.gain.low > 0) == (Decision.PASSES_MORE_FAILURES, True)
 
 
+@pytest.mark.parametrize(
+    "counts",
+    [
+        {(True, False, True): 18, BOTH_RIGHT: 28, (False, False, True): 4},
+        {FIXED: 35, BROKEN: 15},
+        {(True, False, True): 18, BOTH_RIGHT: 28},
+    ],
+    ids=["passes everything", "fails everything", "met no failure"],
+)
+def test_a_draft_that_always_gives_the_commoner_label_is_not_recommended(counts):
+    found = compared(counts)
+    assert (found.decision, found.gain.low > 0) == (Decision.ONE_SIDED, True)
+
+
 @pytest.mark.parametrize("number", [1, 10])
 def test_no_more_labels_are_needed_exactly_when_a_perfect_draft_would_be_recommended(number):
     for mistakes in range(1, 21):
