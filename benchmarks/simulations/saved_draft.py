@@ -6,6 +6,7 @@ working part. The product's own queries then pick the labels for its agreement a
 
 import argparse
 import asyncio
+import sys
 from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
@@ -101,7 +102,7 @@ async def trial(project: Project, case: Case, one: Version, two: Version) -> Tri
     labelled = await project.review(Population(one, ()), case.labels)
     assert labelled == subjects[: case.labels]
     await part_rows.place(conn, one, parts.new_placements)
-    population = Population(two, (), drafted_from=await drafted_from.read(conn, two, case.labels, now()))
+    population = Population(two, (), drafted_from=await drafted_from.read(conn, two, sys.maxsize, now()))
 
     unlabelled = subjects[case.labels :]
     rest = [each for each in unlabelled if not (case.newer_only and each.hard)]

@@ -219,13 +219,13 @@ async def test_a_draft_earns_nothing_on_a_copy_of_a_case(judging, model):
     await score_all(jurat, ref, await give(copy(number, False) for number in range(3)))
     await give(copy(number, True) for number in range(15))
     refused = await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref})
-    assert refusal(refused) == (409, "too_few_labels") and "leaves out 15 with the same" in refused.text
-
-    await give(run_in_part(True, False) for _ in range(15))
-    refused = await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref})
     assert refusal(refused) == (409, "too_few_labels") and "labels are fail" in refused.text
 
     await give([run_in_part(True, True)], "pass")
+    refused = await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref})
+    assert refusal(refused) == (409, "too_few_labels") and "leaves out 15 with the same" in refused.text
+
+    await give(run_in_part(True, False) for _ in range(15))
     job = await ended(jurat, await jurat.request("POST", IMPROVEMENTS, json=body | {"evaluator": ref}))
     assert (job["comparison"]["decision"], job["comparison"]["subjects"]) == ("no_gain_shown", 16)
     assert job["labels"]["unused"] == {"repeats_a_case": 15}
