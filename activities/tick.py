@@ -14,6 +14,7 @@ from temporalio import activity
 
 from services.batches.queue import gather_batches
 from services.context import WorkerContext
+from services.erasure.worker import erase_users
 from services.evaluations.reconciler import reconcile
 from services.experiments.scratch import discard_scratch_datasets
 from services.experiments.worker import revive_experiments
@@ -49,6 +50,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     enforce_retention,
     update_search_index,
     discard_scratch_datasets,
+    erase_users,
 )
 """Their function names are the values of a metric label, so renaming one breaks operators' alerts."""
 

@@ -47,6 +47,7 @@ TASKS = {
     "Test before a release": "datasets experiments gates",
     "Check a judge against people": "review labels memory",
     "Control access, spending and configuration": "policy budget keys orgs projects apply export",
+    "Erase data": "users erasures retention",
     "Run in production": "serve worker migrate",
 }
 """The sections of `jurat --help`. Every command is in one."""

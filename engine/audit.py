@@ -24,6 +24,12 @@ class Action(StrEnum):
 
     RUN_ERASED = "run.erased"
     SESSION_ERASED = "session.erased"
+    ITEMS_ERASED = "items.erased"
+    USER_ERASURE_REQUESTED = "user.erasure_requested"
+    USER_ERASED = "user.erased"
+    DATASET_DELETED = "dataset.deleted"
+    EXPERIMENT_DELETED = "experiment.deleted"
+    RETENTION_SET = "retention.set"
 
 
 @dataclass(frozen=True)

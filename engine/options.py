@@ -4,6 +4,31 @@ from datetime import timedelta
 
 from pydantic import BaseModel, Field
 
+from engine.validation import Strict
+
+
+class Retention(Strict):
+    """The ages at which a run's content is erased and the run is deleted. None is no limit."""
+
+    content_retention_days: float | None = Field(None, gt=0, le=36_500, strict=True)
+    span_retention_days: float | None = Field(None, gt=0, le=36_500, strict=True)
+
+    @property
+    def content_days(self) -> float | None:
+        """How long content lasts, since deleting a run takes its content too."""
+        return _shortest(self.content_retention_days, self.span_retention_days)
+
+    def shortened_by(self, other: "Retention") -> "Retention":
+        return Retention(**{name: _shortest(days, getattr(other, name)) for name, days in self})
+
+    def within(self, days: float) -> timedelta:
+        """How long to keep a copy of content: this many days, or a retention time if that is shorter."""
+        return timedelta(days=min(days, self.content_days or days))
+
+
+def _shortest(*days: float | None) -> float | None:
+    return min(filter(None, days), default=None)
+
 
 class Options(BaseModel):
     evaluation_timeout_seconds: float = Field(300, gt=0, le=86_400)
@@ -39,11 +64,10 @@ class Options(BaseModel):
     temporal_ui_url: str | None = None
     """The address of Temporal's UI, for links to a workflow."""
 
-    def within_retention(self, days: float) -> timedelta:
-        """How long to keep a copy of content: this many days, or a retention time if that is shorter."""
-        return timedelta(
-            days=min(filter(None, (days, self.content_retention_days, self.span_retention_days)))
-        )
+    @property
+    def retention(self) -> Retention:
+        """The server's. A project may have set a shorter one."""
+        return Retention(**{name: getattr(self, name) for name in Retention.model_fields})
 
 
 def takeover_time(tick_seconds: float) -> timedelta:

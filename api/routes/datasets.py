@@ -9,7 +9,7 @@ from api.dependencies import FILE_BODY, AppContext, Paged
 from engine.access import Name, Scope
 from engine.evaluators.versions import Exact
 from engine.files.records import MAX_FILE_BYTES, Format
-from services.experiments import datasets, run_items, scratch
+from services.experiments import datasets, deletion, run_items, scratch
 from services.experiments.datasets import (
     AddedItems,
     DatasetVersionView,
@@ -99,3 +99,11 @@ async def list_items(
     ctx: AppContext, caller: ContentReader, dataset_id: str, version: Exact, paging: Paged
 ) -> Page[ItemView]:
     return await datasets.items(ctx, caller, dataset_id, version, paging)
+
+
+@router.delete("/{dataset_id}")
+async def delete_dataset(
+    ctx: AppContext, caller: Configurer, dataset_id: str, with_experiments: bool = False
+) -> deletion.DeletedDataset:
+    """Deletes every version for good. If experiments ran on it, `with_experiments` must delete those too."""
+    return await deletion.delete_dataset(ctx, caller, dataset_id, with_experiments)

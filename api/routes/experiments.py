@@ -9,7 +9,7 @@ from api.dependencies import AppContext, Paged
 from engine.access import Scope
 from engine.experiments.report import Report
 from engine.experiments.scorecard import Scorecard
-from services.experiments import experiments, lifecycle, reports, results, runner
+from services.experiments import deletion, experiments, lifecycle, reports, results, runner
 from services.experiments.create import NewExperiment, create
 from services.experiments.experiments import AnswerView, ExperimentView
 from services.experiments.runner import Answers, AnswersAccepted, TargetKey, TraceParents
@@ -105,3 +105,11 @@ async def get_result(
 ) -> results.RenderedResult:
     """Returns the report as data, text, Markdown and JUnit, and the scores as a baseline file."""
     return await results.rendered(ctx, caller, experiment_id)
+
+
+@router.delete("/{experiment_id}")
+async def delete_experiment(
+    ctx: AppContext, caller: Configurer, experiment_id: str
+) -> deletion.DeletedExperiment:
+    """Deletes an experiment that has ended and is no baseline, and erases the traces of its target."""
+    return await deletion.delete_experiment(ctx, caller, experiment_id)

@@ -1,12 +1,12 @@
-"""Routes that read runs and sessions, and erase a run's content."""
+"""Routes that read runs and sessions."""
 
 from fastapi import APIRouter
 
-from api.auth import Admin, ContentReader, Reader
+from api.auth import ContentReader, Reader
 from api.dependencies import AppContext, Paged
 from api.filters import FilteredRuns
 from services.paging import Page
-from services.traces import erasure, runs
+from services.traces import runs
 from store.traces.runs import Group, RunFilter
 
 router = APIRouter(prefix="/api/v1", tags=["runs"])
@@ -49,9 +49,3 @@ async def get_run_content(ctx: AppContext, caller: ContentReader, run_id: str) -
 @router.get("/sessions/{key:path}")
 async def get_session(ctx: AppContext, caller: Reader, key: str) -> runs.SessionDetail:
     return await runs.session(ctx, caller, key)
-
-
-@router.delete("/runs/{run_id}/content")
-async def erase_run_content(ctx: AppContext, caller: Admin, run_id: str) -> erasure.Erasure:
-    """Erases the run's content for good, with the explanations and tool arguments that derive from it."""
-    return await erasure.erase(ctx, caller, run_id)

@@ -3,11 +3,12 @@ from typing import Annotated
 
 import typer
 
+from cli.confirming import Yes, confirm
 from cli.connection import connect
 from cli.datasets.output import counted, print_stored, replay_summary, short
 from cli.experiments import options
-from cli.output import AsJson, Column, Limit, moment, print_json, print_list, say, warn
-from jurat.client import Json, segment
+from cli.output import AsJson, Column, Limit, moment, print_fields, print_json, print_list, say, warn
+from jurat.client import DELETING_SECONDS, Json, segment
 from jurat.errors import JuratError
 
 app = typer.Typer(name="datasets", help="Keep the cases that experiments run over.", no_args_is_help=True)
@@ -80,6 +81,7 @@ def export(
     without_tool_calls: Annotated[
         bool, typer.Option("--without-tool-calls", help="Leave out the items' recorded tool calls.")
     ] = False,
+    without_erased: Annotated[bool, typer.Option("--without-erased", help="Leave out erased items.")] = False,
 ) -> None:
     """Write a version's items to a file."""
     from cli.datasets.suite_file import format_to_write
@@ -99,9 +101,36 @@ def export(
                 "To export the rest, add --without-tool-calls."
             )
         items.append(Item.model_validate(fields))
+    erased = sum(item.erased for item in items)
+    items = [item for item in items if not (without_erased and item.erased)]
     with naming(file):
         file.write_bytes(write_items(items, file_format))
     say(f"Wrote {counted(len(items))} to {file}.")
+    if erased and not without_erased:
+        warn(f"Erased, and marked so in the file: {counted(erased)}. --without-erased leaves those out.")
+
+
+@app.command()
+def delete(
+    name: str,
+    with_experiments: Annotated[
+        bool, typer.Option("--with-experiments", help="Also delete the experiments that ran on it.")
+    ] = False,
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Delete a dataset for good, with all its versions."""
+    if "@" in name:
+        raise JuratError("A dataset is deleted whole. Give its name with no version.", 2)
+    also = ", and its experiments," * with_experiments
+    confirm(yes, "Deleting", f"Delete every version of {name}{also} for good?")
+    params = {"with_experiments": with_experiments}
+    deleted = connect().request("DELETE", f"{_PATH}/{segment(name)}", params, DELETING_SECONDS)
+    if as_json:
+        print_json(deleted)
+        return
+    counts = {"Versions": deleted["versions"], "Experiments": deleted["experiments"] or None}
+    print_fields({"Deleted": name, **counts, "Runs erased": deleted["runs_erased"] or None})
 
 
 def _print_items(items: list[Json], as_json: bool) -> None:

@@ -5,11 +5,12 @@ from typing import Annotated
 
 import typer
 
+from cli.confirming import Yes, confirm
 from cli.connection import connect
 from cli.experiments import options
 from cli.output import AsJson, Limit, moment, nanos_in, print_fields, print_json, print_list, say, warn
 from cli.references import Python
-from jurat.client import Json, segment
+from jurat.client import DELETING_SECONDS, Json, segment
 from jurat.errors import JuratError, Refused
 
 app = typer.Typer(
@@ -177,3 +178,15 @@ def _answered(view: Json) -> str:
     progress = view["progress"]
     crashed = f" ({progress['crashed']:,} crashed)" if progress["crashed"] else ""
     return f"{progress['answered']:,} of {progress['expected']:,}{crashed}"
+
+
+@app.command()
+@options.errors_exit_with_2()
+def delete(name: str, yes: Yes = False, as_json: AsJson = False) -> None:
+    """Delete an experiment for good, and erase the traces of its target."""
+    confirm(yes, "Deleting", f"Delete the experiment {name} for good?")
+    deleted = connect().request("DELETE", f"{_PATH}/{segment(name)}", timeout=DELETING_SECONDS)
+    if as_json:
+        print_json(deleted)
+    else:
+        print_fields({"Deleted": name, "Runs erased": deleted["runs_erased"]})

@@ -1,4 +1,3 @@
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Annotated
@@ -6,12 +5,14 @@ from typing import Annotated
 import typer
 
 from cli.commands.scores import COLUMNS as SCORE_COLUMNS
+from cli.confirming import Yes, confirm
 from cli.connection import connect
+from cli.erasure_output import merged_copies, print_copies
 from cli.output import AsJson, Limit, moment, print_fields, print_json, print_list, print_table, say
 from engine.money import dollars
 from engine.short_names import short_name
-from jurat.client import Json, segment
-from jurat.errors import JuratError, Refused
+from jurat.client import DELETING_SECONDS, Json, segment
+from jurat.errors import JuratError
 
 app = typer.Typer(name="runs", help="List runs, and look inside one.", no_args_is_help=True)
 
@@ -200,46 +201,50 @@ def _tokens(holder: Json) -> str | None:
 def erase(
     run_ids: Annotated[list[str] | None, typer.Argument(metavar="[RUN_ID]...")] = None,
     session: Annotated[str | None, typer.Option(help="Erase every run of this session.")] = None,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    copies: Annotated[
+        bool,
+        typer.Option(
+            "--copies", help="Also erase the session's later turns, and dataset items made from them."
+        ),
+    ] = False,
+    yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Erase runs' content for good, with what judges wrote about it. Scores stay."""
-    api = connect()
-    wanted = list(run_ids or ())
-    if session is not None:
-        # What was written about the session may quote a run that has since moved to another.
-        wanted += (moved := [run["run_id"] for run in api.items("/moved-runs", from_session=session)])
-        try:
-            wanted += [run["run_id"] for run in api.get(f"/sessions/{segment(session)}")["runs"]]
-        except Refused as error:
-            if error.status == 404 and not moved and any(api.items("/scores", session_key=session)):
-                remedy = "`jurat scores list --session` shows them, and `jurat scores delete` removes one."
-                raise JuratError(f"The session has outside scores, and no run. {remedy}") from None
-            if error.status != 404 or not moved:
-                raise
-    if not (wanted := list(dict.fromkeys(wanted))):
+    """Erase runs' content for good, with what judges wrote about it, and name the copies. Scores stay."""
+    wanted = list(dict.fromkeys(run_ids or ()))
+    if not wanted and session is None:
         raise JuratError("Name the runs to erase, or their session with --session.", 2)
-    if not yes:
-        _confirm(len(wanted))
-    erased = []
+    named = [f"{len(wanted)} run{'s' * (len(wanted) > 1)}"] * bool(wanted) + ["the session"] * bool(session)
+    confirm(yes, "Erasing", f"Erase the content of {' and '.join(named + ['all copies'] * copies)} for good?")
+    paths = [f"/runs/{segment(run_id)}/content" for run_id in wanted]
+    if session is not None:
+        paths.insert(0, f"/sessions/{segment(session)}/content")
+    api, answers = connect(), []
     try:
-        for run_id in wanted:
-            erased.append(api.request("DELETE", f"/runs/{segment(run_id)}/content"))
+        for path in paths:
+            answers.append(api.request("DELETE", path, {"copies": copies or None}, DELETING_SECONDS))
     finally:
-        columns = {
-            "ERASED RUN": "run_id",
-            "NOTES": "notes",
-            "COMMENTS": "comments",
-            "EXAMPLES": "examples",
-            "EXPLANATIONS": "explanations",
-            "APPROVALS": "approvals",
-            "JOBS": "jobs",
-            "EVALUATIONS STOPPED": "evaluations_stopped",
-        }
-        print_list(erased, as_json, columns, "Nothing was erased.")
+        _print_erased(answers, copies, as_json)
 
 
-def _confirm(count: int) -> None:
-    if not sys.stdin.isatty():
-        raise JuratError("Erasing cannot be undone. Add --yes to go ahead.", 2)
-    typer.confirm(f"Erase the content of {count} run{'s' * (count > 1)} for good?", abort=True, err=True)
+def _print_erased(answers: list[Json], with_copies: bool, as_json: bool) -> None:
+    erased = [run for answer in answers for run in answer.get("runs", [answer])]
+    name = "copies_erased" if with_copies else "copies_left"
+    copies = merged_copies(answers, name, [run["run_id"] for run in erased])
+    if as_json:
+        rows = [{key: value for key, value in run.items() if key != name} for run in erased]
+        print_json({"items": rows} | ({name: copies} if copies else {}))
+        return
+    columns = {
+        "ERASED RUN": "run_id",
+        "NOTES": "notes",
+        "COMMENTS": "comments",
+        "EXAMPLES": "examples",
+        "EXPLANATIONS": "explanations",
+        "APPROVALS": "approvals",
+        "JOBS": "jobs",
+        "EVALUATIONS STOPPED": "evaluations_stopped",
+    }
+    print_table(erased, columns, "Nothing was erased.")
+    if copies:
+        print_copies(copies, with_copies)

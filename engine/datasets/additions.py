@@ -55,7 +55,7 @@ def add_items(
 
 def _repaired(old: Item, new: Item) -> Item:
     """An item that names its source was made with its history, so if it has none, someone removed it."""
-    if not new.source_run_id:
+    if old.erased or not new.source_run_id:
         return old
     for names in (("history", "source_run_id"), ("recorded_tool_calls",)):
         if "history" in names and old.source_run_id:

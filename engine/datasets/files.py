@@ -13,7 +13,7 @@ from pydantic import JsonValue, ValidationError
 
 from engine.datasets.columns import LAYOUT, REPLAY_FIELDS, ColumnMap
 from engine.datasets.foreign import read_foreign
-from engine.datasets.items import Item
+from engine.datasets.items import ERASED_INPUT, Item
 from engine.datasets.lists import LIST_FIELDS, plain_list
 from engine.datasets.metadata import metadata_of
 from engine.datasets.replay_columns import ReplayColumns
@@ -92,6 +92,9 @@ def _items(records: Sequence[FileRecord], file_format: Format, kept: Sequence[st
         places[item_id] = record.place
         fields = {name: value for name, value in record.fields.items() if name not in REPLAY_FIELDS}
         item, others = replay.read(_item(record, fields | {"id": item_id}), record)
+        if item.input == ERASED_INPUT and str(others.get("erased")).lower() == "true":
+            items.append(item.without_content())
+            continue
         metadata, left_out = metadata_of(others, from_cells=file_format is Format.CSV)
         ignored |= dict.fromkeys(left_out)
         items.append(item.model_copy(update={"metadata": metadata}) if metadata else item)

@@ -7,6 +7,7 @@ the fields of a *conversation*: the first release passed over such columns, and 
 """
 
 import hashlib
+import re
 from collections.abc import Iterable, Sequence
 from typing import Annotated, NamedTuple, Self
 
@@ -21,6 +22,8 @@ MAX_ITEM_BYTES = 1024 * 1024
 MAX_ID_CHARS = 200
 CONVERSATION_FIELDS = ("history", "recorded_tool_calls", "follow_ups", "simulated_user")
 NOTE_FIELDS = ("source_run_id", "metadata")
+ERASED_INPUT = "[erased]"
+_RUN_ID = re.compile("[0-9a-f]{32}")
 
 
 class Item(BaseModel):
@@ -46,6 +49,8 @@ class Item(BaseModel):
     source_run_id: Annotated[str | None, OMIT_IF_EMPTY] = Field(None, pattern=r"^[0-9a-f]{32}$")
     """The run that it was made from."""
     metadata: Annotated[dict[str, JsonValue], OMIT_IF_EMPTY] = {}
+    erased: Annotated[bool, OMIT_IF_EMPTY] = False
+    """It has lost its content, and is put to no agent. Only its id, tags and source are left."""
 
     @field_validator("id")
     @classmethod
@@ -61,6 +66,8 @@ class Item(BaseModel):
     def _can_be_stored(self) -> Self:
         if self.input is None:
             raise ValueError("input is null. Give the item the input to put to the agent.")
+        if self.erased and self.as_json() != self.without_content().as_json():
+            raise ValueError(f"an erased item has the input {ERASED_INPUT}, and no other content.")
         for name, value in self.as_json().items():
             require_storable(value, name)
         if (size := len(self._canonical(without=NOTE_FIELDS))) > MAX_ITEM_BYTES:
@@ -86,7 +93,18 @@ class Item(BaseModel):
                 fields |= self.model_dump(mode="json", include={name})
         if self.metadata:
             fields["metadata"] = self.metadata
+        if self.erased:
+            fields["erased"] = True
         return fields
+
+    @property
+    def made_from(self) -> str | None:
+        """Its run. The first release named no source, and gave an item its run's id."""
+        return self.source_run_id or (self.id if _RUN_ID.fullmatch(self.id) else None)
+
+    def without_content(self) -> "Item":
+        kept = {"id": self.id, "tags": self.tags, "source_run_id": self.source_run_id}
+        return Item.model_construct(None, input=ERASED_INPUT, erased=True, **kept)
 
     @property
     def is_conversation(self) -> bool:

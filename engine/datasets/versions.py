@@ -1,4 +1,7 @@
-"""A dataset is a name with numbered *versions*. A version never changes, and its digest names it anywhere."""
+"""A dataset is a name with numbered *versions*. A version's digest names it anywhere.
+
+A version never changes, except that an item of it can be erased. It keeps its digest even then.
+"""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +18,7 @@ class DatasetRef(Strict):
 
 @dataclass(frozen=True, slots=True)
 class DatasetVersion:
-    """One numbered version of a dataset. It never changes, and its digest names it on any server."""
+    """One numbered version of a dataset. Its digest names it on any server."""
 
     key: int
     dataset_id: str

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import Field, JsonValue, StrictBool, model_validator
 
 from engine.datasets.items import MAX_ID_CHARS, MAX_ITEM_BYTES
-from engine.evaluations.outcomes import SIMULATOR, Unmeasured
+from engine.evaluations.outcomes import CONTENT_ERASED, SIMULATOR, Unmeasured
 from engine.evaluations.simulator_faults import CAUSES, may_pass
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.experiments.experiment import MAX_REPETITIONS
@@ -104,6 +104,10 @@ class Answer:
     @property
     def run_ids(self) -> tuple[str | None, ...]:
         return self.turn_run_ids or (self.run_id,)
+
+    @property
+    def erased(self) -> bool:
+        return self.unmeasured == Unmeasured((CONTENT_ERASED,))
 
     @property
     def subject(self) -> SubjectName:

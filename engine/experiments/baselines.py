@@ -38,7 +38,7 @@ def require_usable(baseline: Scorecard, force: bool = False) -> None:
         return
     coverages = {each.name: coverage_of(baseline, each) for each in baseline.evaluators}
     poor = [evaluator for evaluator, coverage in coverages.items() if _lost(coverage) > MAX_LOST_SHARE]
-    if not poor and all(each.measured / each.items < MIN_SCORED_SHARE for each in coverages.values()):
+    if not poor and all(each.measured / _items_left(each) < MIN_SCORED_SHARE for each in coverages.values()):
         poor = list(coverages)
     if poor:
         raise IncompleteBaseline(
@@ -63,5 +63,11 @@ def is_unfinished(card: Scorecard) -> bool:
 
 
 def _lost(coverage: Coverage) -> float:
-    lost = sum(count for gap, count in coverage.gaps.items() if gap is not MissingScore.UNMEASURED)
-    return lost / (coverage.items * coverage.repetitions)
+    excused = (MissingScore.UNMEASURED, MissingScore.ERASED)
+    lost = sum(count for gap, count in coverage.gaps.items() if gap not in excused)
+    return lost / (_items_left(coverage) * coverage.repetitions)
+
+
+def _items_left(coverage: Coverage) -> int:
+    """Erased items do not count against a baseline, which is as good as ever for the others."""
+    return max(1, coverage.items - coverage.gaps.get(MissingScore.ERASED, 0) // coverage.repetitions)

@@ -142,6 +142,7 @@ def _metadata_changed(baseline: Scorecard, candidate: Scorecard, matching: Match
     return matching.baseline_ids is None or any(
         candidate.items[new].metadata != baseline.items[old].metadata
         for new, old in matching.baseline_ids.items()
+        if not (candidate.items[new].is_erased or baseline.items[old].is_erased)
     )
 
 

@@ -7,6 +7,8 @@ from engine.datasets.items import Item
 from engine.text import Text, canonical_json
 from engine.validation import OMIT_IF_EMPTY, Strict
 
+_ERASED = "erased"
+
 
 class ItemDigests(Strict):
     """Digests of what an item asks and expects, of each of its tags, and of its metadata."""
@@ -18,10 +20,14 @@ class ItemDigests(Strict):
     @classmethod
     def of(cls, item: Item) -> Self:
         return cls(
-            content=item.content_digest.removeprefix("sha256:")[:32],
+            content=_ERASED if item.erased else item.content_digest.removeprefix("sha256:")[:32],
             tags=tuple(sorted(set(map(short_digest, item.tags)))),
             metadata=short_digest(canonical_json(item.metadata)) if item.metadata else None,
         )
+
+    @property
+    def is_erased(self) -> bool:
+        return self.content == _ERASED
 
 
 def short_digest(text: str) -> str:

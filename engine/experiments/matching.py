@@ -61,7 +61,8 @@ def match_items(baseline: Scorecard, candidate: Scorecard) -> Matching:
 def _by_content(baseline: Scorecard, candidate: Scorecard) -> Matching:
     """Pairs items one to one. Several with the same content are told apart by metadata, and then by id."""
     old, new = baseline.items, candidate.items
-    ids: dict[str, str] = {}
+    # An erased item has only its id to be known by.
+    ids = {id_: id_ for id_, each in new.items() if id_ in old and (each.is_erased or old[id_].is_erased)}
     for by_metadata, by_id in product((True, False), repeat=2):
         spare = defaultdict[object, deque[str]](deque)
         for item_id in sorted(old.keys() - ids.values(), key=id_order):

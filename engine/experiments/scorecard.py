@@ -41,6 +41,8 @@ class MissingScore(StrEnum):
     OVER_BUDGET = "over_budget"
     FAILED = "failed"
     CANCELLED = "cancelled"
+    ERASED = "erased"
+    """Its item has been erased, before or after the experiment ran."""
 
 
 class Picked(Strict):

@@ -1,6 +1,7 @@
 """Turns a trace's stored records into its facts and its content, whatever the records' order."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from engine.marker import MARKER, is_own_trace_id
@@ -8,7 +9,7 @@ from engine.pricing import Prices
 from engine.traces import duplicates, erasure, grouping, losses, outcomes, totals, tree, unread, users
 from engine.traces.content import RunContent
 from engine.traces.conventions import jurat
-from engine.traces.conventions.catalog import NAMES
+from engine.traces.conventions.catalog import NAMES, facts_of
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.records import Record
 from engine.traces.runs import Operation, Run, RunStatus, Step
@@ -21,6 +22,7 @@ from engine.traces.values import Attributes, first, label
 
 _RELEASE = "release"
 _MAX_UNREAD_NAMES = 5
+_NO_USER = ("None", "null", "undefined")
 _OPERATIONS = {
     SpanKind.AGENT: Operation.INVOKE_AGENT,
     SpanKind.MODEL: Operation.CHAT,
@@ -86,6 +88,20 @@ class RunReader:
         """Like `read_content`, but it may leave out all except the tool calls."""
         trace = _analyse(records, None)
         return calls_from_spans(trace.steps) or transcribe(trace.nodes, trace.steps)
+
+    def user_ids(self, records: Sequence[Record]) -> set[str]:
+        """Every user that any span, event or resource names. A run's facts have only the outermost."""
+        names = {*NAMES.user_id, self.metadata_attributes.get(users.USER_ID)}
+        with suppress(Exception):
+            found = (
+                label(attributes[name])
+                for span in read_spans(records)
+                for attributes in (facts_of(span), span.resource, *(each.attributes for each in span.events))
+                for name in attributes.keys() & names
+            )
+            return {each for each in found if each and each not in _NO_USER}
+        # A span that cannot be read must not hide the users of the others.
+        return {each for record in records for each in self.user_ids([record])} if records[1:] else set()
 
     def without_content(self, records: Iterable[Record]) -> list[Record]:
         declared = {*self._session_attributes, *self.metadata_attributes.values()}
@@ -179,7 +195,7 @@ def _find(attribute_sets: Iterable[Attributes], names: Sequence[str]) -> str | N
 
 def _user_id(nodes: Sequence[Node]) -> str | None:
     found = _find([node.facts for node in nodes] + [node.span.resource for node in nodes[:1]], NAMES.user_id)
-    return None if found in ("None", "null", "undefined") else found
+    return None if found in _NO_USER else found
 
 
 def _duration_ms(spans: Sequence[Span]) -> float | None:

@@ -1,6 +1,7 @@
 """A user's id is personal data. A run's facts hold only a *pseudonym*, and the id itself is content."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 
 from engine.text import digest
@@ -21,6 +22,21 @@ def pseudonym(user_id: str) -> str:
 def stored_forms(name: str, value: str) -> tuple[str, ...]:
     """The metadata values that a filter's value matches. A user is found by the id or by the pseudonym."""
     return (value, pseudonym(value)) if name == USER_ID else (value,)
+
+
+def link_key(project_id: str, user_id: str) -> str:
+    """What ties a run to its user for an erasure. It differs in each project."""
+    return _link_key(project_id, pseudonym(user_id))
+
+
+def link_keys(project_id: str, given: Iterable[str]) -> tuple[str, ...]:
+    """The keys to look up for users who are each given by their id or by their pseudonym."""
+    forms = {form for each in given for form in stored_forms(USER_ID, each) if _PSEUDONYM.fullmatch(form)}
+    return tuple(sorted(_link_key(project_id, form) for form in forms))
+
+
+def _link_key(project_id: str, user_pseudonym: str) -> str:
+    return digest(f"{project_id} {user_pseudonym}")[:32]
 
 
 def without_user(run: Run) -> Run:

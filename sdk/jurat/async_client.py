@@ -55,3 +55,5 @@ class AsyncClient:
     experiment_result = _awaitable(Client.experiment_result)
     promote = _awaitable(Client.promote)
     cancel_experiment = _awaitable(Client.cancel_experiment)
+    delete_dataset = _awaitable(Client.delete_dataset)
+    delete_experiment = _awaitable(Client.delete_experiment)

@@ -14,6 +14,8 @@ Json = Any
 Params = Mapping[str, Any]
 
 TIMEOUT_SECONDS = 30
+DELETING_SECONDS = 3600
+"""Erasing a session or deleting an experiment goes through its runs one by one."""
 TOOL_LISTING_SECONDS = 120
 """For a route that asks tool servers. Their own timeouts must end first, so that the error names them."""
 _LARGEST_PAGE = 1000

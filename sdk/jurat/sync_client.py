@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, Self
 
-from jurat.client import Json, segment
+from jurat.client import DELETING_SECONDS, Json, segment
 from jurat.connection import connect
 from jurat.errors import JuratError, NoResult, Refused
 from jurat.experiments import inputs
@@ -177,6 +177,11 @@ class Client:
     def dataset_items(self, version: str | DatasetVersion) -> list[DatasetItem]:
         return [DatasetItem.from_json(each) for each in self.api.items(f"{dataset_path(str(version))}/items")]
 
+    def delete_dataset(self, name: str, *, with_experiments: bool = False) -> None:
+        """Deletes every version for good. If experiments ran on it, they must be deleted too."""
+        params = {"with_experiments": with_experiments}
+        self.api.request("DELETE", f"/datasets/{segment(name)}", params, DELETING_SECONDS)
+
     def experiments(self, dataset: str | None = None, limit: int = 50) -> list[Experiment]:
         """Lists experiments, newest first."""
         return [Experiment.from_json(e) for e in self.api.items("/experiments", limit, dataset_id=dataset)]
@@ -192,6 +197,10 @@ class Client:
 
     def cancel_experiment(self, name: str) -> Experiment:
         return Experiment.from_json(self.api.post(f"{experiment_path(name)}/cancel"))
+
+    def delete_experiment(self, name: str) -> None:
+        """Deletes an experiment that has ended and is no baseline, and erases the traces of its target."""
+        self.api.request("DELETE", experiment_path(name), timeout=DELETING_SECONDS)
 
 
 def _as_list(given: Iterable[str]) -> list[str]:

@@ -147,6 +147,8 @@ class DatasetItem(Value):
     simulated_user: Json = None
     source_run_id: str | None = None
     metadata: Mapping[str, Json] = field(default_factory=dict)
+    erased: bool = False
+    """It has lost its content, and is put to no agent."""
     withheld: Mapping[str, str] = field(default_factory=dict)
     """Each field that this key may not read, with the reason."""
 

@@ -15,6 +15,7 @@ from engine.policy import Grid
 from engine.sampling.rules import Rule, require_no_cycle, rule_id_of
 from engine.validation import Invalid
 from services.context import Context
+from services.evaluations.start import require_kept_for
 from services.evaluators.evaluators import NewEvaluator, require_same
 from services.monitoring import monitors as monitor_service
 from services.problems import require
@@ -75,6 +76,7 @@ class Writer:
         version = await self._version(parsed.evaluator, in_use)
         self.errors.claim(f"the rule for {parsed.evaluator} on each {parsed.subject_kind.noun}", file)
         terms = rule_service.resolve(self.ctx, parsed, version)
+        await require_kept_for(self.ctx, self.conn, version, terms.delay_span)
         before = self.other_rules.pop(rule_id_of(version, parsed.subject_kind), None)
         rule = await rule_service.save(self.conn, version, parsed.subject_kind, terms)
         self.sampled.add(key)

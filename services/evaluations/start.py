@@ -33,6 +33,7 @@ from services.problems import Problem, not_found
 from store.database import Connection, StoreUnavailable, now
 from store.evaluations import evaluations, subjects
 from store.evaluations.subjects import LoadedSubject
+from store.tenancy import retention
 
 _GRACE_SECONDS = 5
 _QUICK_POLL_SECONDS = 0.2
@@ -72,7 +73,8 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
     subject = name_subject(body.subject_kind, body.subject_ref)
     version = await evaluators.find_version(ctx, caller, body.evaluator.evaluator_id, body.evaluator.version)
     if delay := parse_duration(body.delay) if body.delay else None:
-        require_kept_for(ctx, version, delay)
+        async with ctx.db.read() as conn:
+            await require_kept_for(ctx, conn, version, delay)
     started = await start_one(ctx, caller, version, subject, Origin.ON_DEMAND, body.refresh, delay)
     if delay or not (started.is_new and waiting):
         return started
@@ -132,14 +134,14 @@ async def start_one(
     return StartedEvaluation(claimed, is_new=True, settle_seconds=loaded.seconds_until_settled())
 
 
-def require_kept_for(ctx: Context, version: Version, delay: timedelta) -> None:
+async def require_kept_for(ctx: Context, conn: Connection, version: Version, delay: timedelta) -> None:
     """Refuses a delay after which retention would have taken what the version reads."""
-    content_days = ctx.options.content_retention_days if version.config.reads_content else None
-    for days in filter(None, (content_days, ctx.options.span_retention_days)):
-        if delay >= timedelta(days=days):
-            raise Invalid(
-                "delay", f"This server keeps what {version} reads for {days:g} days. Use a shorter one."
-            )
+    kept = await retention.in_force(conn, ctx.options, version.project_id)
+    days = kept.content_days if version.config.reads_content else kept.span_retention_days
+    if days and delay >= timedelta(days=days):
+        raise Invalid(
+            "delay", f"This server keeps what {version} reads for {days:g} days. Use a shorter one."
+        )
 
 
 async def reusable_result(

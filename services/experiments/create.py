@@ -21,6 +21,7 @@ from engine.experiments.experiment import (
     MAX_EVALUATORS,
     MAX_REPETITIONS,
     Experiment,
+    ExperimentKey,
     ExperimentState,
     PinnedEvaluator,
 )
@@ -38,9 +39,11 @@ from services.experiments.experiments import ExperimentView, get, scorecard
 from services.experiments.lifecycle import wake
 from services.experiments.reports import require_baseline
 from services.experiments.simulators import pin_simulator
-from services.problems import Problem
-from store.database import now
-from store.experiments import experiments, pairs, scorecards
+from services.problems import Problem, not_found
+from store.database import Connection, now
+from store.erasure import item_answers, items
+from store.experiments import datasets as dataset_rows
+from store.experiments import deletion, experiments, pairs, scorecards
 from store.sampling import flow
 from store.tenancy import budgets, policies
 
@@ -130,21 +133,40 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
         draft = replace(draft, baseline_name=None)
     file = await asyncio.to_thread(write_scorecard, body.baseline_scores) if body.baseline_scores else None
     async with ctx.db.write() as conn:
+        await _require_still_possible(conn, draft)
         experiment = await experiments.create(conn, draft, file)
-        if experiment and paired:
+        if experiment is None:
+            raise _name_taken(draft.experiment_id)
+        if paired:
             await pairs.add(conn, experiment, *paired)
-        if experiment and source:
+        if source:
             await pairs.copy_answers(conn, source, experiment)
+        await item_answers.end_erased(conn, experiment)
         # Whoever starts an experiment may just have repaired a judge that is held.
         await flow.probe_now(conn, caller.project_id)
-    if experiment is None:
-        detail = (
-            f"There is already an experiment {draft.experiment_id}. Choose another name, or carry on with "
-            f"`jurat experiments resume {draft.experiment_id}`."
-        )
-        raise Problem(409, "experiment_exists", detail)
     await wake(ctx, experiment)
     return await get(ctx, caller, experiment.experiment_id)
+
+
+def _name_taken(name: str) -> Problem:
+    advice = f"Choose another name, or carry on with `jurat experiments resume {name}`."
+    return Problem(409, "experiment_exists", f"There is already an experiment {name}. {advice}")
+
+
+async def _require_still_possible(conn: Connection, draft: Experiment) -> None:
+    """Checks for erasures and deletions, and holds off any more until the transaction ends."""
+    project_id, dataset = draft.project_id, draft.dataset
+    await items.lock(conn, project_id)
+    if await deletion.was_deleted(conn, draft.key):
+        detail = f"{draft.experiment_id} was deleted, and its scores still have that name. Choose another."
+        raise Problem(409, "experiment_exists", detail)
+    if await dataset_rows.find(conn, project_id, dataset.dataset_id, dataset.version) != dataset:
+        raise not_found("dataset version", str(dataset), "It has just been deleted.")
+    baseline = None if draft.baseline_is_file else draft.baseline_name
+    if baseline and await deletion.was_deleted(conn, ExperimentKey(project_id, baseline)):
+        raise not_found("experiment", baseline, "It has just been deleted.")
+    if len(await items.erased_ids(conn, dataset)) == dataset.item_count:
+        raise Problem(409, "dataset_erased", f"Every item of {dataset} has been erased. Use another version.")
 
 
 async def _pin(ctx: Context, caller: Caller, ref: VersionRef) -> PinnedEvaluator:

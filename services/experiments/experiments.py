@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import BaseModel, JsonValue
 
@@ -19,6 +20,7 @@ from engine.experiments.experiment import (
 from engine.experiments.gate import Gate
 from engine.experiments.scorecard import Scorecard
 from engine.experiments.turns import ItemTurn
+from engine.validation import OMIT_IF_EMPTY
 from services.context import Context
 from services.experiments import datasets
 from services.experiments.datasets import DatasetVersionView
@@ -91,6 +93,8 @@ class AnswerView(BaseModel):
     output: JsonValue
     turns: tuple[ItemTurn, ...] | None
     turn_run_ids: tuple[str | None, ...] | None
+    erased: Annotated[bool, OMIT_IF_EMPTY] = False
+    """Its item has been erased."""
 
 
 async def find(ctx: Context, caller: Caller, experiment_id: str) -> Experiment:

@@ -18,6 +18,7 @@ from services.evaluations.cancel import request_cancel
 from services.experiments.experiments import ExperimentView, find, get
 from services.problems import Problem
 from store.database import Connection, now
+from store.erasure import item_answers
 from store.evaluators import evaluators
 from store.experiments import answers, experiments
 from store.sampling import backlog, flow
@@ -67,6 +68,7 @@ async def resume(ctx: Context, caller: Caller, experiment_id: str) -> Experiment
     finished = await _is_finished_but_resumable(ctx, await find(ctx, caller, experiment_id))
     reopen = ExperimentState.FINISHED if finished else ExperimentState.FAILED
     async with lock_running(ctx, caller, experiment_id, reopen) as (conn, experiment):
+        await item_answers.end_erased(conn, experiment)
         refs = await answers.resume(conn, experiment)
         for version in await evaluators.pinned_by(conn, experiment):
             if version.config.calls_out:

@@ -36,6 +36,11 @@ async def notes_on(
         and any(MissingScore.OVER_BUDGET in each.coverage.gaps for each in summaries)
     ):
         notes.append("The unscored outputs are no longer kept, so only a new experiment can score them.")
+    if any(MissingScore.ERASED in each.coverage.gaps for each in summaries):
+        notes.append(
+            "Erased items count as missing coverage. For a version without them, run `jurat datasets export "
+            f"{experiment.dataset} FILE --without-erased`, and import the file."
+        )
     notes += [
         f"{each.evaluator} saw only part of some evidence, and may have missed a fault. "
         "Set template_version: 2, or if it is set, raise max_evidence_chars."

@@ -1,7 +1,7 @@
 """What the runner asks of the server while an experiment runs: trace ids, a key, and storing answers."""
 
 import secrets
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
@@ -12,17 +12,19 @@ from engine.experiments.experiment import (
     Experiment,
     ExperimentState,
 )
-from engine.validation import Invalid, Strict
+from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
 from services.context import Context
 from services.experiments import conversations
 from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running, wake
+from services.traces.erasure import erase_run
 from store.database import Connection
+from store.erasure import items
 from store.evaluators import evaluators as evaluator_rows
 from store.experiments import answers, experiments, run_answers
 from store.experiments import datasets as dataset_rows
 from store.tenancy import keys
-from store.traces import runs
+from store.traces import runs, spans
 
 _MOST_RUNS = 10_000
 
@@ -36,6 +38,11 @@ class Answers(Strict):
     def run_ids(self) -> set[str]:
         return {run_id for answer in self.answers for run_id in answer.run_ids}
 
+    def without(self, item_ids: set[str]) -> Self:
+        return self.model_copy(
+            update={"answers": tuple(a for a in self.answers if a.item_id not in item_ids)}
+        )
+
     @model_validator(mode="after")
     def _names_few_runs(self) -> Self:
         if len(self.run_ids) > _MOST_RUNS:
@@ -47,6 +54,8 @@ class AnswersAccepted(BaseModel):
     added: int
     narrowed: int = 0
     """How many name a run whose content no judge will be shown, because the key lacks `content:read`."""
+    erased_items: Annotated[list[str], OMIT_IF_EMPTY] = []
+    """The dataset's erased items. A runner that has yet to put one of them to the target must not."""
 
 
 class TraceParents(BaseModel):
@@ -81,6 +90,7 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
     """Stores all of the answers or none. Sending one again changes nothing."""
     if not body.answers and (await find(ctx, caller, experiment_id)).state is ExperimentState.FINISHED:
         return AnswersAccepted(added=0)
+    await _erase_late_runs(ctx, await find(ctx, caller, experiment_id), body)
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
         known = await dataset_rows.existing_ids(conn, experiment.dataset, {a.item_id for a in body.answers})
         for index, answer in enumerate(body.answers):
@@ -88,6 +98,8 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
                 raise Invalid(f"answers[{index}].item_id", f"{experiment.dataset} has no such item.")
             if answer.repetition > experiment.repetitions:
                 raise Invalid(f"answers[{index}].repetition", f"It may be at most {experiment.repetitions}.")
+        erased = set(await items.erased_ids(conn, experiment.dataset))
+        given, body = body, body.without(erased)
         unreadable = await _unreadable_runs(conn, caller, experiment, body)
         unmeasured = await conversations.accept(conn, experiment, body.answers)
         added = await answers.add(conn, experiment, body.answers, unreadable, unmeasured)
@@ -95,8 +107,28 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
         for run_id in (run_id for run_id, run in named.items() if run.content_erased):
             await run_answers.erase_outputs(conn, caller.project_id, run_id)
         await experiments.mark_due(conn, experiment, closing=body.last)
+    if erased:  # An erasure may have come between the first look and the lock.
+        await _erase_late_runs(ctx, experiment, given)
     await wake(ctx, experiment)
-    return AnswersAccepted(added=added, narrowed=sum(bool(a.run_ids & unreadable) for a in body.answers))
+    narrowed = sum(bool(answer.run_ids & unreadable) for answer in body.answers)
+    return AnswersAccepted(added=added, narrowed=narrowed, erased_items=sorted(erased))
+
+
+async def _erase_late_runs(ctx: Context, experiment: Experiment, body: Answers) -> None:
+    """Erases the traces of calls that the runner made for items which have since been erased.
+
+    It takes only runs that the experiment started, since its key may not erase any other.
+    """
+    project_id = experiment.project_id
+    async with ctx.db.read() as conn:
+        erased = set(await items.erased_ids(conn, experiment.dataset))
+        named = body.run_ids - body.without(erased).run_ids
+        late = await runs.expected_by(conn, project_id, experiment.serial, named) if named else ()
+    if late:
+        async with ctx.db.write() as conn:  # A trace that is yet to come needs a row to keep its erasure.
+            await spans.lock_runs(conn, project_id, late, spans.Settling().from_now())
+    for run_id in late:
+        await erase_run(ctx.db, ctx.reader, project_id, run_id)
 
 
 async def _unreadable_runs(

@@ -21,10 +21,10 @@ from services.problems import Problem, not_found
 from services.traces import erasure
 from store.database import now
 from store.experiments import answers, datasets, experiments, scratch
+from store.tenancy import retention
 
 _DAYS = 1
 _WHILE_A_JUDGE_WAITS = timedelta(hours=1)
-_ALL = 2**31 - 1
 
 
 async def create(ctx: Context, caller: Caller, body: NewItems) -> DatasetVersionView:
@@ -32,7 +32,8 @@ async def create(ctx: Context, caller: Caller, body: NewItems) -> DatasetVersion
     name = f"verify-{secrets.token_hex(8)}"
     async with ctx.db.write() as conn:
         version = await datasets.add_version(conn, caller.project_id, name, digests, body.items, scratch=True)
-        await scratch.set_due(conn, version, now() + ctx.options.within_retention(_DAYS))
+        kept = await retention.in_force(conn, ctx.options, caller.project_id)
+        await scratch.set_due(conn, version, now() + kept.within(_DAYS))
     return view_of(version)
 
 
@@ -62,14 +63,14 @@ async def discard_scratch_datasets(ctx: Context) -> None:
         if not waiting:
             await _empty(ctx, version, found)
             for experiment in found:
-                await _erase_runs(ctx, experiment)
+                await erase_runs(ctx, experiment)
         async with ctx.db.write() as conn:
             await scratch.set_due(conn, version, now() + _WHILE_A_JUDGE_WAITS if waiting else None)
 
 
 async def _experiments_on(ctx: Context, project_id: str, version: DatasetVersion) -> list[Experiment]:
     async with ctx.db.read() as conn:
-        return await experiments.newest(conn, project_id, version.dataset_id, None, _ALL)
+        return await experiments.on_dataset(conn, project_id, version.dataset_id)
 
 
 async def _awaits_approval(ctx: Context, experiment: Experiment) -> bool:
@@ -91,8 +92,9 @@ async def _empty(ctx: Context, version: DatasetVersion, found: list[Experiment])
         await scratch.blank_items(conn, version)
 
 
-async def _erase_runs(ctx: Context, experiment: Experiment) -> None:
+async def erase_runs(ctx: Context, experiment: Experiment) -> int:
+    """Erases the traces that an experiment's target sent, and returns how many."""
     async with ctx.db.read() as conn:
         run_ids = await scratch.unerased_runs(conn, experiment.project_id, experiment.serial)
-    for run_id in run_ids:
-        await erasure.erase_run(ctx.db, ctx.reader, experiment.project_id, run_id)
+    erased = [await erasure.erase_run(ctx.db, ctx.reader, experiment.project_id, each) for each in run_ids]
+    return sum(map(bool, erased))

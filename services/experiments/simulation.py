@@ -31,6 +31,7 @@ from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running
 from services.problems import Problem
 from store.database import Connection
+from store.erasure import items
 from store.evaluations import evaluations
 from store.experiments import answers, datasets, simulated_turns, turn_runs
 from store.traces import runs
@@ -65,6 +66,8 @@ async def next_message(ctx: Context, caller: Caller, experiment_id: str, body: D
     """Starts the simulator on a dialogue, unless it already has, and waits a little for its message."""
     experiment = await find(ctx, caller, experiment_id)
     async with ctx.db.read() as conn:
+        if body.item_id in await items.erased_ids(conn, experiment.dataset):
+            return _failed(CONTENT_ERASED)
         item = await _item_of(conn, experiment, body)
     if len(body.turns) >= most_turns(item):
         return NextMessage(state="ended")

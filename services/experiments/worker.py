@@ -24,7 +24,7 @@ from store.database import Connection, now
 from store.evaluations import evaluations
 from store.experiments import answers, experiments, simulated_turns
 from store.sampling import backlog
-from store.tenancy import projects
+from store.tenancy import projects, retention
 
 PAGE = 200
 MAX_JUDGES_RUNNING = 50
@@ -97,11 +97,12 @@ async def revive_experiments(ctx: WorkerContext) -> None:
     """A periodic task. Makes up for a lost start, signal or workflow, and deletes expired outputs."""
     async with ctx.db.read() as conn:
         late = await experiments.overdue(conn, now() - _WORKFLOW_GRACE, limit=20)
-        cutoff = now() - ctx.options.within_retention(_RESUMABLE_DAYS)
-        has_expired = await simulated_turns.any_match(conn, simulated_turns.asked_before(cutoff))
-    if has_expired:  # Their runner was interrupted, and never came back.
+        limits = {None: ctx.options.retention, **await retention.of_each_project(conn)}
+        old = [simulated_turns.asked_before(now() - r.within(_RESUMABLE_DAYS), p) for p, r in limits.items()]
+        expired = [each for each in old if await simulated_turns.any_match(conn, each)]
+    for condition in expired:  # Their runner was interrupted, and never came back.
         async with ctx.db.write() as conn:
-            await simulated_turns.discard(conn, simulated_turns.asked_before(cutoff))
+            await simulated_turns.discard(conn, condition)
     for experiment in late:
         if running := experiment.state is ExperimentState.RUNNING:
             await ctx.orchestrator.start_or_wake(WORKFLOW_TYPE, experiment.key.workflow_id, experiment.key)
@@ -126,9 +127,8 @@ async def _finish(ctx: WorkerContext, conn: Connection, locked: Experiment) -> N
     """Ends an experiment, and sets when the outputs that it keeps for a resume expire."""
     if locked.simulator and not (await answers.stages(conn, [locked]))[locked.serial][AnswerStage.RESUMABLE]:
         await simulated_turns.discard(conn, simulated_turns.of_experiment(locked))
-    await experiments.end(
-        conn, locked, ExperimentState.FINISHED, now() + ctx.options.within_retention(_RESUMABLE_DAYS)
-    )
+    kept = await retention.in_force(conn, ctx.options, locked.project_id)
+    await experiments.end(conn, locked, ExperimentState.FINISHED, now() + kept.within(_RESUMABLE_DAYS))
 
 
 async def _find_resumable(conn: Connection, judges: Sequence[Version], refs: set[str]) -> set[str]:

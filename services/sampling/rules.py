@@ -79,6 +79,7 @@ async def put(ctx: Context, caller: Caller, body: NewRule) -> RuleView:
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     terms = resolve(ctx, body, version)
     async with ctx.db.write() as conn:
+        await require_kept_for(ctx, conn, version, terms.delay_span)
         rule = await save(conn, version, body.subject_kind, terms)
         require_no_cycle(await rules.of_projects(conn, [caller.project_id]))
     return await view(ctx, rule)
@@ -109,7 +110,6 @@ def resolve(ctx: Context, body: NewRule, version: Version) -> RuleSettings:
     """Checks a new rule, and returns its settings with their defaults filled in."""
     check_selection(ctx, body)
     terms = RuleSettings(**body.model_dump(include=set(RuleSettings.model_fields)))
-    require_kept_for(ctx, version, terms.delay_span)
     return checked_settings(terms, version, body.subject_kind)
 
 

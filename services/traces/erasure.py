@@ -3,24 +3,23 @@
 Any feature that stores text derived from a run's content must erase it in `_erase_derived`.
 """
 
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-import structlog
 from pydantic import BaseModel
 
-from engine.access import Caller
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Cancelled, Scored, State
 from engine.jobs.job import ERASED, Job, JobState
 from engine.traces.reader import RunReader
-from services.context import Context
 from services.evaluations.cancel import request_cancel
 from services.evaluations.finish import close_conversation
 from services.jobs.jobs import end_locked
-from services.problems import not_found
 from store.calibration import labels, memory
 from store.database import Connection, Database
+from store.erasure import run_users
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
 from store.experiments import run_answers
@@ -29,7 +28,10 @@ from store.scores import outside
 from store.search import index
 from store.traces import derivation, erasure, spans
 
-log = structlog.get_logger(__name__)
+Recorder = Callable[[Connection, Counter[str]], Awaitable[None]]
+"""Is called in an erasure's own transaction, with the counts of what that removed."""
+
+_EVALUATIONS_AT_ONCE = 1000
 
 
 class Erasure(BaseModel):
@@ -44,21 +46,22 @@ class Erasure(BaseModel):
     comments: int = 0
     jobs: int = 0
 
-
-async def erase(ctx: Context, caller: Caller, run_id: str) -> Erasure:
-    run_id = run_id.lower()
-    erased = await erase_run(ctx.db, ctx.reader, caller.project_id, run_id)
-    if erased is None:
-        raise not_found("run", run_id, "A run's id is its trace id; `jurat runs list` shows them.")
-    log.info("content erased", project=caller.project.name, run_id=run_id, key_id=caller.key_id)
-    return erased
+    @classmethod
+    def of(cls, run_id: str, removed: Counter[str]) -> "Erasure":
+        return Erasure(
+            run_id=run_id, **{name: removed[name] for name in cls.model_fields.keys() - {"run_id"}}
+        )
 
 
 async def erase_run(
-    db: Database, reader: RunReader, project_id: str, run_id: str, with_spans: bool = False
+    db: Database,
+    reader: RunReader,
+    project_id: str,
+    run_id: str,
+    with_spans: bool = False,
+    record: Recorder | None = None,
 ) -> Erasure | None:
     """Erases a run's content, or with `with_spans` the whole run. Returns None if there is no such run."""
-    erased = Erasure(run_id=run_id, explanations=0, approvals=0, evaluations_stopped=0, notes=0, examples=0)
     example_ids: set[str] = set()
     await derivation.recover_former_sessions(db, reader, project_id, run_id)
     async with db.write() as conn:
@@ -69,49 +72,66 @@ async def erase_run(
             await spans.lock_runs(conn, project_id, [run_id], spans.Settling().from_now())
         if (session_keys := await erasure.lock_run(conn, project_id, run_id)) is None:
             return None
-        await _erase_derived(conn, project_id, session_keys, erased, example_ids)
+        removed = await _erase_derived(conn, project_id, run_id, session_keys, example_ids)
+        removed["runs"] = int(not await erasure.erased_among(conn, project_id, [run_id]))
+        await run_users.keep_for_copies(conn, reader, project_id, run_id, session_keys)
         if with_spans:
             await erasure.delete_run(conn, project_id, run_id)
         else:
             await spans.erase_content(conn, reader, project_id, run_id)
+        if record:
+            await record(conn, removed)
     # An evaluation that began while that transaction was open escaped it, and could still read the content.
     async with db.write() as conn:
-        await _erase_derived(conn, project_id, session_keys, erased, example_ids)
-    erased.examples = len(example_ids)
-    return erased
+        removed += await _erase_derived(conn, project_id, run_id, session_keys, example_ids)
+        await run_users.prune(conn, project_id, [run_id])
+    return Erasure.of(run_id, removed)
+
+
+async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> Counter[str]:
+    """Stops the unfinished ones, and erases the explanations of the others and all approvals' arguments."""
+    removed = Counter[str]()
+    for evaluation in locked:
+        removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
+        removed["explanations"] += await _erase_explanation(conn, evaluation)
+    for start in range(0, len(locked), _EVALUATIONS_AT_ONCE):
+        some = locked[start : start + _EVALUATIONS_AT_ONCE]
+        await index.erase_explanations(conn, [evaluation.serial for evaluation in some])
+        removed["approvals"] += await approvals.erase(conn, [each.evaluation_id for each in some])
+    return removed
 
 
 async def _erase_derived(
-    conn: Connection, project_id: str, session_keys: list[str], erased: Erasure, example_ids: set[str]
-) -> None:
-    """Erases what derives from the run, and adds to `erased` and `example_ids` as it goes."""
-    for job in await jobs.lock_derived_from(conn, project_id, erased.run_id, session_keys):
-        await _erase_job(conn, job, erased)
-    about_run = await erasure.lock_evaluations(conn, project_id, erased.run_id, session_keys)
-    for evaluation in about_run:
-        erased.evaluations_stopped += await _stop_judge(conn, evaluation)
-        erased.explanations += await _erase_explanation(conn, evaluation)
-    await index.erase(conn, project_id, erased.run_id, [evaluation.serial for evaluation in about_run])
-    erased.approvals += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in about_run])
-    erased.notes += await labels.erase_notes(conn, project_id, erased.run_id, session_keys)
-    erased.comments += await outside.erase_comments(conn, project_id, erased.run_id, session_keys)
-    example_ids |= await memory.erase(conn, project_id, erased.run_id, session_keys)
+    conn: Connection, project_id: str, run_id: str, session_keys: list[str], example_ids: set[str]
+) -> Counter[str]:
+    """Erases what derives from the run, and adds the examples among that to `example_ids`."""
+    removed = Counter[str]()
+    for job in await jobs.lock_derived_from(conn, project_id, run_id, session_keys):
+        await _erase_job(conn, job, removed)
+    about_run = await erasure.lock_evaluations(conn, project_id, run_id, session_keys)
+    removed += await erase_evaluations(conn, about_run)
+    await index.erase_run(conn, project_id, run_id)
+    removed["notes"] = await labels.erase_notes(conn, project_id, run_id, session_keys)
+    removed["comments"] = await outside.erase_comments(conn, project_id, run_id, session_keys)
+    example_ids |= (examples := await memory.erase(conn, project_id, run_id, session_keys))
+    removed["examples"] = len(examples)
     for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
-        erased.evaluations_stopped += await _stop_judge(conn, evaluation)
-    await run_answers.erase_outputs(conn, project_id, erased.run_id)
+        removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
+    await run_answers.erase_outputs(conn, project_id, run_id)
+    return removed
 
 
-async def _erase_job(conn: Connection, locked: Job, erased: Erasure) -> None:
+async def _erase_job(conn: Connection, locked: Job, removed: Counter[str]) -> None:
     """Stops a job that read the run, and erases its model's input and all that came of the reply."""
     its_own = await jobs.lock_evaluations(conn, locked)
     for evaluation in its_own:
-        erased.evaluations_stopped += await _stop_judge(conn, evaluation)
+        removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
         if isinstance(scored := evaluation.outcome, Scored):
             await evaluations.update(conn, evaluation, outcome=replace(scored.without_text(), choices=()))
-    erased.approvals += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in its_own])
+    removed["approvals"] += await approvals.erase(conn, [evaluation.evaluation_id for evaluation in its_own])
     await texts.erase(conn, locked)
     await jobs.save(conn, replace(await end_locked(conn, locked, JobState.STOPPED, ERASED), erased=True))
-    erased.jobs += 1
+    removed["jobs"] += 1
 
 
 async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:

@@ -9,6 +9,7 @@ from services.context import WorkerContext
 from services.traces import erasure
 from store.database import StoreUnavailable, now
 from store.scores import outside
+from store.tenancy import retention
 from store.traces import derivation, former_sessions
 from store.traces.erasure import received_before, with_content_before
 
@@ -20,25 +21,28 @@ _COMMENTS_A_TICK = 5000
 
 async def enforce_retention(ctx: WorkerContext) -> None:
     """Deletes and erases what is due. If a run cannot be erased, it deals with the others and then raises."""
-    errors = await _expire(ctx, ctx.options.span_retention_days, with_spans=True)
-    errors += await _expire(ctx, ctx.options.content_retention_days, with_spans=False)
+    async with ctx.db.read() as conn:
+        # The server's limits hold for every project, whose own can only be shorter.
+        limits = {None: ctx.options.retention, **await retention.of_each_project(conn)}
+    errors: list[Exception] = []
+    for only, kept in limits.items():
+        errors += await _expire(ctx, only, kept.span_retention_days, with_spans=True)
+        errors += await _expire(ctx, only, kept.content_retention_days, with_spans=False)
+        await _expire_comments(ctx, only, kept.content_days)
     errors += await _recheck_old_runs(ctx)
-    await _expire_comments(ctx)
     if errors:
         raise errors[0]
 
 
-async def _expire_comments(ctx: WorkerContext) -> None:
+async def _expire_comments(ctx: WorkerContext, only: str | None, days: float | None) -> None:
     """Erases outside scores' comments by their own age too, since their run may never have arrived."""
-    if days := min(
-        filter(None, (ctx.options.content_retention_days, ctx.options.span_retention_days)), default=0
-    ):
+    if days:
         cutoff = now() - timedelta(days=days)
         async with ctx.db.read() as conn:
-            if not await outside.has_comments_before(conn, cutoff):
+            if not await outside.has_comments_before(conn, cutoff, only):
                 return
         async with ctx.db.write() as conn:
-            await outside.erase_comments_before(conn, cutoff, _COMMENTS_A_TICK)
+            await outside.erase_comments_before(conn, cutoff, _COMMENTS_A_TICK, only)
 
 
 async def _recheck_old_runs(ctx: WorkerContext) -> list[Exception]:
@@ -65,8 +69,13 @@ async def _recheck_old_runs(ctx: WorkerContext) -> list[Exception]:
     return errors
 
 
-async def _expire(ctx: WorkerContext, days: float | None, with_spans: bool) -> list[Exception]:
-    """Erases runs older than `days` for about one tick, so that a backlog leaves the database to others."""
+async def _expire(
+    ctx: WorkerContext, only: str | None, days: float | None, with_spans: bool
+) -> list[Exception]:
+    """Erases runs older than `days` for about one tick, so that a backlog leaves the database to others.
+
+    `only` is a project's id, or None for every project.
+    """
     if days is None:
         return []
     find = received_before if with_spans else with_content_before
@@ -74,7 +83,7 @@ async def _expire(ctx: WorkerContext, days: float | None, with_spans: bool) -> l
     failed: dict[str, Exception] = {}
     while time.monotonic() < deadline:
         async with ctx.db.read() as conn:
-            due = await find(conn, now() - timedelta(days=days), _PAGE, failed)
+            due = await find(conn, now() - timedelta(days=days), _PAGE, failed, only)
         if not due:
             break
         for project_id, run_id in due:

@@ -122,7 +122,7 @@ async def _item(
     """Reads a dataset item. It has no `settles_at`: its experiment has already waited for the run."""
     async with db.read() as conn:
         answered = await answers.get_case(conn, project_id, ref)
-    if answered is None:
+    if answered is None or answered[0].item.erased:
         return None
     case, run_id = answered
     # An answer that was scored without its trace has no `run_id`, whatever has arrived since.

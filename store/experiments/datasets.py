@@ -1,4 +1,4 @@
-"""Queries for dataset versions and their items. Only a scratch version is ever updated."""
+"""Queries for dataset versions and their items."""
 
 from collections.abc import Collection, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from engine.datasets.items import Digests, Item
 from engine.datasets.versions import DatasetVersion
 from store.database import Connection, now, take_lock
+from store.erasure.items import as_erased_before
 from store.tables.datasets import dataset_items, dataset_versions
 
 COLUMNS = [dataset_versions.c[name] for name in DatasetVersion.__dataclass_fields__]
@@ -43,9 +44,11 @@ async def add_version(
         scratch=scratch,
     )
     version = DatasetVersion(*(await conn.execute(insert.returning(*COLUMNS))).one())
+    items = await as_erased_before(conn, project_id, items)
     for start in range(0, len(items), _ITEMS_PER_INSERT):
         rows = [
             {"dataset": version.key, "position": position, "item_id": item.id, "item": item}
+            | {"source_run_id": item.made_from, "erased": item.erased}
             for position, item in enumerate(items[start : start + _ITEMS_PER_INSERT], start + 1)
         ]
         await conn.execute(dataset_items.insert(), rows)

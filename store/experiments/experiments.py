@@ -1,5 +1,6 @@
 """Queries for experiments, and for each dataset's promoted baseline."""
 
+from collections.abc import Collection
 from dataclasses import asdict, fields
 from datetime import datetime
 
@@ -41,6 +42,17 @@ async def lock_running(conn: Connection, key: ExperimentKey) -> Experiment | Non
     query = _ALL.where(*_with_key(key), _col.state == ExperimentState.RUNNING)
     row = (await conn.execute(query.with_for_update(of=experiments, key_share=True))).first()
     return _from_row(row) if row else None
+
+
+async def lock_on_versions(conn: Connection, keys: Collection[int]) -> list[Experiment]:
+    """Locks the experiments on these dataset versions, whatever their state."""
+    query = _ALL.where(_col.dataset.in_(list(keys))).order_by(_col.serial)
+    rows = await conn.execute(query.with_for_update(of=experiments, key_share=True)) if keys else ()
+    return [_from_row(row) for row in rows]
+
+
+async def on_dataset(conn: Connection, project_id: str, dataset_id: str) -> list[Experiment]:
+    return await newest(conn, project_id, dataset_id, None, 2**31 - 1)
 
 
 async def newest(

@@ -78,6 +78,13 @@ async def baseline_answer(
 
 async def judged_against(conn: Connection, project_id: str, run_id: str) -> list[tuple[str, str]]:
     """The evaluator id and subject reference of each pairwise evaluation that is shown this run's answer."""
+    return await shown_beside(conn, await holding_run(conn, project_id, run_id))
+
+
+async def shown_beside(
+    conn: Connection, conditions: Sequence[sa.ColumnElement[bool]]
+) -> list[tuple[str, str]]:
+    """The same for the answers that meet any of these conditions."""
     query = sa.select(
         *_own.c["experiment_id", "evaluators", "repetitions"],
         _pair.item_id,
@@ -87,7 +94,7 @@ async def judged_against(conn: Connection, project_id: str, run_id: str) -> list
     query = query.select_from(_BASELINE_ANSWERS)
     return [
         (judge.evaluator_id, item_ref(row.experiment_id, row.item_id, repetition))
-        for condition in await holding_run(conn, project_id, run_id)
+        for condition in conditions
         for row in await conn.execute(query.where(condition))
         for judge in row.evaluators
         if judge.pairwise

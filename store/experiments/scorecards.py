@@ -102,12 +102,15 @@ def of_rows(
         if row.part is not None:
             parts[key][row.part] = row.part_score
 
+    gaps = (MissingScore.ERASED,) * experiment.repetitions
+    erased = {item_id: gaps for item_id, digests in items.digests.items() if digests.is_erased}
+
     def trials_of(evaluator: PinnedEvaluator, criterion: Part | None = None) -> Trials:
         trials: defaultdict[str, list[Trial]] = defaultdict(list)
         for answer, stage in sorted(stages.items()):
             row = found.get(key := (*answer, evaluator.evaluator_id))
             trials[answer[0]].append(_trial(row, parts.get(key, {}), criterion) if row else _UNSCORED[stage])
-        return {item_id: tuple(each) for item_id, each in trials.items()}
+        return {item_id: tuple(each) for item_id, each in trials.items()} | erased
 
     cut = Counter(row.evaluator_id for row in found.values() if row.evidence_cut)
     evaluators = [

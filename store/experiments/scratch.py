@@ -29,10 +29,12 @@ async def due(conn: Connection, limit: int) -> list[tuple[str, DatasetVersion]]:
 
 async def blank_items(conn: Connection, version: DatasetVersion) -> None:
     """Leaves only the items' ids, by which their experiment's answers and scores still refer to them."""
-    own = _item.dataset == version.key
+    own = (_item.dataset == version.key) & ~_item.erased
     ids = await conn.scalars(sa.select(_item.item_id).where(own))
     blanks = [{"named": each, "item": Item(id=each, input="[discarded]")} for each in ids]
-    await conn.execute(dataset_items.update().where(own, _item.item_id == sa.bindparam("named")), blanks)
+    update = dataset_items.update().where(own, _item.item_id == sa.bindparam("named"))
+    if blanks:
+        await conn.execute(update.values(source_run_id=None), blanks)
 
 
 async def unerased_runs(conn: Connection, project_id: str, experiment: int) -> list[str]:

@@ -98,5 +98,5 @@ def of_answers(project_id: str, refs: Collection[str]) -> Condition:
     return (_col.project_id == project_id) & _col.answer_ref.in_(refs)
 
 
-def asked_before(cutoff: datetime) -> Condition:
-    return _col.asked_at < cutoff
+def asked_before(cutoff: datetime, project_id: str | None = None) -> Condition:
+    return (_col.asked_at < cutoff) & (_col.project_id == project_id if project_id else sa.true())

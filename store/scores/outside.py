@@ -108,12 +108,12 @@ async def erase_comments(conn: Connection, project_id: str, run_id: str, session
     return (await conn.execute(outside_scores.update().where(*about, HAS_COMMENT).values(_ERASED))).rowcount
 
 
-async def has_comments_before(conn: Connection, cutoff: datetime) -> bool:
-    return await conn.scalar(_commented_before(cutoff, 1)) is not None
+async def has_comments_before(conn: Connection, cutoff: datetime, only: str | None) -> bool:
+    return await conn.scalar(_commented_before(cutoff, 1, only)) is not None
 
 
-async def erase_comments_before(conn: Connection, cutoff: datetime, limit: int) -> None:
-    old = _col.serial.in_(_commented_before(cutoff, limit))
+async def erase_comments_before(conn: Connection, cutoff: datetime, limit: int, only: str | None) -> None:
+    old = _col.serial.in_(_commented_before(cutoff, limit, only))
     await conn.execute(outside_scores.update().where(old).values(_ERASED))
 
 
@@ -143,8 +143,9 @@ async def take_awaiting_sampling(conn: Connection, limit: int) -> tuple[int, lis
     )
 
 
-def _commented_before(cutoff: datetime, limit: int) -> sa.Select[int]:
-    return sa.select(_col.serial).where(HAS_COMMENT, _col.received_at < cutoff).limit(limit)
+def _commented_before(cutoff: datetime, limit: int, only: str | None) -> sa.Select[int]:
+    query = sa.select(_col.serial).where(HAS_COMMENT, _col.received_at < cutoff).limit(limit)
+    return query.filter_by(project_id=only) if only else query
 
 
 def _stored(row: Row) -> StoredScore:

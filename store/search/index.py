@@ -70,11 +70,15 @@ async def put(conn: Connection, index: Index, locked: Collection[int], terms: Ma
     await _mark(conn, index, locked, awaiting=False)
 
 
-async def erase(conn: Connection, project_id: str, run_id: str, results: Collection[int]) -> None:
-    """Deletes the terms of a run, and of the evaluations with these serials. All must be locked."""
+async def erase_run(conn: Connection, project_id: str, run_id: str) -> None:
+    """Deletes the terms of a locked run."""
     await _remove(conn, RUNS, sa.select(runs.c.id).filter_by(project_id=project_id, run_id=run_id))
-    if results:
-        await _remove(conn, EXPLANATIONS, results)
+
+
+async def erase_explanations(conn: Connection, serials: Collection[int]) -> None:
+    """Deletes the terms of locked evaluations."""
+    if serials:
+        await _remove(conn, EXPLANATIONS, serials)
 
 
 async def is_empty(conn: Connection, index: Index) -> bool:

@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from engine.datasets.items import Item
-from store.columns import JsonDocument, Serial, UtcDateTime, metadata
+from store.columns import JsonDocument, Serial, UtcDateTime, metadata, partial_index
 from store.tables.tenancy import projects
 
 dataset_versions = sa.Table(
@@ -30,5 +30,10 @@ dataset_items = sa.Table(
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("item_id", sa.Text, nullable=False),
     sa.Column("item", JsonDocument(Item), nullable=False),
+    # These repeat `Item.made_from` and `Item.erased`.
+    sa.Column("source_run_id", sa.Text, index=True),
+    sa.Column("erased", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("dataset", "item_id"),
 )
+IS_ERASED = dataset_items.c.erased == sa.true()
+partial_index("ix_dataset_items_erased", IS_ERASED, dataset_items.c.dataset)

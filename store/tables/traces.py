@@ -16,6 +16,8 @@ runs = sa.Table(
     # `revision` rises whenever a new record arrives. Until `derived_revision` equals it, the facts lag.
     sa.Column("revision", sa.Integer, nullable=False, default=0),
     sa.Column("derived_revision", sa.Integer, nullable=False, default=0),
+    # The revision at which `run_users` last got the run's users.
+    sa.Column("users_revision", sa.Integer, nullable=False, server_default="0"),
     sa.Column("record_count", sa.Integer, nullable=False, default=0),
     sa.Column("record_bytes", sa.BigInteger, nullable=False, default=0),
     sa.Column("received_at", UtcDateTime, nullable=False),
@@ -58,6 +60,7 @@ RUN_AWAITS_INDEX = runs.c.awaiting_index == sa.true()
 partial_index("ix_runs_awaiting_index", RUN_AWAITS_INDEX, runs.c.id)
 HOLDS_CONTENT = runs.c.content_erased == sa.false()
 partial_index("ix_runs_holding_content", HOLDS_CONTENT, runs.c.received_at)
+partial_index("ix_runs_holding_content_by_project", HOLDS_CONTENT, runs.c.project_id, runs.c.received_at)
 IS_FRAGMENT = runs.c.is_fragment == sa.true()
 partial_index("ix_runs_fragments", IS_FRAGMENT, runs.c.project_id, runs.c.received_at)
 

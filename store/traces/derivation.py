@@ -18,7 +18,7 @@ from engine.traces.records import Record
 from engine.traces.runs import Run
 from engine.traces.step_values import step_values
 from store.database import Connection, Database, Row
-from store.tables.traces import expected_runs, run_metadata, runs, runs_to_recheck
+from store.tables.traces import LAGGING, expected_runs, run_metadata, runs, runs_to_recheck
 from store.traces import former_sessions, spans
 
 log = structlog.get_logger(__name__)
@@ -73,6 +73,12 @@ async def derive_where(db: Database, reader: RunReader, *conditions: sa.ColumnEl
             derived = await _derive_group(db, reader, group)
         await _write(db, derived)
     return [row.id for row in rows]
+
+
+async def derive_lagging_of(db: Database, reader: RunReader, project_id: str) -> None:
+    after = 0
+    while keys := await derive_where(db, reader, LAGGING, runs.c.project_id == project_id, runs.c.id > after):
+        after = keys[-1]
 
 
 async def recover_former_sessions(db: Database, reader: RunReader, project_id: str, run_id: str) -> None:

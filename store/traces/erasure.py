@@ -1,4 +1,4 @@
-"""The queries that find the runs past their retention, lock a run and its evaluations, and delete it."""
+"""The queries that find the runs to erase, lock a run and its evaluations, and delete it."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.subjects import SubjectKind
 from store.database import Connection
+from store.erasure.items import chunks
 from store.evaluations.evaluations import COLUMNS
 from store.experiments import pairs, run_answers, simulated_turns, turn_runs
 from store.tables.evaluations import evaluations
 from store.tables.tenancy import projects
 from store.tables.traces import HOLDS_CONTENT, runs
+from store.tables.traces import former_sessions as former_rows
 from store.traces import former_sessions
 
 _IDS = sa.select(runs.c.project_id, runs.c.run_id)
@@ -24,6 +26,37 @@ async def lock_run(conn: Connection, project_id: str, run_id: str) -> list[str] 
     if (run := (await conn.execute(query.with_for_update(key_share=True))).first()) is None:
         return None
     return sorted(({run.session_key} | await former_sessions.of_run(conn, run.id)) - {None})
+
+
+async def ever_in_session(conn: Connection, project_id: str, key: str) -> list[str]:
+    """The runs that are in a session, or were until a late span moved them, in order of arrival."""
+    query = sa.select(runs.c.id, runs.c.run_id).filter_by(project_id=project_id)
+    moved = query.where(runs.c.id.in_(sa.select(former_rows.c.run).filter_by(session_key=key)))
+    return [run_id for _, run_id in sorted(await conn.execute(query.filter_by(session_key=key).union(moved)))]
+
+
+async def later_turns(conn: Connection, project_id: str, run_ids: Collection[str]) -> dict[str, bool]:
+    """The other runs of these runs' sessions that did not begin before them, and whether each is erased."""
+    query = sa.select(*runs.c["id", "run_id", "session_key", "content_erased", "facts"])
+    query, began = query.filter_by(project_id=project_id), dict[str, int]()
+    for some in chunks(run_ids):
+        for run in (
+            await conn.execute(query.where(runs.c.run_id.in_(some), runs.c.derived_revision > 0))
+        ).all():
+            for key in ({run.session_key} | await former_sessions.of_run(conn, run.id)) - {None}:
+                began[key] = min(run.facts.start_ns, began.get(key, run.facts.start_ns))
+    named = set(run_ids)
+    return {
+        run.run_id: run.content_erased
+        for key, start_ns in began.items()
+        for run in await conn.execute(query.filter_by(session_key=key).order_by(runs.c.id))
+        if run.run_id not in named and not 0 < run.facts.start_ns < start_ns
+    }
+
+
+async def erased_among(conn: Connection, project_id: str, run_ids: Collection[str]) -> set[str]:
+    query = sa.select(runs.c.run_id).filter_by(project_id=project_id, content_erased=True)
+    return set(await conn.scalars(query.where(runs.c.run_id.in_(run_ids))))
 
 
 async def delete_run(conn: Connection, project_id: str, run_id: str) -> None:
@@ -56,15 +89,16 @@ async def lock_evaluations(
 
 
 async def with_content_before(
-    conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = ()
+    conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = (), only: str | None = None
 ) -> list[tuple[str, str]]:
     """Returns (project id, run id) of runs with content whose last span arrived before `cutoff`."""
     query = _IDS.where(HOLDS_CONTENT, *_due(cutoff, excluding)).order_by(runs.c.received_at).limit(limit)
+    query = query.filter_by(project_id=only) if only else query
     return [(project_id, run_id) for project_id, run_id in await conn.execute(query)]
 
 
 async def received_before(
-    conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = ()
+    conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = (), only: str | None = None
 ) -> list[tuple[str, str]]:
     """Returns (project id, run id) of one project's old runs. The index of arrivals is by project."""
     due = _due(cutoff, excluding)
@@ -72,7 +106,7 @@ async def received_before(
         runs.c.project_id == projects.c.project_id, *due
     )
     having_one = sa.select(projects.c.project_id).where(oldest.scalar_subquery().is_not(None)).limit(1)
-    if (project_id := await conn.scalar(having_one)) is None:
+    if (project_id := only or await conn.scalar(having_one)) is None:
         return []
     query = _IDS.where(runs.c.project_id == project_id, *due).order_by(runs.c.received_at).limit(limit)
     return [(project_id, row.run_id) for row in await conn.execute(query)]

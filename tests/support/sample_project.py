@@ -44,7 +44,9 @@ class Call:
 async def furnish(jurat, model):
     """Gives a real value for each name of a path parameter."""
     await jurat.allow_judging()
-    run_id = await jurat.ingest(support_run(session__id=f"{NAMED}-session"))
+    run_id = await jurat.ingest(
+        support_run(session__id=f"{NAMED}-session", user__id=f"{NAMED}/user@example.com")
+    )
     await jurat.evaluator(GROUNDED, JUDGED["evaluator_id"])
     await jurat.evaluator(COMPLETED, FREE["evaluator_id"])
     judge = f"{E}/evaluators/{JUDGED['evaluator_id']}"
@@ -69,6 +71,7 @@ async def furnish(jurat, model):
         "backfill_id": (await start_backfill(jurat, FREE))["backfill_id"],
         "dataset_id": cases["dataset_id"],
         "draw_id": draw["draw_id"],
+        "erasure_id": (await jurat.request("DELETE", f"/users/{NAMED}-gone/content")).json()["erasure_id"],
         "evaluation_id": result["evaluation_id"],
         "evaluator_id": JUDGED["evaluator_id"],
         "example_id": example["example_id"],
@@ -83,6 +86,7 @@ async def furnish(jurat, model):
         "run_id": run_id,
         "score_id": (await jurat.post("/scores", {"run_id": run_id, "name": NAMED, "value": True}))["id"],
         "trial_id": trial["trial_id"],
+        "user_id": f"{NAMED}/user@example.com",
         "version": 1,
     }
 
@@ -167,6 +171,7 @@ def _options(ids):
             "turns": [{"input": "question-1", "output": "a"}],
         },
         "POST /keys": {"name": "new", "scopes": ["admin"]},
+        "PUT /retention": {"content_retention_days": 3000, "span_retention_days": 4000},
         "POST /scores": {"run_id": run_id, "name": "thumbs", "value": True, "comment": "Good.", "id": "new"},
         "POST /score-links": {"run_id": run_id, "name": "stars", "values": [1, 2], "expires_in": "5m"},
     }

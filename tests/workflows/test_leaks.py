@@ -1,8 +1,10 @@
 from engine.marker import own_trace_id
 from tests.support.client import GROUNDED, SESSION
+from tests.support.erasing import erase_user
 from tests.support.leaks import decoded_history, histories, leaks
 from tests.support.scripted_model import replies
 from tests.support.spans import support_run
+from tests.support.tables import tables_holding
 from tests.support.waiting import until
 
 MARKER = "zq7marker"
@@ -61,6 +63,18 @@ async def test_content_reaches_no_history_log_error_body_or_telemetry(observed, 
     }
     assert leaks(MARKER, places) == {}
     assert set(leaks(evaluation_id, places)) == {f"evaluation-{evaluation_id}", "telemetry", "logs"}
+
+
+async def test_an_erased_users_id_and_session_are_left_nowhere_but_in_the_runs_facts(observed):
+    user, key = f"{MARKER}-user/a@example.com", f"{MARKER}-session"
+    await observed.result(GROUNDED, await observed.ingest(support_run(user__id=user, session__id=key)))
+    receipt = await erase_user(observed, user)
+    assert receipt["removed"]["runs"] == 1
+    assert (await observed.request("DELETE", f"/sessions/{key}/content")).is_success
+    places = {**await histories(observed.server), "logs": observed.server.logs(), "receipt": str(receipt)}
+    assert leaks(MARKER, places) == {}
+    assert await tables_holding(observed, user) == set()
+    assert await tables_holding(observed, key) == {"runs", "run_records"}
 
 
 async def test_the_scan_sees_into_payloads(observed):

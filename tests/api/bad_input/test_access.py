@@ -7,6 +7,7 @@ import pytest
 
 from engine.access import Scope
 from tests.support.client import Jurat
+from tests.support.erasing import finished
 from tests.support.manual import documented_routes
 from tests.support.problems import refused
 from tests.support.sample_project import NAMED, calls, furnish
@@ -19,6 +20,7 @@ SAFE_FOR_A_STRANGER = {
     "POST /evaluation/approvals/decisions": "It answers 200, with a refusal for each id.",
     "POST /evaluation/evaluations/cancel": "Its body is a filter, which matches nothing.",
     "POST /scores": "The score is the stranger's own, for a trace of that id that it may yet send.",
+    "DELETE /users/{user_id}/content": "It erases the stranger's own user of that id.",
     "POST /score-links": "So is any score that the link posts.",
 }
 
@@ -69,6 +71,10 @@ async def test_another_project_can_neither_see_nor_change_anything(jurat, model)
             # A file that names something unknown is a bad file.
             expected = 400 if "content" in call.options else 404
             assert response.status_code == expected, f"{call.route}: {response.text}"
+    [erasure] = await stranger.items("/erasures")
+    assert not any((await finished(stranger, erasure))["removed"].values())
+    assert not (await jurat.get(f"/runs/{ids['run_id']}"))["content_erased"]
+    assert not any((await jurat.get("/retention"))["in_force"].values())
     assert (await jurat.get(f"/evaluation/approvals/{ids['approval_id']}"))["state"] == "pending"
     assert [score["name"] for score in await jurat.items("/scores")] == [NAMED]
     assert len(await jurat.items(f"/datasets/{ids['dataset_id']}/versions")) == 1
