@@ -44,6 +44,7 @@ TOPICS = {
     "policy": ("Content policy", "policy-and-budget.md"),
     "budget": ("Budget", "policy-and-budget.md"),
     "keys": ("Keys", "policy-and-budget.md"),
+    "erasure": ("Erasure and retention", "erasure.md"),
     "health": ("Health", "operations.md"),
 }
 """The heading and the page of the manual for each tag of the API."""
@@ -56,7 +57,8 @@ SETTING_PAGES = {
     "sampling.md": "max_|tick_",
     "search.md": "search",
     "experiments.md": "check_seconds",
-    "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_|.*_retention_",
+    "erasure.md": ".*_retention_",
+    "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_",
 }
 """The page that explains the settings whose names start so."""
 

@@ -88,9 +88,12 @@ async def issue_target_key(ctx: Context, caller: Caller, experiment_id: str) -> 
 
 async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: Answers) -> AnswersAccepted:
     """Stores all of the answers or none. Sending one again changes nothing."""
-    if not body.answers and (await find(ctx, caller, experiment_id)).state is ExperimentState.FINISHED:
-        return AnswersAccepted(added=0)
-    await _erase_late_runs(ctx, await find(ctx, caller, experiment_id), body)
+    found = await find(ctx, caller, experiment_id)
+    async with ctx.db.read() as conn:
+        erased_before = set(await items.erased_ids(conn, found.dataset))
+    await _erase_late_runs(ctx, found, body, erased_before)
+    if found.state is ExperimentState.FINISHED and not body.without(erased_before).answers:
+        return AnswersAccepted(added=0, erased_items=sorted(erased_before))
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
         known = await dataset_rows.existing_ids(conn, experiment.dataset, {a.item_id for a in body.answers})
         for index, answer in enumerate(body.answers):
@@ -107,25 +110,23 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
         for run_id in (run_id for run_id, run in named.items() if run.content_erased):
             await run_answers.erase_outputs(conn, caller.project_id, run_id)
         await experiments.mark_due(conn, experiment, closing=body.last)
-    if erased:  # An erasure may have come between the first look and the lock.
-        await _erase_late_runs(ctx, experiment, given)
+    await _erase_late_runs(ctx, experiment, given, erased - erased_before)
     await wake(ctx, experiment)
     narrowed = sum(bool(answer.run_ids & unreadable) for answer in body.answers)
     return AnswersAccepted(added=added, narrowed=narrowed, erased_items=sorted(erased))
 
 
-async def _erase_late_runs(ctx: Context, experiment: Experiment, body: Answers) -> None:
+async def _erase_late_runs(ctx: Context, experiment: Experiment, body: Answers, erased: set[str]) -> None:
     """Erases the traces of calls that the runner made for items which have since been erased.
 
     It takes only runs that the experiment started, since its key may not erase any other.
     """
     project_id = experiment.project_id
-    async with ctx.db.read() as conn:
-        erased = set(await items.erased_ids(conn, experiment.dataset))
-        named = body.run_ids - body.without(erased).run_ids
-        late = await runs.expected_by(conn, project_id, experiment.serial, named) if named else ()
-    if late:
-        async with ctx.db.write() as conn:  # A trace that is yet to come needs a row to keep its erasure.
+    if not (named := body.run_ids - body.without(erased).run_ids):
+        return
+    async with ctx.db.write() as conn:
+        if late := await runs.expected_by(conn, project_id, experiment.serial, named):
+            # A trace that is yet to come needs a row to keep its erasure.
             await spans.lock_runs(conn, project_id, late, spans.Settling().from_now())
     for run_id in late:
         await erase_run(ctx.db, ctx.reader, project_id, run_id)

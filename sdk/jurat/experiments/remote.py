@@ -38,6 +38,8 @@ class RemoteExperiment:
         """Held while a call waits for the server to come back."""
         self.how_to_resume = how_to_resume(name)
         self.wait_option = "--server-wait"
+        self.erased_items: set[str] = set()
+        """As of the last answers that were delivered."""
         self._wait_seconds = wait_seconds
 
     async def view(self) -> Json:
@@ -76,6 +78,7 @@ class RemoteExperiment:
             if refused.code == "experiment_ended" and (await self.view())["stopped_early"]:
                 return len(answers)  # They are not lost: the verdict no longer needs them.
             raise
+        self.erased_items.update(accepted.get("erased_items", ()))
         if narrowed := accepted["narrowed"]:
             self.warn(
                 f"{narrowed:,} of the answers name runs that this experiment did not start. This key lacks "

@@ -107,7 +107,10 @@ class _Runner:
     async def _answer(self, item: Json, repetition: int, parent: str) -> None:
         before = item.get("history", ()), item.get("recorded_tool_calls", ())
         task = Task(item["id"], item["input"], repetition, parent, *before)
-        if is_conversation(item):
+        answer: Json
+        if task.item_id in self._remote.erased_items:  # The server drops this, and it keeps the count right.
+            answer, crashed = {"output": "", "run_id": None}, None
+        elif is_conversation(item):
             answer, crashed = await Conversation(self._remote, self._simulator, item, task).hold(self._output)
         else:
             answer, crashed = {"output": None, "run_id": run_id_of(task)}, None

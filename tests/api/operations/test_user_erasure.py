@@ -1,3 +1,4 @@
+import asyncio
 import json
 import secrets
 import sys
@@ -5,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from jurat import Client, experiment_async
 from services.erasure.users import WATCH
 from store.database import now
 from store.tables.erasures import erasures, run_users
@@ -170,6 +172,38 @@ async def test_items_lose_their_content_everywhere_and_count_as_missing(judging,
     asked = (tmp_path / "asked").read_text()
     assert (asked.count("question-0"), word in asked, "erased" in asked) == (4, False, False)
     assert (await tables_holding(judging, word), await links(judging)) == (set(), [])
+
+
+async def test_a_runner_at_work_skips_an_item_that_is_erased_meanwhile(judging):
+    await dataset(judging, 2)
+    version = await add_runs(judging, await judging.ingest(turn("private", user__id=USER)))
+    asked, exact, loop = [], await judging.evaluator(EXACT), asyncio.get_running_loop()
+
+    async def before_answering(text):
+        if text == "question-0":
+            await erase_user(judging, USER)
+        elif text == "question-1":
+            [view] = await judging.items("/experiments")
+            await Experiment(judging, view).reaches(ended=2)
+
+    def target(text):
+        asked.append(text)
+        asyncio.run_coroutine_threadsafe(before_answering(text), loop).result()
+        return "answer-0"
+
+    with Client(judging.server.url, judging.key) as client:
+        result = await experiment_async(
+            dataset=f"cases@{version['version']}",
+            target=target,
+            evaluators=[f"{exact['evaluator_id']}@1"],
+            client=client,
+            concurrency=1,
+        )
+        assert (asked, "1 erased" in result.report) == (["question-0", "question-1"], True)
+        assert [each.erased for each in client.dataset_items("cases@2")] == [False, False, True]
+        client.delete_experiment(result.name)
+        client.delete_dataset("cases")
+        assert client.datasets() == []
 
 
 async def test_a_projects_retention_spares_datasets_whose_items_are_still_found_by_user(judging):
