@@ -103,8 +103,9 @@ class Item(BaseModel):
         return self.source_run_id or (self.id if _RUN_ID.fullmatch(self.id) else None)
 
     def without_content(self) -> "Item":
-        kept = {"id": self.id, "tags": self.tags, "source_run_id": self.source_run_id}
-        return Item.model_construct(None, input=ERASED_INPUT, erased=True, **kept)
+        return Item.model_construct(
+            id=self.id, input=ERASED_INPUT, tags=self.tags, source_run_id=self.source_run_id, erased=True
+        )
 
     @property
     def is_conversation(self) -> bool:

@@ -97,8 +97,8 @@ async def revive_experiments(ctx: WorkerContext) -> None:
     """A periodic task. Makes up for a lost start, signal or workflow, and deletes expired outputs."""
     async with ctx.db.read() as conn:
         late = await experiments.overdue(conn, now() - _WORKFLOW_GRACE, limit=20)
-        limits = {None: ctx.options.retention, **await retention.of_each_project(conn)}
-        old = [simulated_turns.asked_before(now() - r.within(_RESUMABLE_DAYS), p) for p, r in limits.items()]
+        limits = await retention.all_limits(conn, ctx.options)
+        old = [simulated_turns.asked_before(now() - r.within(_RESUMABLE_DAYS), p) for p, r in limits]
         expired = [each for each in old if await simulated_turns.any_match(conn, each)]
     for condition in expired:  # Their runner was interrupted, and never came back.
         async with ctx.db.write() as conn:

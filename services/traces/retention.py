@@ -22,10 +22,9 @@ _COMMENTS_A_TICK = 5000
 async def enforce_retention(ctx: WorkerContext) -> None:
     """Deletes and erases what is due. If a run cannot be erased, it deals with the others and then raises."""
     async with ctx.db.read() as conn:
-        # The server's limits hold for every project, whose own can only be shorter.
-        limits = {None: ctx.options.retention, **await retention.of_each_project(conn)}
+        limits = await retention.all_limits(conn, ctx.options)
     errors: list[Exception] = []
-    for only, kept in limits.items():
+    for only, kept in limits:
         errors += await _expire(ctx, only, kept.span_retention_days, with_spans=True)
         errors += await _expire(ctx, only, kept.content_retention_days, with_spans=False)
         await _expire_comments(ctx, only, kept.content_days)

@@ -41,7 +41,7 @@ async def create(conn: Connection, project_id: str, user_keys: tuple[str, ...], 
         may_remain=(),
         due_at=now(),
     )
-    return UserErasure(*(await conn.execute(insert.returning(erasures))).one())
+    return UserErasure(*(await conn.execute(insert.returning(*_col))).one())
 
 
 async def get(conn: Connection, project_id: str, erasure_id: str) -> UserErasure | None:
