@@ -23,7 +23,7 @@ from store.database import Connection
 from store.erasure import items
 from store.scores import outside
 from store.tenancy import audit
-from store.traces import derivation, erasure
+from store.traces import derivation, erasure, runs
 
 log = structlog.get_logger(__name__)
 
@@ -99,10 +99,24 @@ async def _erase(ctx: Context, caller: Caller, run_id: str, *also: Change) -> Er
     return erased
 
 
-async def _copies(ctx: Context, caller: Caller, run_ids: Collection[str], erasing: bool) -> WithCopies:
-    await derivation.derive_lagging_of(ctx.db, ctx.reader, caller.project_id)
+async def _later_turns(ctx: Context, project_id: str, run_ids: Collection[str]) -> dict[str, bool]:
+    """Says of each whether it is erased. A run that began at the same instant counts if it has a history."""
+    await derivation.derive_lagging_of(ctx.db, ctx.reader, project_id)
     async with ctx.db.read() as conn:
-        later = await erasure.later_turns(conn, caller.project_id, run_ids)
+        found = await erasure.later_turns(conn, project_id, run_ids)
+    later = {}
+    for run_id, turn in found.items():
+        if turn.is_simultaneous and not turn.is_erased:
+            loaded = await runs.load_with_content(ctx.db, ctx.reader, project_id, run_id)
+            if not (loaded and any(passage.earlier_turn for passage in loaded[1].transcript)):
+                continue
+        later[run_id] = turn.is_erased
+    return later
+
+
+async def _copies(ctx: Context, caller: Caller, run_ids: Collection[str], erasing: bool) -> WithCopies:
+    later = await _later_turns(ctx, caller.project_id, run_ids)
+    async with ctx.db.read() as conn:
         found = await items.made_from(conn, caller.project_id, {*run_ids, *later})
     copies = Copies(
         [run_id for run_id, is_erased in later.items() if not is_erased],

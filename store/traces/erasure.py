@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -20,6 +21,11 @@ from store.traces import former_sessions
 _IDS = sa.select(runs.c.project_id, runs.c.run_id)
 
 
+class LaterTurn(NamedTuple):
+    is_erased: bool
+    is_simultaneous: bool
+
+
 async def lock_run(conn: Connection, project_id: str, run_id: str) -> list[str] | None:
     """Locks a run, and returns the key of every session that it has been in. None if there is no such run."""
     query = sa.select(runs.c.id, runs.c.session_key).filter_by(project_id=project_id, run_id=run_id)
@@ -35,8 +41,8 @@ async def ever_in_session(conn: Connection, project_id: str, key: str) -> list[s
     return [run_id for _, run_id in sorted(await conn.execute(query.filter_by(session_key=key).union(moved)))]
 
 
-async def later_turns(conn: Connection, project_id: str, run_ids: Collection[str]) -> dict[str, bool]:
-    """The other runs of these runs' sessions that did not begin before them, and whether each is erased."""
+async def later_turns(conn: Connection, project_id: str, run_ids: Collection[str]) -> dict[str, LaterTurn]:
+    """The other runs of these runs' sessions that did not begin before them."""
     query = sa.select(*runs.c["id", "run_id", "session_key", "content_erased", "facts"])
     query, began = query.filter_by(project_id=project_id), dict[str, int]()
     for some in chunks(run_ids):
@@ -47,7 +53,7 @@ async def later_turns(conn: Connection, project_id: str, run_ids: Collection[str
                 began[key] = min(run.facts.start_ns, began.get(key, run.facts.start_ns))
     named = set(run_ids)
     return {
-        run.run_id: run.content_erased
+        run.run_id: LaterTurn(run.content_erased, 0 < run.facts.start_ns == start_ns)
         for key, start_ns in began.items()
         for run in await conn.execute(query.filter_by(session_key=key).order_by(runs.c.id))
         if run.run_id not in named and not 0 < run.facts.start_ns < start_ns
