@@ -45,6 +45,7 @@ TOPICS = {
     "budget": ("Budget", "policy-and-budget.md"),
     "keys": ("Keys", "policy-and-budget.md"),
     "audit": ("Audit log", "audit-log.md"),
+    "erasure": ("Erasure and retention", "erasure.md"),
     "health": ("Health", "operations.md"),
 }
 """The heading and the page of the manual for each tag of the API."""
@@ -59,7 +60,8 @@ SETTING_PAGES = {
     "search.md": "search",
     "sign-in.md": "sign_in",
     "experiments.md": "check_seconds",
-    "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_|.*_retention_",
+    "erasure.md": ".*_retention_",
+    "operations.md": "database_|bootstrap_|temporal_|metrics_|telemetry_",
 }
 """The page that explains the settings whose names start so."""
 

@@ -31,7 +31,7 @@ def mask_items(masker: Masker, items: Sequence[Item]) -> Sequence[Item]:
 
 def mask_item(masker: Masker, item: Item) -> Item:
     """Raises Invalid if its placeholders make it too large."""
-    if not masker.is_on:
+    if not masker.is_on or item.erased:
         return item
     fields = {name: masker.json(value) for name, value in item.as_json().items() if name in _TEXT_FIELDS}
     calls = [_with_masked(masker, call, "name", "arguments", "result") for call in item.recorded_tool_calls]

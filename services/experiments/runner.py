@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, StrictBool, model_validator
 
@@ -14,18 +14,20 @@ from engine.experiments.experiment import (
     ExperimentState,
 )
 from engine.masking.items import mask_answers
-from engine.validation import Invalid, Strict
+from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
 from services import masking
 from services.context import Context
 from services.experiments import conversations
 from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running, wake
+from services.traces.erasure import erase_run
 from store.database import Connection
+from store.erasure import items
 from store.evaluators import evaluators as evaluator_rows
 from store.experiments import answers, experiments, run_answers
 from store.experiments import datasets as dataset_rows
 from store.tenancy import keys
-from store.traces import runs
+from store.traces import runs, spans
 
 _MOST_RUNS = 10_000
 
@@ -39,6 +41,11 @@ class Answers(Strict):
     def run_ids(self) -> set[str]:
         return {run_id for answer in self.answers for run_id in answer.run_ids}
 
+    def without(self, item_ids: set[str]) -> Self:
+        return self.model_copy(
+            update={"answers": tuple(a for a in self.answers if a.item_id not in item_ids)}
+        )
+
     @model_validator(mode="after")
     def _names_few_runs(self) -> Self:
         if len(self.run_ids) > _MOST_RUNS:
@@ -50,6 +57,8 @@ class AnswersAccepted(BaseModel):
     added: int
     narrowed: int = 0
     """How many name a run whose content no judge will be shown, because the key lacks `content:read`."""
+    erased_items: Annotated[list[str], OMIT_IF_EMPTY] = []
+    """The dataset's erased items. A runner that has yet to put one of them to the target must not."""
 
 
 class TraceParents(BaseModel):
@@ -82,8 +91,12 @@ async def issue_target_key(ctx: Context, caller: Caller, experiment_id: str) -> 
 
 async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: Answers) -> AnswersAccepted:
     """Stores all of the answers or none. Sending one again changes nothing."""
-    if not body.answers and (await find(ctx, caller, experiment_id)).state is ExperimentState.FINISHED:
-        return AnswersAccepted(added=0)
+    found = await find(ctx, caller, experiment_id)
+    async with ctx.db.read() as conn:
+        erased_before = set(await items.erased_ids(conn, found.dataset))
+    await _erase_late_runs(ctx, found, body, erased_before)
+    if found.state is ExperimentState.FINISHED and not body.without(erased_before).answers:
+        return AnswersAccepted(added=0, erased_items=sorted(erased_before))
     masker = await masking.masker_for(ctx, caller.project_id)
     masked = await asyncio.to_thread(mask_answers, masker, body.answers)
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
@@ -93,6 +106,9 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
                 raise Invalid(f"answers[{index}].item_id", f"{experiment.dataset} has no such item.")
             if answer.repetition > experiment.repetitions:
                 raise Invalid(f"answers[{index}].repetition", f"It may be at most {experiment.repetitions}.")
+        erased = set(await items.erased_ids(conn, experiment.dataset))
+        given, body = body, body.without(erased)
+        masked = [answer for answer in masked if answer.item_id not in erased]
         unreadable = await _unreadable_runs(conn, caller, experiment, body)
         unmeasured = await conversations.accept(conn, experiment, masked, masker)
         added = await answers.add(conn, experiment, masked, unreadable, unmeasured)
@@ -100,8 +116,26 @@ async def add_answers(ctx: Context, caller: Caller, experiment_id: str, body: An
         for run_id in (run_id for run_id, run in named.items() if run.content_erased):
             await run_answers.erase_outputs(conn, caller.project_id, run_id)
         await experiments.mark_due(conn, experiment, closing=body.last)
+    await _erase_late_runs(ctx, experiment, given, erased - erased_before)
     await wake(ctx, experiment)
-    return AnswersAccepted(added=added, narrowed=sum(bool(a.run_ids & unreadable) for a in body.answers))
+    narrowed = sum(bool(answer.run_ids & unreadable) for answer in body.answers)
+    return AnswersAccepted(added=added, narrowed=narrowed, erased_items=sorted(erased))
+
+
+async def _erase_late_runs(ctx: Context, experiment: Experiment, body: Answers, erased: set[str]) -> None:
+    """Erases the traces of calls that the runner made for items which have since been erased.
+
+    It takes only runs that the experiment started, since its key may not erase any other.
+    """
+    project_id = experiment.project_id
+    if not (named := body.run_ids - body.without(erased).run_ids):
+        return
+    async with ctx.db.write() as conn:
+        if late := await runs.expected_by(conn, project_id, experiment.serial, named):
+            # A trace that is yet to come needs a row to keep its erasure.
+            await spans.lock_runs(conn, project_id, late, spans.Settling().from_now())
+    for run_id in late:
+        await erase_run(ctx.db, ctx.reader, project_id, run_id)
 
 
 async def _unreadable_runs(

@@ -35,6 +35,7 @@ from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running
 from services.problems import Problem
 from store.database import Connection
+from store.erasure import items
 from store.evaluations import evaluations
 from store.experiments import answers, datasets, simulated_turns, turn_runs
 from store.traces import runs
@@ -71,6 +72,8 @@ async def next_message(ctx: Context, caller: Caller, experiment_id: str, body: D
     masker = await masking.masker_for(ctx, caller.project_id)
     body = await asyncio.to_thread(_masked, masker, body)
     async with ctx.db.read() as conn:
+        if body.item_id in await items.erased_ids(conn, experiment.dataset):
+            return _failed(CONTENT_ERASED)
         item = await _item_of(conn, experiment, body, masker)
     if len(body.turns) >= most_turns(item):
         return NextMessage(state="ended")

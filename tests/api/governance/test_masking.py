@@ -17,6 +17,7 @@ from jurat.experiments.runner import TargetCalls, call_target
 from tests.support import grpc_client, tool_server
 from tests.support.client import COMPLETED, GATED, GROUNDED, RUN, SESSION, succeeded
 from tests.support.databases import fresh_database
+from tests.support.erasing import erase_user
 from tests.support.experiments import EXACT, Experiment, dataset, json_lines
 from tests.support.leaks import histories, leaks
 from tests.support.masking import CARD, EMAIL, kinds_only
@@ -239,6 +240,20 @@ async def test_a_customer_is_found_whether_their_runs_came_masked_or_not(deploy)
         assert await jurat.run_ids(f"user_id={EMAIL}") == run_ids
         assert {run["run_id"] for run in (await jurat.get(f"/sessions/{EMAIL}"))["runs"]} == run_ids
     assert {kinds_only(run["session_key"]) for run in await jurat.items("/runs")} == {EMAIL, "<email>"}
+
+
+async def test_a_customer_is_erased_whether_their_runs_came_masked_or_not(deploy):
+    server = await deploy("dev")
+    by_user, by_session = await server.project(), await server.project()
+    for builtin in (None, ["email"]):
+        if builtin:
+            server.configure(redact={"builtin": builtin})
+            await server.start("dev")
+        await by_user.ingest(support_run(user__id=EMAIL))
+        await by_session.ingest(support_run(session__id=EMAIL))
+
+    assert (await erase_user(by_user, EMAIL))["removed"]["runs"] == 2
+    assert len(succeeded(await by_session.request("DELETE", f"/sessions/{EMAIL}/content"))["runs"]) == 2
 
 
 async def test_the_preview_reads_each_kind_of_file_and_stores_nothing(jurat, tmp_path):
