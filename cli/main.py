@@ -96,13 +96,13 @@ def build(only: Sequence[str] | None = None) -> typer.Typer:
 
 
 def with_default_command(root: TyperGroup, arguments: list[str]) -> list[str]:
-    """Adds `list` or `show` to a group that is named with no command, if that needs no argument."""
+    """Adds `show` or `list` to a group that is named with no command, if that needs no argument."""
     group, rest = root.commands.get(arguments[0]) if arguments else None, arguments[1:]
     if not isinstance(group, TyperGroup) or group.invoke_without_command or rest[:1] == ["--help"]:
         return arguments
     if rest and not rest[0].startswith("-"):
         return arguments
-    for name in ("list", "show"):
+    for name in ("show", "list"):
         if name in group.commands and not any(each.required for each in group.commands[name].params):
             return [arguments[0], name, *rest]
     return arguments

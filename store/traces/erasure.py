@@ -39,7 +39,9 @@ async def ever_in_session(conn: Connection, project_id: str, key: str) -> list[s
     """The runs that are in a session, or were until a late span moved them, in order of arrival."""
     query = sa.select(runs.c.id, runs.c.run_id).filter_by(project_id=project_id)
     keys = users.stored_forms("session_key", key)
-    moved = query.where(runs.c.id.in_(sa.select(former_rows.c.run).where(former_rows.c.session_key.in_(keys))))
+    moved = query.where(
+        runs.c.id.in_(sa.select(former_rows.c.run).where(former_rows.c.session_key.in_(keys)))
+    )
     members = query.where(runs.c.session_key.in_(keys)).union(moved)
     return [run_id for _, run_id in sorted(await conn.execute(members))]
 

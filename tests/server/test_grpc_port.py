@@ -14,6 +14,7 @@ from engine.options import Options
 from jurat.errors import JuratError
 from server.grpc_port import served_grpc
 from server.process import listen, url_of
+from services.tenancy.key_use import KeyUse
 from services.traces import ingestion
 from store.database import Database
 from store.schema import migrate
@@ -34,8 +35,8 @@ async def receiver(db):
     async with db.write() as conn:
         project = await projects.create_organisation(conn, "acme", "shop")
         await keys.add(conn, project.project_id, "test", Scope, KEY)
-    ctx = SimpleNamespace(db=db, options=Options(), reader=READER, metrics=Metrics())
-    async with AsyncExitStack() as stack:
+    ctx = SimpleNamespace(db=db, options=Options(), reader=READER, metrics=Metrics(), key_use=KeyUse(db))
+    async with aclosing(ctx.key_use), AsyncExitStack() as stack:
         listener = stack.enter_context(listen("127.0.0.1", 0))
         port = await stack.enter_async_context(served_grpc(ctx, listener, 0))
         yield SimpleNamespace(ctx=ctx, url=url_of(listener, port), stop=stack.aclose)

@@ -9,6 +9,7 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label, Scored, Unmeasured
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.evaluators.base import EvaluatorConfig
+from engine.options import Options
 from services.evaluations.score import ToScore, score_batch
 from store.evaluations import subjects
 from tests.support.captures import READER
@@ -29,7 +30,7 @@ class Apologises(EvaluatorConfig):
 async def outcome(jurat, run_id, narrowed=False):
     version = SimpleNamespace(project_id=jurat.project.project_id, config=Apologises(), digest="sha256:0")
     request = Request(version, SubjectName(SubjectKind.RUN, run_id), Origin.BACKFILL, narrowed=narrowed)
-    ctx = SimpleNamespace(db=jurat.server.db, reader=READER)
+    ctx = SimpleNamespace(db=jurat.server.db, reader=READER, options=Options())
     loaded = await subjects.read(ctx.db, READER, version.project_id, request.subject, with_content=False)
     [(_, result)] = await score_batch(ctx, [ToScore(request, loaded.subject, loaded.revision)], "a-workflow")
     return result.outcome

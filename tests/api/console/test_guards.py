@@ -44,6 +44,7 @@ TWINS = {
     "POST /review/draws/x/skip": f"POST {E}/draws/x/skip",
     "GET /review/agreement/x": f"GET {E}/evaluators/x/versions/1/agreement",
     "GET /review/outcomes/x": f"GET {E}/evaluators/x/versions/1/outcomes",
+    "GET /audit": "GET /audit",
     "GET /settings": "GET /content-policy",
     "POST /settings/policy": "PUT /content-policy",
     "POST /settings/budget": f"PUT {E}/budget",

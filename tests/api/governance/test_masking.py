@@ -243,12 +243,12 @@ async def test_a_customer_is_found_whether_their_runs_came_masked_or_not(deploy)
 
 
 async def test_a_customer_is_erased_whether_their_runs_came_masked_or_not(deploy):
-    server = await deploy("dev")
+    server = await deploy("serve", "worker")
     by_user, by_session = await server.project(), await server.project()
     for builtin in (None, ["email"]):
         if builtin:
             server.configure(redact={"builtin": builtin})
-            await server.start("dev")
+            await server.start("serve")
         await by_user.ingest(support_run(user__id=EMAIL))
         await by_session.ingest(support_run(session__id=EMAIL))
 
