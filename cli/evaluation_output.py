@@ -2,8 +2,8 @@
 
 from cli.output import moment, plain, print_fields
 from cli.references import version_name
-from engine.experiments.formatting import counted
 from engine.money import dollars
+from engine.plurals import counted
 from jurat.client import Json
 from jurat.text import call_text
 

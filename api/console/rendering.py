@@ -12,7 +12,8 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from api.console import assets, charts, cookies, formatting, navigation
 from engine.access import Caller
 from engine.evaluators.drafts import owner_of
-from engine.experiments.formatting import baseline_text, counted, coverage_text, unseen_text
+from engine.experiments.formatting import baseline_text, coverage_text, unseen_text
+from engine.plurals import counted
 from engine.scores.conditions import show_condition
 from services.evaluations import results
 from services.problems import Problem

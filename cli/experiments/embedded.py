@@ -17,7 +17,7 @@ from cli.commands.governance import change_budget, change_policy
 from cli.output import warn
 from clients.mcp.config import ToolServerConfig
 from clients.models.registry import Models
-from engine.experiments.formatting import counted
+from engine.plurals import counted
 from jurat.checks.files import CheckFile
 from jurat.client import Api
 from jurat.errors import JuratError

@@ -6,12 +6,13 @@ from dataclasses import replace
 from engine.datasets.items import MAX_ITEMS
 from engine.experiments.baselines import MAX_LOST_SHARE
 from engine.experiments.findings import LimitResult, always_crashed, coverage_obstacle, undecided
-from engine.experiments.formatting import counted, interval_text
+from engine.experiments.formatting import interval_text
 from engine.experiments.gate import REGRESSIONS
 from engine.experiments.gate_claims import GateClaim, claim_of
 from engine.experiments.limits import Limit
 from engine.experiments.matching import MIN_SHARED
 from engine.experiments.scorecard import MissingScore
+from engine.plurals import counted
 from engine.statistics.claims import ClaimResult
 from engine.statistics.intervals import Sample
 

@@ -12,7 +12,7 @@ from engine.experiments.claim_findings import judge_claim
 from engine.experiments.early_stop import early_stop_of, judge_so_far, shuffled_ids
 from engine.experiments.failing_items import MAX_FAILING_ITEMS, failing_items
 from engine.experiments.findings import LimitResult, undecided
-from engine.experiments.formatting import counted, printable, unseen_text
+from engine.experiments.formatting import printable, unseen_text
 from engine.experiments.gate import NEW_FAILURES, Gate
 from engine.experiments.gate_checks import check_gate, check_parts
 from engine.experiments.limits import Limit, limits_of
@@ -20,6 +20,7 @@ from engine.experiments.matching import Matching, match_items
 from engine.experiments.new_failures import FailingItem, judge_new_failures
 from engine.experiments.scorecard import Scorecard
 from engine.experiments.values import coverage_of
+from engine.plurals import counted
 from engine.statistics.claims import ClaimResult
 from engine.validation import OMIT_IF_EMPTY
 

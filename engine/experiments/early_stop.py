@@ -14,12 +14,12 @@ from statistics import fmean
 
 from engine.experiments.claim_findings import describe
 from engine.experiments.findings import About, LimitResult, undecided
-from engine.experiments.formatting import counted
 from engine.experiments.gate import NEW_FAILURES
 from engine.experiments.gate_claims import GateClaim, claim_of
 from engine.experiments.limits import Limit
 from engine.experiments.new_failures import count_new_failures
 from engine.experiments.scorecard import MissingScore, Scorecard, Trial
+from engine.plurals import counted
 from engine.statistics.claims import ClaimResult
 from engine.statistics.sequential import values_to_refute
 

@@ -2,6 +2,7 @@
 
 from engine.experiments.scorecard import MissingScore
 from engine.experiments.values import Coverage
+from engine.plurals import counted
 from engine.statistics.intervals import Interval
 
 
@@ -44,10 +45,6 @@ def unseen_text(coverage: Coverage) -> str:
     answers = counted(coverage.items * coverage.repetitions, "answer" if coverage.repetitions > 1 else "item")
     counts = {"no trace": coverage.untraced, "their evidence cut": coverage.evidence_cut}
     return ", and ".join(f"{count:,} of {answers} had {what}" for what, count in counts.items() if count)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def printable(text: str) -> str:

@@ -16,10 +16,10 @@ from typing import Literal
 
 from engine.experiments.baselines import MAX_LOST_SHARE
 from engine.experiments.findings import LimitResult, always_crashed, coverage_obstacle, undecided
-from engine.experiments.formatting import counted
 from engine.experiments.limits import Limit
 from engine.experiments.scorecard import MissingScore
 from engine.experiments.values import passes_of
+from engine.plurals import counted
 from engine.statistics.claims import ClaimResult
 
 Status = Literal["broken", "added", "failing", "flaky"]

@@ -7,7 +7,6 @@ from engine.experiments.comparison import Comparison, Difference, ItemChanges, W
 from engine.experiments.decision import GateDecision
 from engine.experiments.formatting import (
     baseline_text,
-    counted,
     coverage_text,
     interval_text,
     number,
@@ -16,6 +15,7 @@ from engine.experiments.formatting import (
 )
 from engine.experiments.new_failures import FailingItem
 from engine.experiments.report import Group, Report, Summary
+from engine.plurals import counted
 
 MAX_WORSE_ITEMS = 10
 MAX_CHANGED_ITEMS = 10

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from engine.experiments.formatting import counted
 from engine.experiments.trace_facts import TraceFacts
+from engine.plurals import counted
 
 _PASS_CONTEXT = (
     "Pass the trace context on to the threads, processes and tasks that the agent starts: in Python, with "

@@ -3,7 +3,7 @@
 from engine.evaluations.provenance import Provenance
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.judge import JudgeConfig
-from engine.experiments.formatting import counted
+from engine.plurals import counted
 
 MANY = 0.1
 """The share of results with cut evidence at which they get a warning."""

@@ -45,7 +45,14 @@ async def test_the_upgrade_undoes_wrong_joins_skips_remembered_ids_and_keeps_eve
     db = Database(database_url)
     await migrate_to(db, "0013")
     # Today's code needs the columns of these migrations to write the old rows.
-    for later in ("0017_batches", "0018_count_cut_evidence", "0028_search", "0030_people", "0032_erasures"):
+    for later in (
+        "0017_batches",
+        "0018_count_cut_evidence",
+        "0022_scratch_datasets",
+        "0028_search",
+        "0030_people",
+        "0032_erasures",
+    ):
         await run_migration(db, later)
     mine, theirs = await two_projects(db)
     _, *deleted = await mine.stream([PASS] * 4, release="mine")
