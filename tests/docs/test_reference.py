@@ -5,9 +5,11 @@ from pathlib import Path
 import pytest
 from pydantic import TypeAdapter
 
+from engine.audit import Action
 from server.settings import Settings
 from tests.reference_pages import COMMAND, api_routes, pages
-from tests.support.manual import SETTINGS_PAGE, documented_routes, rows
+from tests.support.manual import SETTINGS_PAGE, code_in, documented_routes, rows
+from tests.support.server import ROOT
 
 SETTINGS = {
     (field.validation_alias or f"jurat_{name}").upper(): field
@@ -44,3 +46,8 @@ def test_a_setting_has_its_stated_default(name, monkeypatch):
     else:
         stated = TypeAdapter(field.annotation).validate_strings(DEFAULTS[name].strip("`"))
         assert actual == (stated.expanduser() if isinstance(stated, Path) else stated)
+
+
+def test_the_audit_logs_page_lists_every_action():
+    table = (ROOT / "docs/audit-log.md").read_text().partition("## What is recorded")[2]
+    assert {action for actions, _ in rows(table) for action in code_in(actions)} == set(Action)
