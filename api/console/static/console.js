@@ -25,6 +25,10 @@ function update(region) {
   for (const details of region.querySelectorAll("details[id]")) {
     details.open = document.getElementById(details.id)?.open ?? details.open;
   }
+  for (const box of region.querySelectorAll("textarea[id]")) {
+    // The old box moves into the new markup, with what was typed and where the cursor was.
+    box.replaceWith(document.getElementById(box.id) ?? box);
+  }
   shown.replaceChildren(...region.childNodes);
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }

@@ -372,3 +372,21 @@ async def test_a_person_and_their_keys_are_one_approver_and_only_they_pass_for_a
         done = await approve(approver, approval)
         assert (done["decided_by"], done["decided_by_kind"]) == ("approver@example.com", "person")
     assert (await shop.ended(evaluation_id))["state"] == "scored"
+
+
+async def test_a_reason_being_typed_survives_the_other_approvers_decision(company, model, page):
+    shop, url = company.shop, company.server.url
+    model.enqueue(replies.tool_use(("test__flood", {"size": 1})))
+    await shop.start(GROUNDED | {"allowed_tools": ["test__flood"]}, await shop.ingest(support_run()))
+    [approval] = await shop.pending_approvals()
+    token = (await arrive(company, "approver", "approvers"))[0].cookies["jurat_console"]
+    await page.context.add_cookies([{"name": "jurat_console", "value": token, "url": url}])
+    await page.goto(f"{url}/console/approvals/{approval['approval_id']}")
+    await page.get_by_role("textbox").press_sequentially("Ticket")
+    await shop.decide(approval)
+    await expect(page.locator("#call")).to_contain_text("It needs 1 more approver")
+    await page.keyboard.type(" 12")
+    await page.get_by_role("button", name="Approve").click()
+    await expect(page.locator("#call")).to_contain_text("Approved by test and approver@example.com")
+    assert (await shop.get(f"/evaluation/approvals/{approval['approval_id']}"))["reason"] == "Ticket 12"
+    await shop.ended(approval["evaluation_id"])
