@@ -118,7 +118,9 @@ def budget_spent(over: OverBudget, day: date) -> WebhookEvent | None:
     if over.limit not in (BudgetLimit.COUNT, BudgetLimit.MONEY):
         return None
     data = {"day": day, "limit": over.limit, "budget_of": over.budget_of}
-    return WebhookEvent(EventType.BUDGET_SPENT, day.isoformat(), data, "")
+    # Programs rely on one message a day about the organisation. A project's two caps each get their own.
+    occasion = f"{day} {over.limit}" if over.budget_of is BudgetOwner.PROJECT else day.isoformat()
+    return WebhookEvent(EventType.BUDGET_SPENT, occasion, data, "")
 
 
 def _evaluation_fields(evaluation: Evaluation) -> dict[str, object]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from engine.evaluations.outcomes import BudgetLimit
 from engine.monitoring.events import EventType
 
 Data = Mapping[str, Any]
@@ -101,11 +102,15 @@ def _failed_evaluation(data: Data) -> list[str]:
 
 
 def _budget(data: Data) -> list[str]:
-    owner = _text(data.get("budget_of", "organisation"))
-    return [
-        f"The {owner} reached its {_name(data['limit'])} on {_text(data['day'])}. Its paid evaluations are "
-        "refused until 00:00 UTC, unless the cap is raised."
-    ]
+    owner, day = _text(data.get("budget_of", "organisation")), _text(data["day"])
+    if data["limit"] == BudgetLimit.MONEY:
+        said = (
+            f"On {day}, the {owner}'s money cap had no room for the most that an evaluation could cost. "
+            "Cheaper ones may still run."
+        )
+    else:
+        said = f"On {day}, the {owner} used all of its judged evaluations, so no new one can start."
+    return [f"{said} The budget resets at 00:00 UTC, and `jurat budget set` raises it sooner."]
 
 
 def _monitor(data: Data) -> list[str]:
@@ -148,7 +153,7 @@ WORDINGS = {
     EventType.EVALUATION_FAILED: Wording(
         "An evaluation ended in an error", _failed_evaluation, "Open the evaluation"
     ),
-    EventType.BUDGET_SPENT: Wording("The day's budget is spent", _budget, "Open the console"),
+    EventType.BUDGET_SPENT: Wording("A daily budget has run short", _budget, "Open the console"),
     EventType.MONITOR_FIRING: Wording("A monitor is firing", _monitor, "Open the monitors"),
     EventType.MONITOR_RESOLVED: Wording("A monitor is ok again", _monitor, "Open the monitors"),
     EventType.MONITOR_NO_DATA: Wording("A monitor has too few results", _monitor, "Open the monitors"),

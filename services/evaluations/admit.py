@@ -94,7 +94,7 @@ async def charge_budget(running: RunningEvaluation) -> None:
                 await flow.note_refusal(conn, running.version, nanos)
             elif over is None:
                 await flow.forget_refusals(conn, running.version)
-        await queue_budget_event(ctx, conn, evaluation.project_id)
+        await queue_budget_event(ctx, conn, evaluation.project_id, over)
     if over:
         raise Halt(over)
 

@@ -21,6 +21,7 @@ from engine.evaluations.outcomes import (
     Withheld,
 )
 from engine.evaluations.provenance import Provenance
+from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
 from engine.judge.cuts import warning_about_cut
 from engine.policy import Policy, Refusal
@@ -28,9 +29,10 @@ from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
 from services.tenancy.policy import why_hidden
+from store.database import now
 from store.evaluations import approvals, evaluations, lists, subjects
 from store.evaluations.lists import EvaluationFilter, RunScore
-from store.tenancy import policies
+from store.tenancy import budgets, policies
 
 
 class EvaluatorName(BaseModel):
@@ -76,6 +78,8 @@ class EvaluationView(_Common):
     error_type: ErrorType | None
     reason: str | None
     """Why an evaluation that has ended has no result, and what to do about it."""
+    waits_for_budget: str | None = None
+    """Which budget has no room for a `running` judge to go on, and who can raise it. Null in a list."""
     missing: tuple[str, ...]
     refusal: Refusal | None
     result: ResultView | None
@@ -100,7 +104,28 @@ async def find(ctx: Context, caller: Caller, evaluation_id: str) -> Evaluation:
 
 
 async def get(ctx: Context, caller: Caller, evaluation_id: str) -> EvaluationView:
-    return await view(ctx, caller, await find(ctx, caller, evaluation_id))
+    evaluation = await find(ctx, caller, evaluation_id)
+    waits = {"waits_for_budget": await _lack_of_money(ctx, evaluation)}
+    return (await view(ctx, caller, evaluation)).model_copy(update=waits)
+
+
+async def _lack_of_money(ctx: Context, evaluation: Evaluation) -> str | None:
+    """Says why a judge that gave up its reservation cannot make another, even the least that it may need."""
+    if evaluation.state is not State.RUNNING or evaluation.batched:
+        return None
+    version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
+    if not version.config.is_paid:
+        return None
+    async with ctx.db.read() as conn:
+        day, spent = await budgets.reservation(conn, evaluation.workflow_id)
+        if day or not spent:
+            return None
+        allowance = await budgets.allowance(conn, evaluation.project_id, now().date())
+    least = version.judge.max_cost_nanos - spent
+    if version.judge.reserves_by_size(False):
+        least = min(least, version.definition.least_call_nanos)
+    over = allowance.lasting_refusal(units=0, nanos=max(least, 0))
+    return reason_for(over) if over else None
 
 
 async def page(

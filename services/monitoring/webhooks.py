@@ -1,6 +1,7 @@
 """Queues, sends and lists webhook messages. An event that no webhook wants costs no query."""
 
 import asyncio
+import json
 import math
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -10,6 +11,8 @@ from pydantic import BaseModel
 
 from clients.webhooks import WebhookError, WebhookFault
 from engine.access import Caller
+from engine.approvals import ApprovalState
+from engine.evaluations.outcomes import OverBudget
 from engine.monitoring import events
 from engine.monitoring.events import (
     GIVE_UP_AFTER,
@@ -22,6 +25,7 @@ from engine.monitoring.events import (
 from services.context import Context, WorkerContext
 from services.paging import Page, Paging, Serial
 from store.database import Connection, now
+from store.evaluations import approvals
 from store.monitoring import deliveries
 from store.tenancy import budgets, projects
 
@@ -29,7 +33,9 @@ log = structlog.get_logger(__name__)
 
 _AT_ONCE = 20
 _PAGES_PER_TICK = 25
+_MAX_DROPPED_AT_ONCE = 100
 _LEASE_MARGIN_SECONDS = 5
+_NO_LONGER_WAITS = "not sent, since the call no longer waits"
 _RATE_LIMITED = str(WebhookFault(WebhookError.REFUSED, 429))
 
 
@@ -67,12 +73,18 @@ async def queue_event(
         await deliveries.add(conn, project_id, names, event.message_id(project), event.type, body)
 
 
-async def queue_budget_event(ctx: WorkerContext, conn: Connection, project_id: str) -> None:
-    """Queues `budget.spent` for each budget that is used up, even if no evaluation is ever refused."""
+async def queue_budget_event(
+    ctx: WorkerContext, conn: Connection, project_id: str, refusal: OverBudget | None
+) -> None:
+    """Queues `budget.spent` for each budget that is used up, and for one that has just refused a charge.
+
+    A refused evaluation may wait for room, and then has no outcome to report it.
+    """
     if not ctx.webhooks.any_for(EventType.BUDGET_SPENT):
         return
     day = now().date()
-    for over in (await budgets.allowance(conn, project_id, day)).refusals(units=1, nanos=0):
+    used_up = (await budgets.allowance(conn, project_id, day)).refusals(units=1, nanos=0)
+    for over in filter(None, (*used_up, refusal)):
         await queue_event(ctx, conn, project_id, events.budget_spent(over, day))
 
 
@@ -98,7 +110,10 @@ async def _drain(ctx: WorkerContext, name: str) -> None:
                 return
     for _ in range(pages):
         async with ctx.db.write() as conn:
-            taken = await deliveries.take_due(conn, name, at_once, lease)
+            if ctx.webhooks.is_slack(name):
+                taken = await _take_still_true(conn, name, lease)
+            else:
+                taken = await deliveries.take_due(conn, name, at_once, lease)
         faults = await asyncio.gather(*(_attempt(ctx, delivery) for delivery in taken))
         async with ctx.db.write() as conn:
             for delivery, fault in zip(taken, faults, strict=True):
@@ -106,6 +121,19 @@ async def _drain(ctx: WorkerContext, name: str) -> None:
                 await deliveries.settle(conn, delivery, str(fault) if fault else None, retry_at)
         if len(taken) < at_once or any(faults):
             return
+
+
+async def _take_still_true(conn: Connection, name: str, lease: timedelta) -> list[deliveries.Delivery]:
+    """Takes Slack's next message, and abandons those before it that ask people to decide a closed call."""
+    for _ in range(_MAX_DROPPED_AT_ONCE):
+        taken = await deliveries.take_due(conn, name, 1, lease)
+        if not taken or not (approval_id := json.loads(taken[0].body)["data"].get("approval_id")):
+            return taken
+        approval = await approvals.get(conn, taken[0].project_id, approval_id)
+        if approval and approval.state is ApprovalState.PENDING:
+            return taken
+        await deliveries.settle(conn, taken[0], _NO_LONGER_WAITS, retry_at=None)
+    return []
 
 
 def _retry_at(ctx: WorkerContext, delivery: deliveries.Delivery, fault: WebhookFault) -> datetime | None:

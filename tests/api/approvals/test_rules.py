@@ -194,6 +194,7 @@ async def test_a_key_may_only_reject_a_call_that_needs_a_person(ruled, model):
 
 async def test_a_waiting_call_is_reminded_of_once_and_its_expiry_is_audited(ruled, model, slack):
     [waiting, decided], evaluation_id = await ask(ruled, model, (TWO, {}), (PEOPLE, {}))
+    await told(ruled, slack, 2)
     await ruled.decide(decided, "reject")
     own = approvals.update().filter_by(evaluation_id=evaluation_id)
     async with ruled.server.db.write() as conn:
@@ -212,6 +213,44 @@ async def test_a_waiting_call_is_reminded_of_once_and_its_expiry_is_audited(rule
         "system",
         waiting["approval_id"],
     )
+
+
+async def test_slack_is_not_asked_to_decide_a_call_that_closed_while_it_was_down(ruled, model, slack):
+    slack.refusals[PATH] = [(429, {"retry-after": "1"}, b"")] * 100
+    [closed, waiting], evaluation_id = await ask(ruled, model, (TWO, {}), (PEOPLE, {}))
+    await ruled.decide(closed, "reject")
+    slack.refusals.clear()
+    [message] = await told(ruled, slack, 2)
+    assert waiting["approval_id"] in words(message)
+    [dropped] = await ruled.items("/webhook-deliveries", state="abandoned")
+    assert "no longer waits" in dropped["last_fault"]
+
+    await ruled.request("DELETE", f"/runs/{waiting['subject_ref']}/content")
+    await ruled.ended(evaluation_id)
+    page = await (await signed_in(ruled)).read(f"/approvals/{waiting['approval_id']}")
+    assert "The arguments are withheld" in page and "You can reject" not in page
+
+
+async def test_a_call_approved_with_no_money_left_says_what_it_waits_for(ruled, model, slack):
+    [approval], evaluation_id = await ask(ruled, model, (RULED, {"size": 50}))
+    await told(ruled, slack, 1)
+    own = f"/evaluation/budget/projects/{ruled.project.name}"
+    spent = (await ruled.budget())["cost_today_nanos"]
+    await ruled.put(own, {"daily_paid_evaluation_cap": 9, "daily_cost_cap_nanos": spent + 1})
+    await ruled.decide(approval)
+    said = words((await told(ruled, slack, 2))[-1])
+    assert "the project's money cap had no room" in said and "Cheaper ones may still run" in said
+    assert "--project NAME --dollars" in (await ruled.evaluation(evaluation_id))["waits_for_budget"]
+    assert "Waits for budget" in (await ruled.cli("evaluations", "show", evaluation_id)).out
+    page = await (await signed_in(ruled)).read(f"/approvals/{approval['approval_id']}")
+    assert "It waits for room in the budget" in page and "It is being scored" not in page
+    await ruled.request("DELETE", own)
+    ended = await ruled.ended(evaluation_id)
+    assert (ended["state"], ended["waits_for_budget"]) == ("scored", None)
+
+    await ruled.put(own, {"daily_paid_evaluation_cap": 2})
+    await ruled.result(GROUNDED, await ruled.ingest(support_run()))
+    assert "the project used all of its judged evaluations" in words((await told(ruled, slack, 3))[-1])
 
 
 async def test_a_test_message_says_what_each_receiver_answered_and_never_its_address(ruled, slack):
