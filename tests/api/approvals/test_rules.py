@@ -201,12 +201,16 @@ async def test_a_waiting_call_is_reminded_of_once_and_its_expiry_is_audited(rule
         await conn.execute(own.where(approvals.c.remind_at.is_not(None)).values(remind_at=now()))
     [reminder] = (await told(ruled, slack, 3))[2:]
     assert reminder["text"] == "An approval expires soon" and waiting["approval_id"] in words(reminder)
+    await ruled.decide(waiting)
     async with ruled.server.db.write() as conn:
         assert set(await conn.scalars(own.values(expires_at=now()).returning(approvals.c.remind_at))) == {
             None
         }
     await (await ruled.server.temporal()).get_workflow_handle(f"evaluation-{evaluation_id}").signal("wake")
     assert (await ruled.ended(evaluation_id))["error_type"] == "approval_expired"
+    assert "Too few approved it" in await (await signed_in(ruled)).read(
+        f"/approvals/{waiting['approval_id']}"
+    )
     last = (await audited(ruled))[-1]
     assert (last.action, last.actor_kind, last.target) == (
         "approval.expired",
