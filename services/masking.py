@@ -16,18 +16,19 @@ async def masker_for(ctx: Context, project_id: str) -> Masker:
     return Masker(rules, await ctx.masking_keys.ensure(project_id)) if rules.is_on else NO_MASKING
 
 
-async def lookup(ctx: Context, project_id: str, value: str) -> str:
+async def lookup(ctx: Context, project_id: str, value: str, name: str = "") -> str:
     """The value to filter runs by. With `users.stored_forms`, it matches them whether masked or not.
 
     It also finds what a built-in kind masked before the operator turned that kind off.
     """
     rules = ctx.options.masking_rules
-    if (found := (await masker_for(ctx, project_id)).lookup(value)) != value:
+    if (found := (await masker_for(ctx, project_id)).lookup(value, name)) != value:
         return found
     every_kind = rules.model_copy(update={"builtin": tuple(BUILT_IN)})
-    if Masker(every_kind, b"").text(value) == value or not (key := await ctx.masking_keys.find(project_id)):
+    if Masker(every_kind, b"").text(value, name) == value:
         return value
-    return Masker(every_kind, key).lookup(value)
+    key = await ctx.masking_keys.find(project_id)
+    return Masker(every_kind, key).lookup(value, name) if key else value
 
 
 async def session_key(ctx: Context, project_id: str, key: str) -> str:
@@ -58,6 +59,6 @@ def require_unmasked(ctx: Context, where: Mapping[str, str]) -> None:
     """Refuses a filter that would be stored with a value that is masked everywhere else."""
     masker = Masker(ctx.options.masking_rules, b"")
     for name, value in where.items():
-        if masker.text(value) != value:
+        if masker.text(value, name) != value:
             reason = f"The value of {name} is masked before it is stored, so it would match no run."
             raise Invalid("where", f"{reason} Use the stored value, which `jurat runs show` gives.")

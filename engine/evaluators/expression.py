@@ -1,6 +1,5 @@
 """An *expression* is a check written in CEL, over the variables of `variables.py`."""
 
-import re
 from typing import Annotated, Self
 
 from pydantic import Field, ValidationInfo, model_validator
@@ -23,8 +22,6 @@ _AVAILABLE = {
     SubjectKind.SESSION: _EVERYWHERE | {"session"},
     SubjectKind.DATASET_ITEM: _EVERYWHERE | {"run", "session", "item", "output"},
 }
-_LITERAL = re.compile(r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)"|\b([0-9]{1,19})\b""")
-_NEGATION = re.compile(r"!(?!=)|\bfalse\b|!= ?true\b|== ?0\b|\?")
 _OF_A_STEP = frozenset({"step", "call"})
 _NOT_OF_A_STEP = "It uses neither `step` nor `call`, so it scores a whole run and not one step."
 
@@ -97,17 +94,11 @@ class ExpressionConfig(ValueCheckConfig):
             foreign = self.variable_names - _AVAILABLE.get(subject.kind, frozenset())
             return Unmeasured(tuple(sorted(foreign)) or (NOT_COMPUTED, _NOT_OF_A_STEP))
         values = variables.variables_of(subject, self.variables)
-        if not masker.is_on or checks.names_placeholders(masker, self.expression):
+        if not masker.is_on:
             return self._evaluate(values)
-        forbids_a_pattern = "matches" in self.expression and bool(_NEGATION.search(self.expression))
-        return checks.score_masked(masker, values, self._evaluate, self._literals(), forbids_a_pattern)
-
-    def _literals(self) -> list[str | int]:
-        found = _LITERAL.findall(self.expression)
-        return [
-            int(number) if number else (single or double).replace("\\", "")
-            for single, double, number in found
-        ]
+        return checks.score_masked(
+            masker, values, self._evaluate, checks.sought_by_expression(self.expression)
+        )
 
     def _evaluate(self, values: Fields) -> Outcome:
         from engine.evaluators.cel import running

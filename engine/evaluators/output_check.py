@@ -78,15 +78,16 @@ class OutputCheckConfig(EvaluatorConfig):
 
     def score_masked(self, subject: Subject, masker: Masker) -> Outcome:
         source = self.value or self.pattern or (canonical_json(self.json_schema) if self.json_schema else "")
-        if subject.case is None or subject.case.output is None or checks.names_placeholders(masker, source):
+        if subject.case is None or subject.case.output is None:
             return self.score(subject)
         expected = None if source else subject.case.item.expected_output
         literals = checks.texts_in(self.json_schema or self.value or expected)
+        patterns = [self.pattern] if self.pattern else checks.patterns_in(self.json_schema)
         forbids_a_pattern = self.negate and self.check in ("regex", "json_schema")
+        forbids_a_pattern |= bool(self.json_schema and patterns and '"not":' in source)
         literals += [self.pattern.replace("\\", "")] if self.pattern else []
-        return checks.score_masked(
-            masker, [subject.case.output, expected], self._score, literals, forbids_a_pattern
-        )
+        sought = checks.Sought(source, literals, patterns, forbids_a_pattern)
+        return checks.score_masked(masker, [subject.case.output, expected], self._score, sought)
 
     def _score(self, output_and_expected: list[JsonValue]) -> Scored | Unmeasured:
         try:

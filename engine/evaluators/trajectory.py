@@ -10,6 +10,7 @@ from engine.evaluations.outcomes import Scored, Unmeasured, label_for
 from engine.evaluations.subjects import Subject, SubjectKind
 from engine.evaluators.base import EvaluatorConfig
 from engine.evaluators.fields import why_not_a_value
+from engine.masking.masker import NO_MASKING, Masker
 from engine.short_names import long_name
 from engine.text import Text
 from engine.traces.runs import Operation
@@ -54,12 +55,17 @@ class TrajectoryConfig(EvaluatorConfig):
         return kind is SubjectKind.DATASET_ITEM if self.reference_from else kind is not SubjectKind.SESSION
 
     def score(self, subject: Subject) -> Scored | Unmeasured:
+        return self.score_masked(subject, NO_MASKING)
+
+    def score_masked(self, subject: Subject, masker: Masker) -> Scored | Unmeasured:
         reference = self._reference(subject)
         if reference is None:
             return Unmeasured(("item.expected_tools",))
         found = self._sequence(subject)
         if found is None:
             return Unmeasured((f"steps.{self.step_key}s", *subject.losses(reads_content=False)))
+        # A tool's name is masked like any other text, unless it came before masking was turned on.
+        reference, found = ([masker.text(step) for step in steps] for steps in (reference, found))
         matched = (
             _matched_in_any_order(reference, found)
             if self.match == "any_order"

@@ -7,16 +7,17 @@ the outcomes differ, the verdict depends on what was hidden, and the subject is 
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from pydantic import JsonValue
 
 from engine.evaluations.outcomes import MASKED, Label, Outcome, Scored, Unmeasured
-from engine.masking.finders import BUILT_IN, SECRET_PREFIXES
+from engine.masking.finders import SECRET_PREFIXES
 from engine.masking.masker import PLACEHOLDER, Finding, Masker
 from engine.text import canonical_json
 
 _Values = TypeVar("_Values")
+_Replacement = Callable[[re.Match[str]], str | int]
 _SPELLINGS = {
     "email": ("{word}@{word}.com", "{word}.{a}@{b}.{word}.org", "{word}{c}@{word}.zz"),
     "card": ("4{a}{b}{c}{d}", "5{a} {b} {c} {d}", "4{a}-{b}-{c}-{d}"),
@@ -33,6 +34,14 @@ _FRAGMENTS = {
     "secret": re.compile(rf"(?:{'|'.join(SECRET_PREFIXES)}|sk_|xox|AKIA|ASIA|eyJ|-*BEGIN|PRIVATE KEY).*"),
 }
 """The texts that look like a part of a value of each kind."""
+_NAMED_KINDS = re.compile(r"\[(?:\((?:\?:)?)?(\w+(?:\|\w+)*)\)?:")
+_ANY_DIGIT = re.compile(r"\\d|\[0-9\]")
+_PATTERN_SYNTAX = re.compile(r"\\[A-Za-z]|(?<!\\)(?:\[[^\]]{0,100}\]|\{[0-9,]*\}|\(\?[a-z]*:?|[()^$*+?|.])")
+_CEL_TEXT = r"""'((?:[^'\\]|\\.)*+)'|"((?:[^"\\]|\\.)*+)(?:")"""
+_CEL_LITERAL = re.compile(rf"{_CEL_TEXT}|\b([0-9]{{1,19}})\b")
+_CEL_MATCH = re.compile(rf"\bmatches\s*\(\s*(?:r?(?:{_CEL_TEXT}))?")
+"""A pattern that is not written out is read as an empty one."""
+_CEL_NEGATION = re.compile(r"!(?!=)|\bfalse\b|!= ?true\b|== ?0\b|\?")
 _MAX_FRAGMENTS = 20
 _DEPENDS_ON_HIDDEN_TEXT = Unmeasured((MASKED,))
 
@@ -53,46 +62,89 @@ def texts_in(value: JsonValue) -> list[str | int]:
     return []
 
 
+def patterns_in(schema: JsonValue) -> list[str]:
+    """The patterns of a JSON schema, at any depth."""
+    if isinstance(schema, dict):
+        own = schema.get("pattern")
+        return ([own] if isinstance(own, str) else []) + patterns_in(list(schema.values()))
+    return [each for part in schema for each in patterns_in(part)] if isinstance(schema, list) else []
+
+
+class Sought(NamedTuple):
+    """What a check looks for."""
+
+    source: str
+    """Its text. Where that names a kind, as `[card:` does, it sees that kind's placeholders as they are."""
+    literals: Sequence[str | int]
+    patterns: Sequence[str]
+    forbids_a_pattern: bool
+    """No stand-in can prove that a pattern is absent."""
+
+
+def sought_by_expression(expression: str) -> Sought:
+    literals = [
+        int(number) if number else (single or double).replace("\\", "")
+        for single, double, number in _CEL_LITERAL.findall(expression)
+    ]
+    patterns = [(single or double).replace("\\\\", "\\") for single, double in _CEL_MATCH.findall(expression)]
+    return Sought(expression, literals, patterns, bool(patterns and _CEL_NEGATION.search(expression)))
+
+
 def _hidden_kinds(values: object) -> set[str]:
     return {kind for kind, _ in PLACEHOLDER.findall(canonical_json(values))}
-
-
-def names_placeholders(masker: Masker, source: str) -> bool:
-    """Whether a check was written for masked text, as `[card:` shows. It sees the text as it is."""
-    kinds = "|".join((*BUILT_IN, *masker.rules.patterns))
-    return re.search(rf"\[(?:\((?:\?:)?)?(?:{kinds})(?:\|\w+)*\)?:", source) is not None
 
 
 def score_masked(
     masker: Masker,
     values: _Values,
     score: Callable[[_Values], Outcome],
-    literals: Sequence[str | int],
-    forbids_a_pattern: bool,
+    sought: Sought,
 ) -> Outcome:
-    """`literals` are what the check looks for. No stand-in can prove that a pattern is absent."""
     if not _hidden_kinds(values):
         return score(values)
+    named = {kind for kinds in _NAMED_KINDS.findall(sought.source) for kind in kinds.split("|")}
     known: dict[str, str | int] = {}
     fragments = []
-    for literal in literals:
+    for literal in sought.literals:
         found: list[Finding] = []
         masker.reporting_to(found.append).text(str(literal))
         known |= {each.placeholder: literal if isinstance(literal, int) else each.written for each in found}
         if not found and isinstance(literal, str) and literal.strip():
             fragments.append(literal)
-    values = _replaced(values, lambda match: known.get(match[0], match[0]))
-    kinds = _hidden_kinds(values)
+
+    def unless_named(by: _Replacement) -> _Values:
+        shown: _Values = _replaced(values, lambda match: match[0] if match[1] in named else by(match))
+        return shown
+
+    values = unless_named(lambda match: known.get(match[0], match[0]))
+    kinds = _hidden_kinds(values) - named
     if not kinds:
         return score(values)
     fitting = list(dict.fromkeys(f for f in fragments if any(_fits(masker, kind, f) for kind in kinds)))
     if len(fitting) > _MAX_FRAGMENTS:
         return _DEPENDS_ON_HIDDEN_TEXT
-    first, *others = (score(_replaced(values, stand_in)) for stand_in in _stand_ins(masker, fitting))
-    passed = isinstance(first, Scored) and first.label is Label.PASS
-    if any(each != first for each in others) or (passed and forbids_a_pattern):
+    first, *others = (score(unless_named(stand_in)) for stand_in in _stand_ins(masker, fitting))
+    if any(each != first for each in others):
         return _DEPENDS_ON_HIDDEN_TEXT
-    return first
+    label = first.label if isinstance(first, Scored) else None
+    if sought.forbids_a_pattern:
+        # A pattern for placeholders alone forbids nothing that masking hides.
+        unproven = label is Label.PASS and not all(map(_NAMED_KINDS.search, sought.patterns or [""]))
+    else:
+        unproven = label is Label.FAIL and any(_describes(each, kinds) for each in sought.patterns)
+    return _DEPENDS_ON_HIDDEN_TEXT if unproven else first
+
+
+def _describes(pattern: str, kinds: set[str]) -> bool:
+    """Whether it asks for a certain form of a value, such as one domain, that the real one may have had."""
+    outline = _PATTERN_SYNTAX.sub("", _ANY_DIGIT.sub("0", pattern)).replace("\\", "")
+    return any(
+        "@" in word
+        if kind == "email"
+        else len(word) > 2 and kind in _FRAGMENTS and _FRAGMENTS[kind].fullmatch(word)
+        for word in outline.split()
+        for kind in kinds
+    )
 
 
 def _fits(masker: Masker, kind: str, fragment: str) -> bool:
@@ -103,10 +155,10 @@ def _fits(masker: Masker, kind: str, fragment: str) -> bool:
     )
 
 
-def _stand_ins(masker: Masker, fragments: Sequence[str]) -> Iterator[Callable[[re.Match[str]], str]]:
+def _stand_ins(masker: Masker, fragments: Sequence[str]) -> Iterator[_Replacement]:
     """Each function gives equal placeholders equal stand-ins, and different ones different stand-ins."""
 
-    def spelled(number: int, fragment: str = "") -> Callable[[re.Match[str]], str]:
+    def spelled(number: int, fragment: str = "") -> _Replacement:
         def stand_in(placeholder: re.Match[str]) -> str:
             kind, word = placeholder.groups()
             digits = str(int(word, 36) * (7 + 2 * number))[-15:]
@@ -120,7 +172,7 @@ def _stand_ins(masker: Masker, fragments: Sequence[str]) -> Iterator[Callable[[r
     yield from (spelled(0, fragment) for fragment in fragments)
 
 
-def _replaced(value: Any, by: Callable[[re.Match[str]], str | int]) -> Any:
+def _replaced(value: Any, by: _Replacement) -> Any:
     match value:
         case str():
             whole = PLACEHOLDER.fullmatch(value)

@@ -13,7 +13,7 @@ from engine.evaluators.patterns import pattern_of
 Found = Iterator[tuple[int, int, str]]
 """The start, the end and the normal form of each value."""
 
-_SPACES = " \u00a0\u2009\u202f"
+_SPACES = " \u00a0\u2009\u200b\u202f"
 _DASHES = "\\-\u2010-\u2015"
 _NOT_DIGITS = re.compile(r"[^0-9]+")
 _LETTER = "A-Za-z0-9\u00c0-\u024f\u0370-\u052f"
@@ -31,15 +31,20 @@ def emails(text: str) -> Found:
     for domain in _DOMAIN.finditer(text):
         at = domain.start()
         if mailbox := _MAILBOX_BACKWARDS.match(text[max(0, at - 64) : at][::-1]):
-            start = at - mailbox.end()
-            if not _BEFORE_A_PASSWORD.search(text, max(0, start - 64), start):
+            written = mailbox[0].partition("..")[0][::-1]  # No address has two dots in a row.
+            if text.startswith("_", domain.end()):  # Markdown's emphasis.
+                written = written.lstrip("_")
+            elif text.startswith("'", domain.end()):  # Python's bytes.
+                written = written.removeprefix("b'")
+            start = at - len(written)
+            if written and not _BEFORE_A_PASSWORD.search(text, max(0, start - 64), start):
                 yield start, domain.end(), text[start : domain.end()].lower()
 
 
-_GAP = f"[{_SPACES}{_DASHES}.\t\r\n]{{1,3}}"
+_GAP = f"[{_SPACES}{_DASHES}.+\t\r\n]{{1,3}}"
 _CARD_START = re.compile(rf"[2-6](?<![A-Za-z0-9].)(?<![0-9]\..)[0-9]{{3}}(?=[0-9]{{9}}|{_GAP}[0-9]{{4}})")
 _CARD_RESTS = [
-    re.compile(rf"({digits})(?:\.0)?(?![A-Za-z0-9]|\.[0-9])")
+    re.compile(rf"({digits})(?:\.0)?(?![A-Za-z0-9]|\.(?![0-9]{{2}}/)[0-9])")
     for digits in (
         "[0-9]{9,15}",
         f"(?:{_GAP}[0-9]{{4}}){{2}}{_GAP}[0-9]{{1,4}}",
@@ -98,7 +103,7 @@ _IBAN_LENGTHS = {
 }
 _IBAN_CHECK_DIGITS = re.compile(r"[0-9](?<=(?<![A-Za-z0-9])(?<![0-9a-fA-F]{4}-)[A-Za-z]{2}.)[0-9](?=(-?))")
 _IBAN_RESTS = {
-    (length, dash): re.compile(f"(?:[{_SPACES}{dash}]?[A-Za-z0-9]){{{length - 4}}}(?![A-Za-z0-9])")
+    (length, dash): re.compile(f"(?:[\r\n{_SPACES}{dash}]{{0,2}}[A-Za-z0-9]){{{length - 4}}}(?![A-Za-z0-9])")
     for length in set(_IBAN_LENGTHS.values())
     for dash in ("", "-")
 }
@@ -117,17 +122,17 @@ def ibans(text: str) -> Found:
 
 
 _SEPARATOR = f"[{_SPACES}{_DASHES}.]"
-_STARTS = r"(?<![A-Za-z0-9_$€£+].)(?<![A-Za-z0-9][-.].)"
+_STARTS = r"(?<![A-Za-z0-9_$€£+].)(?:(?<![A-Za-z0-9][-.].)|(?<=(?i:tel|fax)\..))"
 """Follows a number's first character. It is no part of an id, an amount or a longer number."""
-_ENDS = r"(?![A-Za-wyz0-9_]|[-.:][0-9]|-[A-Za-z]{1,12}[0-9])"
+_ENDS = r"(?!(?!ext)[A-Za-wyz0-9_]|[-.:][0-9]|-[A-Za-z]{1,12}[0-9])"
 _GROUPS = rf"(?:(?:{_SEPARATOR}?\([0-9]{{1,5}}\){_SEPARATOR}?|{_SEPARATOR})[0-9]{{1,12}}+){{0,6}}"
 _INTERNATIONAL = re.compile(
     rf"\+(?<![A-Za-z0-9+].)(?:1{_SEPARATOR}?\(?[0-9]{{3}}\)?(?:{_SEPARATOR}?[0-9]){{7}}"
-    rf"|[2-9][0-9]{{0,14}}+\)?{_GROUPS}){_ENDS}"
+    rf"|[2-9][0-9]{{0,14}}+\)?(?: [0-9]{{2,5}} ?/ ?[0-9]{{3,9}}+)?{_GROUPS}){_ENDS}"
 )
 _NORTH_AMERICAN = re.compile(
     rf"[(1-9]{_STARTS}(?:(?<=1){_SEPARATOR}?[(2-9])?(?:(?<=\()[2-9][0-9]{{2}}\){_SEPARATOR}?"
-    rf"|(?<=[2-9])[0-9]{{2}}{_SEPARATOR})[0-9]{{3}}{_SEPARATOR}[0-9]{{4}}{_ENDS}"
+    rf"[0-9]{{3}}{_SEPARATOR}?|(?<=[2-9])[0-9]{{2}}{_SEPARATOR}[0-9]{{3}}{_SEPARATOR})[0-9]{{4}}{_ENDS}"
 )
 _WITH_TRUNK_ZERO = re.compile(
     rf"[(0]{_STARTS}(?<![0-9][ :,/].)(?:(?<=\()0[1-9][0-9]{{0,3}}\) ?"
@@ -137,11 +142,15 @@ _WITH_TRUNK_ZERO = re.compile(
 _ANY_NUMBER = re.compile(rf"[0-9]{_STARTS}(?=[0-9 ().-]{{6}})[0-9]{{0,14}}+{_GROUPS}{_ENDS}")
 _DATE_OR_AMOUNT = re.compile(
     r"\+?(?:[0-9]+\.[0-9]+$|(?:19|20)[0-9]{2}[-.][01][0-9][-.][0-3][0-9]\b"
-    r"|[0-3]?[0-9][-.][0-3]?[0-9][-.](?:19|20)[0-9]{2}\b|[0-9]{1,3}(?:\.[0-9]{1,3}){3}$)"
+    r"|[0-3]?[0-9][-.][0-3]?[0-9][-.](?:19|20)[0-9]{2}\b|[0-9]{1,3}(?:\.[0-9]{1,3}){3}$"
+    r"|[0-9]{1,3}(?: [0-9]{3})+\.[0-9]{2}$|[0-9]{1,3} ?000 ?000$)"
 )
 _PHONE_WORD = re.compile(
-    r"(?:phone|(?<![a-z])(?:tel|telefon|mobile|cell|fax|whatsapp|msisdn"
-    r"|(?:call|text|reach) (?:me|us) (?:at|on)))(?:[ _.-]?(?:number|num|no)s?)?(?: is)?[\s\\\"':=#.]{0,6}$",
+    r"(?:phone(?<!\biphone)(?<!headphone)(?<!microphone)s?|телефона?|电话|手机|電話"
+    r"|(?<![a-z])(?:t[eé]l|tel[eé]fon[eo]?|mobile|m[oó]vil|celular|cell|fax|whatsapp|msisdn"
+    r"|contact(?=[ _]?(?:number|no))|(?:call|text|reach) (?:me|us) (?:at|on)))"
+    r"(?:[ _.-]?\(?(?:number|nummer|num|no|home|work|e164|[12]|号码?|番号)s?\)?)?"
+    r"(?: is)?[\s\\\"':=#.*|>\[-]{0,8}$",
     re.IGNORECASE,
 )
 
@@ -192,13 +201,15 @@ SECRET_PREFIXES = (
 )
 _PREFIXED = rf"(?:{'|'.join(SECRET_PREFIXES)})[A-Za-z0-9_-]{{16,}}"
 _SECRET = (
-    rf"\b(?:{_PREFIXED}|(?:AKIA|ASIA)[A-Z0-9]{{16}}\b|eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]*"
-    r"|[Bb]earer [\w.~+/-]{19,}[\w+/-]=*|hooks\.slack\.com/services/[\w/]{20,})"
+    rf"(?:\b|_)(?:{_PREFIXED}|(?:AKIA|ASIA)[A-Z0-9]{{16}}\b|eyJ[\w-]{{8,}}\.eyJ[\w-]{{8,}}\.[\w-]*"
+    r"|(?i:bearer) [\w.~+/-]{19,}[\w+/-]=*|hooks\.slack\.com/services/[\w/]{20,})"
     r"|://[\w.%-]*:[^\s/@\"'\\]+@"
     r"|-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\w\s+/=:,]*(?:-[\w\s+/=:,]+)*(?:-----END [A-Z ]*-----)?"
 )
-_BEFORE_A_SECRET = re.compile(r"[Bb]earer |://[\w.%-]*:|")
-_WORDS = re.compile("[a-z_-]+")
+_BEFORE_A_SECRET = re.compile(r"_?(?:(?i:bearer) |://[\w.%-]*:|)")
+_WORDS = re.compile(r"(?:[a-z]*+(?:[0-9]{1,3}+[a-z]?)?(?:[_-]|$))++")
+"""A name, such as a tool's, that only begins like a key."""
+_PORT = re.compile("[0-9]{2,5}[?#,]")
 
 
 def secrets(text: str) -> Found:
@@ -206,7 +217,7 @@ def secrets(text: str) -> Found:
         written = match[0].removesuffix("@")
         before = _BEFORE_A_SECRET.match(written)
         secret = written[before.end() if before else 0 :]
-        if written.startswith(":") or not _WORDS.fullmatch(secret):
+        if not (_PORT.match if written.startswith(":") else _WORDS.fullmatch)(secret):
             end = match.start() + len(written)
             yield end - len(secret), end, secret
 
@@ -217,17 +228,17 @@ class Finder(NamedTuple):
     """An RE2 pattern that the bytes of any text with such a value match, however often it was escaped."""
 
 
-_ESCAPED = r"\\+(?:[nrt]|u[0-9a-fA-F]{4}|xa0)|%20"
+_ESCAPED = r"\\+(?:[nrt]|u[0-9a-fA-F]{4}|x[0-9a-f]{2}|/)"
 
 
 def _digits(count: int) -> str:
-    return rf"[0-9](?:(?:[\s().\x80-\xff-]|{_ESCAPED})*[0-9]){{{count - 1}}}"
+    return rf"[0-9](?:(?:[\s().+/\x80-\xff-]|{_ESCAPED})*[0-9]){{{count - 1}}}"
 
 
 BUILT_IN = {
     "secret": Finder(
         secrets,
-        rf"(?:{'|'.join(SECRET_PREFIXES)})[\w-]{{16}}|AKIA|ASIA|\.eyJ|earer(?: |%20)|hooks\.slack|PRIVATE KEY"
+        rf"(?:{'|'.join(SECRET_PREFIXES)})[\w-]{{16}}|AKIA|ASIA|\.eyJ|(?i:earer) |hooks\.slack|PRIVATE KEY"
         r"|:\\*/\\*/[\w.%-]*:[^\s/@]+@",
     ),
     "email": Finder(emails, r"(?:@|%40)(?:[\w\x80-\xff-]+\.|[\w-]*\\)"),

@@ -17,7 +17,7 @@ from pydantic import JsonValue
 
 from engine.evaluators.patterns import pattern_of
 from engine.masking.escapes import HIDES_A_VALUE, unescaped
-from engine.masking.finders import BUILT_IN, names_a_phone
+from engine.masking.finders import BUILT_IN, cards, names_a_phone
 from engine.masking.rules import KIND, MaskingRules
 from engine.text import storable
 
@@ -107,9 +107,9 @@ class Masker:
         masked = self._plain(digits, names_a_phone(name), () if is_id else self._kinds)
         return None if masked == digits else masked
 
-    def lookup(self, value: str) -> str:
+    def lookup(self, value: str, name: str = "") -> str:
         """The value to filter by, to find what was stored for this one."""
-        if (masked := self.text(value)) == value:
+        if (masked := self.text(value, name)) == value:
             return value
         both = MaskedValue(masked)
         both.original = value
@@ -214,11 +214,14 @@ class Masker:
             before = label if kind == "phone" else ""
             for start, end, normal in BUILT_IN[kind].find(before + plain):
                 yield offset(start - len(before)), offset(end - len(before)), kind, normal
+        # What looked like an escape may be none, as in LIKE '%4012…' or C:\temp.
+        if "card" in kinds and "%" in text:
+            yield from ((start, end, "card", normal) for start, end, normal in cards(text))
         for kind, source in self.rules.patterns.items():
             for match in pattern_of(source).finditer(plain):
                 if match[0]:
                     yield offset(match.start()), offset(match.end()), kind, match[0]
-            if len(plain) != len(text):  # What looked like an escape may be none, as in C:\\temp.
+            if plain != text:
                 for match in pattern_of(source).finditer(storable(text)):
                     if match[0]:
                         yield match.start(), match.end(), kind, match[0]

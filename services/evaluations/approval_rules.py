@@ -13,6 +13,7 @@ from engine.approvals import ApprovalRule
 from engine.evaluations.outcomes import ErrorType, Failed, Halt
 from engine.judge.conversation import Conversation
 from engine.judge.messages import ToolCall
+from services import masking
 from services.evaluations.running import RunningEvaluation
 from store.evaluations import approvals
 
@@ -51,9 +52,10 @@ async def apply_rules(
 async def _meets(running: RunningEvaluation, call: ToolCall, expression: str) -> bool:
     """Any doubt is a no, and is logged in words that quote no argument."""
     schema = next(tool.input_schema for tool in running.version.definition.tools if tool.name == call.name)
+    masker = await masking.masker_for(running.ctx, running.evaluation.project_id)
     try:
         with running.pause_timer():
-            answer = await running.ctx.checks.run(is_met, expression, schema, call.arguments)
+            answer = await running.ctx.checks.run(is_met, expression, schema, call.arguments, masker)
     except (LimitExceeded, RuntimeError, OSError) as error:
         answer = f"It could not be evaluated ({type(error).__name__})."
     if isinstance(answer, str):

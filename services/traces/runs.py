@@ -99,7 +99,7 @@ async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dic
     if conditions.among(where):
         async with ctx.db.read() as conn:
             await check_where(conn, caller.project_id, where)
-    return {name: await masking.lookup(ctx, caller.project_id, value) for name, value in where.items()}
+    return {name: await masking.lookup(ctx, caller.project_id, value, name) for name, value in where.items()}
 
 
 async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:

@@ -42,10 +42,10 @@ async def masking_server(tmp_path_factory, temporal, scripted_model):
     checks = f"[tool_servers.own]\ncommand = {command}\nenv = {{ PYTHONPATH = {json.dumps(str(ROOT))} }}\n"
     command = json.dumps(tool_server.command(folder / "calls.jsonl"))
     tools = f"[tool_servers.crm]\ncommand = {command}\nenv = {{ CUSTOMER = {json.dumps(SAID)} }}\n"
+    tools += f"tools.lookup = {{ requires_approval = true, approve_if = \"arguments.query != '{EMAIL}'\" }}\n"
+    config = RULES + checks + tools + "[metadata_attributes]\nphone = 'customer.phone'\n"
     with fresh_database(folder) as url:
-        server = Server(
-            folder, url, scripted_model.url, temporal.address, RULES + checks + tools, grpc_port=0
-        )
+        server = Server(folder, url, scripted_model.url, temporal.address, config, grpc_port=0)
         async with aclosing(server):
             await server.start()
             yield server
@@ -176,6 +176,18 @@ async def test_what_tools_checks_judges_and_approvers_write_is_masked(jurat, mod
     leaked = await jurat.evaluate({"expression": "!question.contains('4111')"}, run_id)
     assert "depends on a value that was masked" in leaked.text
     await assert_nothing_leaked(jurat, model)
+
+
+async def test_an_approval_rule_and_a_filter_allow_for_what_was_masked(jurat, model):
+    run_id = await jurat.ingest(support_run(EMAIL, customer__phone="4155550132"))
+    assert await jurat.run_ids("phone=4155550132") == {run_id}
+    assert await tables_holding(jurat, "4155550132") == set()
+    model.enqueue(replies.tool_use(("crm__lookup", {"query": await question_of(jurat, run_id)})))
+    await jurat.start(GROUNDED | {"allowed_tools": ["crm__lookup"]}, run_id)
+    [approval] = await jurat.pending_approvals()
+    model.enqueue(replies.verdict({"grounded": 1}))
+    succeeded(await jurat.decide(approval, "reject"))
+    await jurat.ended(approval["evaluation_id"])
 
 
 async def test_an_experiment_is_masked_and_its_file_keeps_its_digest(jurat, model):

@@ -1,5 +1,6 @@
 import json
 import pickle
+from urllib.parse import quote, quote_plus
 
 import pytest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, InstrumentationScope, KeyValue
@@ -10,6 +11,7 @@ from pydantic import ValidationError
 
 from engine.datasets.items import MAX_ITEM_BYTES, Item
 from engine.masking.items import mask_item
+from engine.masking.masker import PLACEHOLDER
 from engine.masking.records import mask_records
 from engine.masking.rules import MaskingRules
 from engine.traces.records import Record, Signal
@@ -57,6 +59,30 @@ def test_every_spelling_gets_one_placeholder_at_any_depth_of_json(case):
 
 
 @pytest.mark.parametrize(
+    "value", [EMAIL, "first_last+tag@example.com", "4111 1111 1111 1111", "+1 (415) 555-0132", f"sk-{TOKEN}"]
+)
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda value: quote(json.dumps({"a": value})),
+        lambda value: quote_plus(f"send to {value}, thanks"),
+        lambda value: quote(quote(f"a,{value}")),
+        lambda value: repr(value.encode()),
+        lambda value: repr(f"\x1b[31m{value}\x1b[0m"),
+        lambda value: f"Well...\x1b[1m{value}\x1b[0m",
+        lambda value: "".join(f"\\{each}" if each in "_.+-()" else each for each in value),
+        lambda value: value.replace("@", "&#64;").replace(" ", "&nbsp;"),
+        lambda value: "".join(chr(ord(each) + 0xFEE0) if each in "0123456789@" else each for each in value),
+    ],
+    ids=["url", "form", "url twice", "bytes", "quoted color", "color", "markdown", "html", "full width"],
+)
+def test_a_value_is_found_as_libraries_write_it(value, write):
+    text = write(value)
+    for each in (text, json.dumps({"a": text})):
+        assert PLACEHOLDER.findall(masker().text(each)) == PLACEHOLDER.findall(masker().text(value)) != []
+
+
+@pytest.mark.parametrize(
     ("text", "wanted"),
     [
         (f'{{"n": {CARD}, "m":[{CARD}.0,1], "k": -1}}', '{"n": "<card>", "m":["<card>",1], "k": -1}'),
@@ -69,6 +95,17 @@ def test_every_spelling_gets_one_placeholder_at_any_depth_of_json(case):
         (f'Result: {{"n": {CARD}}}', 'Result: {"n": "<card>"}'),
         ('{"phone": 4155550132, "homePhone": "4155550132"}', '{"phone": "<phone>", "homePhone": "<phone>"}'),
         ("My phone number is 4155550132.", "My phone number is <phone>."),
+        ("**Phone:** 4155550132 | Teléfono | 612 345 678", "**Phone:** <phone> | Teléfono | <phone>"),
+        (
+            '{"phones": ["4155550132"], "phone_home": 4155550132}',
+            '{"phones": ["<phone>"], "phone_home": "<phone>"}',
+        ),
+        ("Tel.415-555-0132, (415)5550132ext1, +49 30/1234567", "Tel.<phone>, <phone>ext1, <phone>"),
+        ("to%3D+14155550132 电话:13800138000", "to%3D<phone> 电话:<phone>"),
+        (f"LIKE '%4012888888881881%' {CARD}.12/29", "LIKE '%<card>%' <card>.12/29"),
+        ("DE89 3704 0044\n0532  0130 00", "<iban>"),
+        (f"_{EMAIL}_ Hm...{EMAIL} key_sk-{TOKEN}", "_<email>_ Hm...<email> key_<secret>"),
+        (f"http://localhost:8080?to={EMAIL}", "http://localhost:8080?to=<email>"),
         ("In 2024 4111 1111 1111 1111 123 12/29", "In 2024 <card> 123 12/29"),
         ("+1 415 555 0132 2024 or 415-555-0132 415-555-0133", "<phone> 2024 or <phone> <phone>"),
         (f"'{EMAIL}' 请写给{EMAIL}谢谢 ?to={EMAIL}&", "'<email>' 请写给<email>谢谢 ?to=<email>&"),
@@ -103,6 +140,13 @@ def test_numbers_and_names_that_only_look_like_values_stay():
             "@app.route",
         ),
         *("claude-sonnet@20240620", "risk-assessment-for-the-new-product", "hf_hub_download_with_retries"),
+        *(
+            "npm_install_package_v2",
+            "sk-learn-version-1-2-3",
+            "iPhone 12345678",
+            "+20 000 000",
+            "+2 345 678.90",
+        ),
         *(str(1715767200 * scale + n) for scale in (1, 10**3, 10**6, 10**9) for n in range(10)),
     ]
     for text in (*texts, *(f"at {each} then" for each in texts), json.dumps(texts)):
