@@ -96,9 +96,12 @@ class ExpressionConfig(ValueCheckConfig):
         values = variables.variables_of(subject, self.variables)
         if not masker.is_on:
             return self._evaluate(values)
-        return checks.score_masked(
-            masker, values, self._evaluate, checks.sought_by_expression(self.expression)
-        )
+        sought = checks.sought_by_expression(self.expression)
+        if "item" in values and subject.case:  # What it looks for may be written in the item.
+            item = subject.case.item
+            written = checks.texts_in([item.expected_output, item.metadata])
+            sought = sought._replace(literals=[*sought.literals, *written])
+        return checks.score_masked(masker, values, self._evaluate, sought)
 
     def _evaluate(self, values: Fields) -> Outcome:
         from engine.evaluators.cel import running

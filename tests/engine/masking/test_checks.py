@@ -53,6 +53,9 @@ MASKED = ("masked_value",)
             MASKED,
         ),
         ({"check": "regex", "pattern": r"^[a-z]+@example\.com$"}, EMAIL, None, MASKED),
+        ({"expression": "!answer.contains(item.expected_output)"}, SAID, "@example.com", MASKED),
+        ({"expression": "answer.contains(item.expected_output)"}, "Phone: 4155550132", "4155550132", MASKED),
+        ({"expression": "answer.contains(item.expected_output)"}, SAID, f"refunded, {EMAIL}", "pass"),
         ({"check": "regex", "pattern": r"ORD-\d+"}, SAID, None, "fail"),
         ({"expression": r"answer.matches('^\\+44\\d{10}$')"}, "+442079460958", None, MASKED),
         (
