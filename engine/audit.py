@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from engine.configuration import differences
+from engine.money import dollars
 from engine.traces.users import USER_ID
 
 
@@ -37,6 +38,7 @@ class Action(StrEnum):
     APPROVAL_APPROVED_BY_RULE = "approval.approved_by_rule"
     APPROVAL_REJECTED = "approval.rejected"
     APPROVAL_EXPIRED = "approval.expired"
+    APPROVAL_CANCELLED = "approval.cancelled"
 
     RUN_ERASED = "run.erased"
     SESSION_ERASED = "session.erased"
@@ -64,10 +66,24 @@ def without_customers(where: Mapping[str, str]) -> dict[str, str]:
 
 
 def describe(before: object, after: object) -> list[str]:
-    """An entry's change for people to read, with one line for each field that differs."""
+    """An entry's change for people to read, with one line for each field that differs.
+
+    A field that only `after` has, such as an approval's tool, is shown as a fact.
+    """
+    before, after = _in_dollars(before), _in_dollars(after)
     if isinstance(before, dict) and isinstance(after, dict):
-        return differences(before, after)
+        facts = {name: value for name, value in after.items() if name not in before}
+        return differences(before, {name: after.get(name) for name in before}) + _fields(facts)
     return _fields(after) if before is None else [f"was {each}" for each in _fields(before)] + _fields(after)
+
+
+def _in_dollars(state: object) -> object:
+    if not isinstance(state, dict):
+        return state
+    return {
+        name.removesuffix("_nanos"): dollars(value) if name.endswith("_nanos") else value
+        for name, value in state.items()
+    }
 
 
 def _fields(value: object, prefix: str = "") -> list[str]:

@@ -66,7 +66,8 @@ class SignedInRoute(OpenRoute):
         who = await sign_ins.find(request.app.state.context, token) if token else SignedOut()
         named, is_form = request.state.project, request.method != "GET"
         if isinstance(who, SignedOut):
-            return redirect("/sign-in", next=_return_path(request, named))
+            unsaved = is_form and request.scope["path"] != "/console/sign-out"
+            return redirect("/sign-in", next=_return_path(request, named), unsaved=unsaved or None)
         if isinstance(who, Caller):
             request.state.caller = who
             projects.require_own(who, named)

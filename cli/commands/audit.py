@@ -4,6 +4,7 @@ import typer
 
 from cli.connection import connect
 from cli.output import AsJson, Limit, moment, print_list
+from jurat.client import Json
 
 app = typer.Typer()
 
@@ -28,10 +29,16 @@ def audit(
         as_json,
         {
             "AT": lambda entry: moment(entry["at"]),
-            "WHO": lambda entry: f"{entry['actor']} ({entry['actor_kind']})",
+            "WHO": _who,
             "ACTION": "action",
             "TARGET": "target",
         },
         "No entries.",
         lambda entry: "; ".join(describe(entry["before"], entry["after"])),
     )
+
+
+def _who(entry: Json) -> str:
+    """A key is given with its id, since two keys can have one name."""
+    kind = entry["actor_kind"]
+    return f"{entry['actor']} (key {entry['actor_id']})" if kind == "key" else f"{entry['actor']} ({kind})"

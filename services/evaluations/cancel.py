@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, StrictBool, model_validator
 
 from clients.temporal import TemporalUnavailable
-from engine.access import Caller, Name
+from engine.access import SYSTEM, Actor, Caller, Name
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import UNFINISHED, State
@@ -44,13 +44,13 @@ class CancelledMany(BaseModel):
     cancelled: int
 
 
-async def request_cancel(conn: Connection, *conditions: evaluations.Condition) -> int:
+async def request_cancel(conn: Connection, *conditions: evaluations.Condition, by: Actor = SYSTEM) -> int:
     """Cancels the unfinished evaluations that match, and their pending approvals. Returns how many matched.
 
     Once this commits they call no model or tool. The reconciler tells Temporal, and a worker ends each one.
     """
     count = await evaluations.request_cancel(conn, *conditions)
-    await approvals.cancel_pending(conn, *conditions)
+    await approvals.cancel_pending(conn, *conditions, by=by)
     return count
 
 
@@ -59,7 +59,7 @@ async def cancel_one(ctx: Context, caller: Caller, evaluation_id: str) -> Evalua
     evaluation = await results.find(ctx, caller, evaluation_id)
     if evaluation.unfinished:
         async with ctx.db.write() as conn:
-            await request_cancel(conn, evaluations.with_id(evaluation_id))
+            await request_cancel(conn, evaluations.with_id(evaluation_id), by=caller.actor)
         with suppress(TemporalUnavailable):
             await ctx.orchestrator.cancel(evaluation.workflow_id)
         evaluation = await wait_while(ctx, evaluation, UNFINISHED, _WAIT_SECONDS, poll_often=True)
@@ -77,5 +77,5 @@ async def cancel_many(ctx: Context, caller: Caller, body: CancelMany) -> Cancell
     state = State(body.state) if body.state else None
     filters = lists.EvaluationFilter(state, body.evaluator_id, number, origin=body.origin, job_id=body.job_id)
     async with ctx.db.write() as conn:
-        count = await request_cancel(conn, *lists.conditions(caller.project_id, filters))
+        count = await request_cancel(conn, *lists.conditions(caller.project_id, filters), by=caller.actor)
     return CancelledMany(cancelled=count)

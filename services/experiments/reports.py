@@ -106,9 +106,9 @@ async def promote(ctx: Context, caller: Caller, experiment_id: str, force: bool 
     async with ctx.db.write() as conn:
         await projects.lock_configuration(conn, caller.project_id)
         last = (await experiments.promoted(conn, caller.project_id)).get(dataset_id)
-        await experiments.promote(conn, experiment, caller.actor.name, forced)
-        states = (last and {"experiment_id": last}, {"experiment_id": experiment_id, "forced": forced})
-        await audit.record(
-            conn, caller.project_id, caller.actor, Change(Action.BASELINE_SET, dataset_id, *states)
-        )
+        if last != experiment_id or forced != await experiments.is_forced_baseline(conn, experiment):
+            await experiments.promote(conn, experiment, caller.actor.name, forced)
+            states = (last and {"experiment_id": last}, {"experiment_id": experiment_id, "forced": forced})
+            change = Change(Action.BASELINE_SET, dataset_id, *states)
+            await audit.record(conn, caller.project_id, caller.actor, change)
     return await get(ctx, caller, experiment_id)

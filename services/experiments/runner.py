@@ -79,11 +79,14 @@ async def issue_traceparents(ctx: Context, caller: Caller, experiment_id: str, c
 
 
 async def issue_target_key(ctx: Context, caller: Caller, experiment_id: str) -> TargetKey:
-    """Issues a key that can only send traces. It lasts until the next is issued or the experiment ends."""
-    secret = keys.new_secret()
+    """Issues a key that can only send traces. It lasts until the next is issued or the experiment ends.
+
+    Like any key, it does not outlast the key that makes it.
+    """
+    name, secret = TARGET_KEY_PREFIX + experiment_id, keys.new_secret()
     async with lock_running(ctx, caller, experiment_id) as (conn, experiment):
         key = await keys.add(
-            conn, caller.project_id, TARGET_KEY_PREFIX + experiment_id, [Scope.INGEST], secret
+            conn, caller.project_id, name, [Scope.INGEST], secret, expires_at=caller.expires_at
         )
         await experiments.replace_target_key(conn, experiment, key.key_id)
     return TargetKey(key=secret)

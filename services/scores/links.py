@@ -49,7 +49,8 @@ class Feedback(Strict):
 
 
 async def create(ctx: Context, caller: Caller, body: NewLink, base_url: str) -> LinkView:
-    expires_at = round((now() + parse_duration(body.expires_in)).timestamp())
+    wanted = now() + parse_duration(body.expires_in)
+    expires_at = round(min(wanted, caller.expires_at or wanted).timestamp())
     link = Link(
         caller.key_id, body.run_id, body.name, body.values, f"link-{secrets.token_hex(8)}", expires_at
     )

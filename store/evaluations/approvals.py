@@ -131,11 +131,13 @@ async def expire_overdue(conn: Connection, evaluation: Evaluation) -> None:
         await _change(conn, Approval(*row), SYSTEM, Action.APPROVAL_EXPIRED, values)
 
 
-async def cancel_pending(conn: Connection, *conditions: sa.ColumnElement[bool]) -> None:
+async def cancel_pending(conn: Connection, *conditions: sa.ColumnElement[bool], by: Actor = SYSTEM) -> None:
     """Cancels the pending approvals of the unfinished evaluations that meet these conditions."""
     matching = sa.select(evaluations.c.evaluation_id).where(IS_UNFINISHED, *conditions)
-    update = approvals.update().where(_col.evaluation_id.in_(matching), _PENDING)
-    await conn.execute(update.values(state=ApprovalState.CANCELLED, decided_at=now()))
+    waiting = _ALL.where(_col.evaluation_id.in_(matching), _PENDING).order_by(_col.serial)
+    for row in (await conn.execute(waiting)).all():
+        values = {"state": ApprovalState.CANCELLED, "decided_at": now()}
+        await _change(conn, Approval(*row), by, Action.APPROVAL_CANCELLED, values)
 
 
 async def erase(conn: Connection, evaluation_ids: list[str]) -> int:
@@ -184,7 +186,7 @@ async def _change(
     """Changes a pending approval, and adds the audit entry. That holds neither arguments nor a reason."""
     update = approvals.update().where(_col.serial == pending.serial, _PENDING).values(**values)
     if changed := (await conn.execute(update.returning(_col.state, _col.approvers))).first():
-        names = ("evaluation_id", "tool_name", "arguments_digest", "approvers_required")
+        names = ("tool_name", "approvers_required", "evaluation_id", "arguments_digest")
         call = {name: getattr(pending, name) for name in names}
         before: JsonValue = {"state": pending.state, "approvers": len(pending.approvers)}
         after = {"state": changed.state, "approvers": len(changed.approvers), **call}

@@ -56,7 +56,9 @@ async def newest(
 ) -> list[AuditEntry]:
     query = sa.select(*_col[tuple(AuditEntry.__dataclass_fields__)]).where(_col.project_id == project_id)
     if wanted.actor is not None:
-        query = query.where((_col.actor == wanted.actor) | (_col.actor_id == wanted.actor))
+        # A person's address is recorded in lower case.
+        is_named = _col.actor.in_((wanted.actor, wanted.actor.lower()))
+        query = query.where(is_named | (_col.actor_id == wanted.actor))
     if wanted.actions:
         query = query.where(_col.action.in_(wanted.actions))
     if wanted.target is not None:

@@ -1,7 +1,7 @@
 """The settings page: content policy, budget and API keys."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from fastapi import Request, Response
 
@@ -23,6 +23,8 @@ from services.tenancy import budget, keys, policy
 from services.tenancy.keys import CreatedKey, NewKey
 
 router = pages("/settings")
+
+_KEY_DAYS = {1: "In a day", 7: "In 7 days", 30: "In 30 days", 90: "In 90 days", 365: "In a year"}
 
 
 @router.get("")
@@ -102,8 +104,16 @@ async def _render(
         created=created,
         typed=await request.form() if problem else None,
         scopes=list(Scope),
+        lifetimes=_lifetimes(caller),
         now=datetime.now(UTC),
     )
+
+
+def _lifetimes(caller: Caller) -> dict[str, str]:
+    """The choices for a new key, which cannot outlast the key that makes it."""
+    left = caller.expires_at - datetime.now(UTC) if caller.expires_at else timedelta.max
+    shorter = {f"{days}d": text for days, text in _KEY_DAYS.items() if timedelta(days) < left}
+    return {"": "With your key" if caller.expires_at else "Never", **shorter}
 
 
 def _caps(evaluations: str, dollars: str) -> Budget:

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import re
 from itertools import pairwise
 
 import pytest
@@ -9,7 +10,7 @@ from engine.policy import Grid
 from services.tenancy import policy
 from store.tenancy import audit, policies, projects
 from tests.support.client import COMPLETED, GROUNDED
-from tests.support.console import signed_in
+from tests.support.console import signed_in, waiting_call
 from tests.support.experiments import EXACT, Experiment, dataset, right
 from tests.support.problems import refused
 from tests.support.sampling import set_rule
@@ -35,7 +36,7 @@ async def test_a_policy_change_says_who_and_what_and_a_repeat_adds_nothing(jurat
     assert second["after"] == await jurat.get("/content-policy") != second["before"]
     key_id = (await admin.get("/whoami"))["key_id"]
     assert (second["actor"], second["actor_kind"], second["actor_id"]) == ("platform", "key", key_id)
-    for wanted in ({"actor": "platform"}, {"actor": key_id}, {"since": second["at"]}):
+    for wanted in ({"actor": "platform"}, {"actor": "Platform"}, {"actor": key_id}, {"since": second["at"]}):
         assert await jurat.items("/audit", **wanted) == [second]
     assert await jurat.items("/audit", action="policy", until=second["at"]) == [first]
     page = await jurat.get("/audit", action="policy", limit=1)
@@ -43,9 +44,21 @@ async def test_a_policy_change_says_who_and_what_and_a_repeat_adds_nothing(jurat
     refused(await jurat.request("GET", "/audit?action=polcy"), 400, "invalid_request")
 
     printed = (await jurat.cli("audit", "--actor", "platform")).out
-    assert "platform (key)" in printed and "model_transcript.read: allow -> deny" in printed
+    assert f"platform (key {key_id})" in printed and "model_transcript.read: allow -> deny" in printed
     shown = await (await signed_in(jurat)).read("/audit?action=policy")
     assert "platform" in shown and "model_transcript.read: allow -> deny" in shown
+    assert f"{second['at'][11:19]} UTC" in shown
+
+
+async def test_an_auditor_reads_a_budget_in_dollars_and_a_keys_name_cannot_pass_for_an_entry(jurat):
+    for nanos in (50 * 10**9, 35 * 10**9):
+        await jurat.set_budget(10, nanos)
+    odd = await jurat.with_scopes("admin", name="x\nforged \x1b[2K<b>")
+    await odd.set_policy()
+
+    printed = (await jurat.cli("audit")).out
+    assert "daily_cost_cap: $50.00 -> $35.00" in printed
+    assert "\x1b" not in printed and not re.search(r"^\s*forged", printed, re.MULTILINE)
 
 
 async def test_racing_changes_each_record_what_they_replaced(jurat):
@@ -122,13 +135,24 @@ async def test_baselines_are_recorded(jurat):
     cases, exact = await dataset(jurat, 1), await jurat.evaluator(EXACT)
     for name in ("one", "two"):
         await (await Experiment.begin(jurat, cases, exact, experiment_id=name)).finish(right(0))
-        await jurat.post(f"/experiments/{name}/promote")
+        for _ in range(2):
+            await jurat.post(f"/experiments/{name}/promote")
 
-    assert (await changes(jurat, "baseline"))[1][1:] == (
-        "cases",
-        {"experiment_id": "one"},
-        {"experiment_id": "two", "forced": False},
-    )
+    assert [each[1:] for each in await changes(jurat, "baseline")] == [
+        ("cases", None, {"experiment_id": "one", "forced": False}),
+        ("cases", {"experiment_id": "one"}, {"experiment_id": "two", "forced": False}),
+    ]
+
+
+async def test_an_approval_that_ends_with_its_evaluation_says_who_cancelled_which_tool(judging, model):
+    approval, canceller = await waiting_call(judging, model), await judging.with_scopes("evaluate", name="ci")
+    await canceller.post(f"{E}/evaluations/{approval['evaluation_id']}/cancel")
+    await judging.ended(approval["evaluation_id"])
+
+    [entry] = await judging.items("/audit", target=approval["approval_id"])
+    assert (entry["action"], entry["actor"]) == ("approval.cancelled", "ci")
+    shown = await (await signed_in(judging)).read("/audit?action=approval")
+    assert "state: pending -> cancelled" in shown and "tool_name: test__gated" in shown
 
 
 async def test_each_callers_export_is_recorded_once_and_a_refused_one_is_not(jurat):

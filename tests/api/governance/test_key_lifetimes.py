@@ -13,6 +13,7 @@ from store.tables.tenancy import api_keys
 from store.tenancy import keys, projects
 from tests.support.client import Jurat
 from tests.support.console import signed_in
+from tests.support.experiments import EXACT, Experiment, dataset
 from tests.support.problems import refused
 from tests.support.waiting import until
 
@@ -39,8 +40,26 @@ async def test_an_expired_key_says_so_everywhere_and_makes_no_key_that_outlasts_
     export = await jurat.server.http.post(f"{jurat.server.url}/v1/traces", headers=headers, content="{}")
     assert (export.status_code, "expired at" in export.text) == (401, True)
     assert "the key that you signed in with expired at" in await visitor.read("/runs")
+    for path, is_lost in (("/settings/policy", True), ("/sign-out", False)):
+        assert ("was not saved" in (await visitor.follow(await visitor.post(path))).text) is is_lost
     assert "expired at" in (await visitor.sign_in(holder.key)).text
     assert "expired" in await (await signed_in(jurat)).read("/settings")
+
+
+async def test_nothing_that_a_key_hands_out_or_is_offered_outlasts_it(jurat):
+    scopes = ["admin", "evaluate", "feedback", "ingest"]
+    made = await jurat.post("/keys", {"name": "brief", "scopes": scopes, "expires_in": "36h"})
+    holder, end = Jurat(jurat.server, made["key"]), datetime.fromisoformat(made["expires_at"])
+
+    link = await holder.post("/score-links", {"run_id": "ab" * 16, "name": "stars", "expires_in": "2d"})
+    assert abs(datetime.fromisoformat(link["expires_at"]) - end) <= timedelta(seconds=1)
+    experiment = await Experiment.begin(jurat, await dataset(jurat, 1), await jurat.evaluator(EXACT))
+    target = Jurat(jurat.server, (await holder.post(f"{experiment.path}/target-key"))["key"])
+    name = (await target.get("/whoami"))["key_name"]
+    assert (await listed(jurat, name))["expires_at"] == made["expires_at"]
+    for client, offers_a_week in ((holder, False), (jurat, True)):
+        page = await (await signed_in(client)).read("/settings")
+        assert ("In a day" in page, "In 7 days" in page) == (True, offers_a_week)
 
 
 async def test_a_keys_making_use_sign_ins_and_revoking_are_recorded_once_each(jurat):
