@@ -105,7 +105,7 @@ def print_list(
 
 
 def _print_with_notes(lines: list[list[str]], notes: list[str | None]) -> None:
-    """Rich's tables have no cell that spans the columns. Each row takes one line, so none can pass for two."""
+    """Rich's tables have no cell that spans the columns. A row takes one line, so none passes for two."""
     lines = [[cell.replace("\n", " ") for cell in cells] for cells in lines]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for number, (cells, note) in enumerate(zip(lines, notes, strict=True)):
