@@ -15,6 +15,7 @@ _REMOVED = {
     "items": "Dataset items",
     "answers": "Experiments' answers",
     "experiment_runs": "Experiments' runs",
+    "judge_calls": "Traces of judges' calls",
     "explanations": "Explanations",
     "approvals": "Approvals' arguments",
     "notes": "Reviewers' notes",

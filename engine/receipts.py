@@ -13,7 +13,7 @@ class Reach(StrEnum):
     SESSION = "session"
     """It names no user, and is in a session that only this user had."""
     EXPERIMENT = "experiment"
-    """It answered an item that was made from another of the erasure's runs."""
+    """It answered or judged an item that was made from another of the erasure's runs."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,8 @@ class Removed:
     session_runs: int = 0
     """Runs of the user's sessions that name no user."""
     experiment_runs: int = 0
+    judge_calls: int = 0
+    """Traces of judges' calls about those runs, which a gateway or a tool server exported."""
     items: int = 0
     """An item counts once in each dataset, however many versions hold it."""
     answers: int = 0
@@ -47,6 +49,8 @@ class Remains(StrEnum):
     ITEMS_WITHOUT_USER = "items_without_user"
     IMPORTED_ITEMS = "imported_items"
     STRAY_RUNS = "stray_runs"
+    OTHERS_RUNS = "others_runs"
+    JUDGE_CALLS = "judge_calls"
     MODEL_PROVIDERS = "model_providers"
     FACTS = "facts"
     MENTIONS = "mentions"
@@ -76,6 +80,12 @@ _DETAILS = {
     Remains.STRAY_RUNS: (
         "Traces that belong to no answer, from experiments on a dataset version with an erased item. "
         "`jurat experiments delete` erases them."
+    ),
+    Remains.OTHERS_RUNS: (
+        "Other users' runs that an answer to an erased item names. They are older than its dataset version."
+    ),
+    Remains.JUDGE_CALLS: (
+        "Traces of judges' calls, which a gateway or a tool server exported. Any of them may quote this user."
     ),
     Remains.MODEL_PROVIDERS: (
         "Evaluations of these runs and sessions that went to a model's provider, which may keep what it was "

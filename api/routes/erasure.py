@@ -1,6 +1,7 @@
 """Routes that erase runs, sessions and users, give the receipts, and set a project's retention."""
 
 from fastapi import APIRouter, Response
+from starlette.convertors import PathConvertor, register_url_convertor
 
 from api.auth import Admin, ReaderOrAdmin
 from api.dependencies import AppContext, Paged
@@ -9,6 +10,14 @@ from services.erasure import requests, users
 from services.paging import Page
 from services.tenancy import retention
 
+
+class _AnyText(PathConvertor):
+    """An id may hold a line break, which `path` does not match."""
+
+    regex = "(?s:.*)"
+
+
+register_url_convertor("text", _AnyText())
 router = APIRouter(prefix="/api/v1", tags=["erasure"])
 
 
@@ -20,7 +29,7 @@ async def erase_run_content(
     return await requests.erase_one_run(ctx, caller, run_id, copies)
 
 
-@router.delete("/sessions/{key:path}/content")
+@router.delete("/sessions/{key:text}/content")
 async def erase_session_content(
     ctx: AppContext, caller: Admin, key: str, copies: bool = False
 ) -> requests.SessionErasure:
@@ -28,7 +37,7 @@ async def erase_session_content(
     return await requests.erase_session(ctx, caller, key, copies)
 
 
-@router.delete("/users/{user_id:path}/content", status_code=202)
+@router.delete("/users/{user_id:text}/content", status_code=202)
 async def erase_user_content(
     ctx: AppContext, caller: Admin, user_id: str, response: Response
 ) -> users.Receipt:

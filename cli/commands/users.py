@@ -23,6 +23,5 @@ def erase(
     """Erase a user's runs for good, with the dataset items made from them, and print the receipt."""
     confirm(yes, "Erasing", "Erase this user's runs, and the dataset items made from them, for good?")
     api = connect()
-    # An HTTP client would read an id of dots as a step in the path.
-    receipt = api.request("DELETE", f"/users/{segment(user_id).replace('.', '%2E')}/content")
+    receipt = api.request("DELETE", f"/users/{segment(user_id)}/content")
     print_receipt(receipt if detach else wait_for(api, receipt), as_json)

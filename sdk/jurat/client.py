@@ -114,4 +114,5 @@ def _media_type(response: "httpx2.Response") -> str:
 
 def segment(name: str) -> str:
     """A name made safe for one segment of a URL path."""
-    return quote(name, safe="")
+    # An HTTP client would read a name of dots as a step in the path.
+    return name.replace(".", "%2E") if name in (".", "..") else quote(name, safe="")

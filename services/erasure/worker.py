@@ -104,6 +104,7 @@ async def _erase_run(ctx: Context, erasure: UserErasure, run_id: str, reach: Rea
     async with ctx.db.write() as conn:
         removed, answering = await erase_made_from(conn, erasure.project_id, [run_id])
         await erasures.count(conn, erasure, removed)
+        answering -= await user_runs.of_other_users(conn, erasure, answering)
         await erasures.add_runs(conn, erasure, answering, Reach.EXPERIMENT)
         await erasures.mark_done(conn, erasure, run_id)
 

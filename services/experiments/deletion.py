@@ -12,7 +12,7 @@ from engine.access import Caller
 from engine.audit import Action, Change
 from engine.experiments.experiment import Experiment, ExperimentState
 from services.context import Context
-from services.erasure.items import erase_answers
+from services.erasure.items import erase_verdicts
 from services.experiments import scratch
 from services.experiments.datasets import get as get_dataset
 from services.experiments.experiments import find
@@ -41,7 +41,7 @@ async def delete_experiment(ctx: Context, caller: Caller, experiment_id: str) ->
     experiment = await find(ctx, caller, experiment_id)
     async with ctx.db.read() as conn:
         await _require_deletable(conn, [experiment], with_dataset=False)
-    erased = await scratch.erase_runs(ctx, experiment)
+    erased = await scratch.erase_content(ctx, experiment)
     async with ctx.db.write() as conn:
         await items.lock(conn, caller.project_id)
         on_version = await experiments.lock_on_versions(conn, [experiment.dataset.key])
@@ -58,7 +58,7 @@ async def delete_dataset(
         if not with_experiments:
             _require_unused(dataset_id, found)
         await _require_deletable(conn, found, with_dataset=True)
-    erased = sum([await scratch.erase_runs(ctx, each) for each in found])
+    erased = sum([await scratch.erase_content(ctx, each) for each in found])
     async with ctx.db.write() as conn:
         await datasets.lock(conn, caller.project_id, dataset_id)
         await items.lock(conn, caller.project_id)
@@ -76,7 +76,8 @@ async def _delete(conn: Connection, caller: Caller, locked: Sequence[Experiment]
     await _require_deletable(conn, locked, with_dataset)
     # The newest go first, since an experiment refers to its baseline.
     for experiment in sorted(locked, key=lambda each: -each.serial):
-        await erase_answers(conn, experiment, await item_answers.answered_items(conn, experiment))
+        # Once more, for a verdict that came while the traces were erased.
+        await erase_verdicts(conn, experiment, await item_answers.answered_items(conn, experiment), set())
         await deletion.delete_experiment(conn, experiment)
         before = {"dataset": str(experiment.dataset), "state": experiment.state.value}
         change = Change(Action.EXPERIMENT_DELETED, experiment.experiment_id, {**before})

@@ -1,7 +1,7 @@
 """A *scratch dataset* holds cases while an experiment tries them, before any joins a real dataset.
 
 It is in no list and gains no version. Discarding it cancels its experiments, and removes the items' text
-with every copy that the target's traces hold. The scores stay.
+with every copy in the answers, the judges' explanations and the target's traces. The scores stay.
 """
 
 import asyncio
@@ -17,11 +17,13 @@ from engine.experiments.experiment import Experiment, ExperimentState
 from engine.masking.items import mask_items
 from services import masking
 from services.context import Context
+from services.erasure.items import erase_verdicts
 from services.experiments.datasets import DatasetVersionView, NewItems, view_of
 from services.experiments.lifecycle import cancel_if_running, wake
 from services.problems import Problem, not_found
 from services.traces import erasure
 from store.database import now
+from store.erasure import item_answers
 from store.experiments import answers, datasets, experiments, scratch
 from store.tenancy import retention
 
@@ -66,7 +68,7 @@ async def discard_scratch_datasets(ctx: Context) -> None:
         if not waiting:
             await _empty(ctx, version, found)
             for experiment in found:
-                await erase_runs(ctx, experiment)
+                await erase_content(ctx, experiment)
         async with ctx.db.write() as conn:
             await scratch.set_due(conn, version, now() + _WHILE_A_JUDGE_WAITS if waiting else None)
 
@@ -95,8 +97,14 @@ async def _empty(ctx: Context, version: DatasetVersion, found: list[Experiment])
         await scratch.blank_items(conn, version)
 
 
-async def erase_runs(ctx: Context, experiment: Experiment) -> int:
-    """Erases the traces that an experiment's target sent, and returns how many."""
+async def erase_content(ctx: Context, experiment: Experiment) -> int:
+    """Erases an ended experiment's outputs, explanations and traces. Returns how many its target sent."""
+    calls = set[str]()
+    async with ctx.db.write() as conn:
+        await erase_verdicts(conn, experiment, await item_answers.answered_items(conn, experiment), calls)
+        await item_answers.erase_outputs(conn, experiment)
+    for call in sorted(calls):
+        await erasure.erase_run(ctx.db, ctx.reader, experiment.project_id, call)
     async with ctx.db.read() as conn:
         run_ids = await scratch.unerased_runs(conn, experiment.project_id, experiment.serial)
     erased = [await erasure.erase_run(ctx.db, ctx.reader, experiment.project_id, each) for each in run_ids]

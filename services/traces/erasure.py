@@ -62,7 +62,7 @@ async def erase_run(
     record: Recorder | None = None,
 ) -> Erasure | None:
     """Erases a run's content, or with `with_spans` the whole run. Returns None if there is no such run."""
-    example_ids: set[str] = set()
+    example_ids, calls = set[str](), set[str]()
     await derivation.recover_former_sessions(db, reader, project_id, run_id)
     async with db.write() as conn:
         if await run_answers.any_of_run(conn, project_id, run_id) or await outside.any_of_run(
@@ -72,7 +72,8 @@ async def erase_run(
             await spans.lock_runs(conn, project_id, [run_id], spans.Settling().from_now())
         if (session_keys := await erasure.lock_run(conn, project_id, run_id)) is None:
             return None
-        removed = await _erase_derived(conn, project_id, run_id, session_keys, example_ids)
+        removed = await _erase_derived(conn, project_id, run_id, session_keys, example_ids, calls)
+        removed["judge_calls"] = len(calls)
         removed["runs"] = int(not await erasure.erased_among(conn, project_id, [run_id]))
         await run_users.keep_for_copies(conn, reader, project_id, run_id, session_keys)
         if with_spans:
@@ -83,8 +84,10 @@ async def erase_run(
             await record(conn, removed)
     # An evaluation that began while that transaction was open escaped it, and could still read the content.
     async with db.write() as conn:
-        removed += await _erase_derived(conn, project_id, run_id, session_keys, example_ids)
+        removed += await _erase_derived(conn, project_id, run_id, session_keys, example_ids, calls)
         await run_users.prune(conn, project_id, [run_id])
+    for call in sorted(calls):
+        await erase_run(db, reader, project_id, call)
     return Erasure.of(run_id, removed)
 
 
@@ -102,14 +105,23 @@ async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> C
 
 
 async def _erase_derived(
-    conn: Connection, project_id: str, run_id: str, session_keys: list[str], example_ids: set[str]
+    conn: Connection,
+    project_id: str,
+    run_id: str,
+    session_keys: list[str],
+    example_ids: set[str],
+    calls: set[str],
 ) -> Counter[str]:
-    """Erases what derives from the run, and adds the examples among that to `example_ids`."""
+    """Erases what derives from the run, and adds the examples among that to `example_ids`.
+
+    It adds the traces of its judges' calls to `calls`. They are runs, so each needs an erasure of its own.
+    """
     removed = Counter[str]()
     for job in await jobs.lock_derived_from(conn, project_id, run_id, session_keys):
-        await _erase_job(conn, job, removed)
+        calls |= await erasure.judge_calls(conn, project_id, await _erase_job(conn, job, removed))
     about_run = await erasure.lock_evaluations(conn, project_id, run_id, session_keys)
     removed += await erase_evaluations(conn, about_run)
+    calls |= await erasure.judge_calls(conn, project_id, about_run)
     await index.erase_run(conn, project_id, run_id)
     removed["notes"] = await labels.erase_notes(conn, project_id, run_id, session_keys)
     removed["comments"] = await outside.erase_comments(conn, project_id, run_id, session_keys)
@@ -121,8 +133,8 @@ async def _erase_derived(
     return removed
 
 
-async def _erase_job(conn: Connection, locked: Job, removed: Counter[str]) -> None:
-    """Stops a job that read the run, and erases its model's input and all that came of the reply."""
+async def _erase_job(conn: Connection, locked: Job, removed: Counter[str]) -> Sequence[Evaluation]:
+    """Stops a job, and erases its model's input and all that came of the reply. Returns its evaluations."""
     its_own = await jobs.lock_evaluations(conn, locked)
     for evaluation in its_own:
         removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
@@ -132,6 +144,7 @@ async def _erase_job(conn: Connection, locked: Job, removed: Counter[str]) -> No
     await texts.erase(conn, locked)
     await jobs.save(conn, replace(await end_locked(conn, locked, JobState.STOPPED, ERASED), erased=True))
     removed["jobs"] += 1
+    return its_own
 
 
 async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:

@@ -48,6 +48,12 @@ async def end(conn: Connection, locked: Experiment, item_ids: Collection[str]) -
     return given
 
 
+async def erase_outputs(conn: Connection, experiment: Experiment) -> None:
+    """Removes all that its target and its simulated user said. The answers keep their stages."""
+    await conn.execute(answers.update().filter_by(experiment=experiment.serial).values(NO_CONTENT))
+    await simulated_turns.discard(conn, simulated_turns.of_experiment(experiment))
+
+
 async def end_erased(conn: Connection, locked: Experiment) -> None:
     """For an experiment that begins or resumes."""
     await end(conn, locked, await items.erased_ids(conn, locked.dataset))

@@ -4,6 +4,7 @@ A session is *shared* if one of its runs names users, and this one is not among 
 nobody could be anyone's, so they are left and reported.
 """
 
+from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
@@ -14,14 +15,15 @@ from engine.receipts import Reach, Remainder, Remains, remainders
 from engine.traces import users
 from store.database import Connection
 from store.erasure.erasures import UserErasure
+from store.erasure.items import chunks
 from store.erasure.run_users import NONE, names_a_user
 from store.tables.datasets import dataset_items, dataset_versions
 from store.tables.erasures import erasure_runs, run_users
 from store.tables.evaluations import evaluations
 from store.tables.experiment_links import stray_runs
-from store.tables.experiments import experiments
+from store.tables.experiments import answers, experiments, turn_runs
 from store.tables.tenancy import charges
-from store.tables.traces import HOLDS_CONTENT, former_sessions, run_metadata, runs
+from store.tables.traces import HOLDS_CONTENT, expected_runs, former_sessions, run_metadata, runs
 
 _link, _run, _item = run_users.c, runs.c, dataset_items.c
 _RECENT = timedelta(hours=1)
@@ -41,6 +43,16 @@ async def in_its_sessions(conn: Connection, erasure: UserErasure) -> set[str]:
     return set(await conn.scalars(query))
 
 
+async def of_other_users(conn: Connection, erasure: UserErasure, answering: Collection[str]) -> set[str]:
+    """The runs among these that the erasure must leave, although an answer to its item names them."""
+    query = _others_runs(erasure)
+    return {
+        run_id
+        for some in chunks(answering)
+        for run_id in await conn.scalars(query.where(_run.run_id.in_(some)))
+    }
+
+
 async def unlink(conn: Connection, erasure: UserErasure) -> None:
     done = _targets(erasure).filter_by(done=True)
     await conn.execute(run_users.delete().where(*_its_links(erasure), _link.run_id.in_(done)))
@@ -58,7 +70,10 @@ async def what_may_remain(conn: Connection, erasure: UserErasure) -> tuple[Remai
         dataset_versions.c.project_id == project_id, ~_item.erased, ~dataset_versions.c.scratch
     )
     its_versions = sa.select(_item.dataset).where(_item.source_run_id.in_(_targets(erasure)))
-    strays = sa.select(stray_runs.c.run).join(experiments).where(experiments.c.dataset.in_(its_versions))
+    on_them = sa.select(experiments.c.serial).where(
+        experiments.c.project_id == project_id, experiments.c.dataset.in_(its_versions)
+    )
+    strays = sa.select(stray_runs.c.run).where(stray_runs.c.experiment.in_(on_them))
     counted: dict[Remains, sa.Select[*tuple[Any, ...]]] = {
         Remains.UNFINISHED_RUNS: anonymous.where(
             ~_run.has_root, _run.received_at > erasure.requested_at - _RECENT, _run.id <= erasure.last_run
@@ -68,7 +83,10 @@ async def what_may_remain(conn: Connection, erasure: UserErasure) -> tuple[Remai
             _item.source_run_id.is_not(None), ~names_a_user(project_id, _item.source_run_id)
         ),
         Remains.IMPORTED_ITEMS: items.where(_item.source_run_id.is_(None)),
-        Remains.STRAY_RUNS: kept.where(_run.id.in_(strays)),
+        Remains.STRAY_RUNS: kept.where(
+            _run.id.in_(strays) | _run.run_id.in_(_unanswered(project_id, on_them))
+        ),
+        Remains.JUDGE_CALLS: kept.where(_run.evaluation_call),
         Remains.MODEL_PROVIDERS: _sent_to_models(erasure),
     }
     counts = {
@@ -80,7 +98,39 @@ async def what_may_remain(conn: Connection, erasure: UserErasure) -> tuple[Remai
     with_item = with_item.where(dataset_versions.c.project_id == project_id, _item.source_run_id.in_(others))
     shared = await conn.scalars(sa.union(kept.where(_run.run_id.in_(others)), with_item))
     named = {Remains.SHARED_SESSIONS: sorted(shared), Remains.ID_IN_FACTS: await _id_in_facts(conn, erasure)}
+    named[Remains.OTHERS_RUNS] = sorted(await conn.scalars(_others_runs(erasure)))
     return remainders(counts, named)
+
+
+def _unanswered(project_id: str, serials: sa.Select[Any]) -> sa.Select[Any]:
+    """The runs that these experiments began, and that no answer names, as when a runner was killed."""
+    begun = expected_runs.c
+    return sa.select(begun.run_id).where(
+        begun.project_id == project_id,
+        begun.experiment.in_(serials),
+        ~sa.exists().where(answers.c.run_id == begun.run_id),
+        ~sa.exists().where(answers.c.late_run_id == begun.run_id),
+        ~sa.exists().where(turn_runs.c.project_id == project_id, turn_runs.c.run_id == begun.run_id),
+    )
+
+
+def _others_runs(erasure: UserErasure) -> sa.Select[Any]:
+    """Other users' runs that answers to its items name. Each came before its item, so was not given it."""
+    answer, versions = answers.c, dataset_items.join(dataset_versions)
+    answered = versions.join(experiments, experiments.c.dataset == _item.dataset).join(
+        answers, (answer.experiment == experiments.c.serial) & (answer.item_id == _item.item_id)
+    )
+    query = sa.select(_run.run_id).select_from(answered.join(runs, _run.run_id == answer.run_id))
+    return query.distinct().where(
+        dataset_versions.c.project_id == erasure.project_id,
+        _item.source_run_id.in_(_targets(erasure)),
+        _run.project_id == erasure.project_id,
+        _run.received_at < dataset_versions.c.created_at,
+        ~_run.content_erased,
+        ~_run.experiment_run,
+        names_a_user(erasure.project_id, _run.run_id),
+        _run.run_id.not_in(_targets(erasure)),
+    )
 
 
 async def _id_in_facts(conn: Connection, erasure: UserErasure) -> list[str]:

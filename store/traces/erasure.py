@@ -7,7 +7,9 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.subjects import SubjectKind
+from engine.marker import own_trace_id
 from engine.traces import users
 from store.database import Connection
 from store.erasure.items import chunks
@@ -68,6 +70,23 @@ async def later_turns(conn: Connection, project_id: str, run_ids: Collection[str
 async def erased_among(conn: Connection, project_id: str, run_ids: Collection[str]) -> set[str]:
     query = sa.select(runs.c.run_id).filter_by(project_id=project_id, content_erased=True)
     return set(await conn.scalars(query.where(runs.c.run_id.in_(run_ids))))
+
+
+async def judge_calls(conn: Connection, project_id: str, judged: Collection[Evaluation]) -> set[str]:
+    """The runs with content that a gateway or a tool server exported under these evaluations' trace ids."""
+    trace_ids = [
+        own_trace_id(workflow_id_of(each.evaluation_id, number))
+        for each in judged
+        for number in range(1, each.executions + 1)
+    ]
+    # The flag is read here, since as a condition it would draw SQLite to the index of all such runs.
+    query = sa.select(runs.c.run_id, runs.c.content_erased).filter_by(project_id=project_id)
+    return {
+        run_id
+        for some in chunks(trace_ids)
+        for run_id, is_erased in await conn.execute(query.where(runs.c.run_id.in_(some)))
+        if not is_erased
+    }
 
 
 async def delete_run(conn: Connection, project_id: str, run_id: str) -> None:

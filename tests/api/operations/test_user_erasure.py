@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from engine.marker import own_trace_id
 from jurat import Client, experiment_async
 from services.erasure.users import WATCH
 from store.database import now
@@ -313,3 +314,78 @@ async def test_datasets_and_experiments_are_deleted_unless_something_needs_them(
     body = {"dataset": await dataset(judging, 1), "evaluators": [judge], "experiment_id": first.name}
     refused(await judging.request("POST", "/experiments", json=body), 409, "experiment_exists", "deleted")
     assert succeeded(await delete("/datasets/cases"))["versions"] == 1
+
+
+async def gateway_exports(jurat, word):
+    """Sends a trace of each evaluation's call, as a gateway that records prompts would."""
+    for each in await jurat.items("/evaluation/evaluations"):
+        await jurat.ingest(turn(word, ids={"run_id": own_trace_id(each["workflow_id"])}))
+
+
+async def test_traces_of_judges_calls_are_erased_or_counted(judging):
+    word, judge = secrets.token_hex(8), await judging.evaluator(ON_OUTPUT)
+    run_id = await judging.ingest(turn(word, user__id=USER))
+    await judging.result(judge, run_id)
+    await add_runs(judging, run_id)
+    untraced = await Experiment.begin(
+        judging, {"dataset_id": "cases", "version": 1}, judge, trace_wait_seconds=1
+    )
+    await untraced.finish({"item_id": run_id, "output": word})
+    await gateway_exports(judging, word)
+    await judging.ingest(turn("under a trace id of its own", jurat__evaluation_call=True))
+
+    removed, remaining = counts(await erase_user(judging, USER))
+
+    assert await tables_holding(judging, word) == set()
+    assert (removed["judge_calls"], removed["experiment_runs"], remaining["judge_calls"]) == (1, 1, 1)
+
+
+async def test_a_discarded_scratch_dataset_leaves_no_text_in_untraced_answers(judging, model):
+    word, judge = secrets.token_hex(8), await judging.evaluator(ON_OUTPUT)
+    name = (await judging.post("/datasets/scratch", {"items": [item(0, input=word)]}))["dataset_id"]
+    model.enqueue(replies.verdict({"grounded": 1}, word))
+    cases = {"dataset_id": name, "version": 1}
+    tried = await Experiment.begin(judging, cases, judge, keep_outputs=True, trace_wait_seconds=1)
+    report = await tried.finish(right(0, output=word))
+    await gateway_exports(judging, word)
+    assert {"answers", "run_records"} <= await tables_holding(judging, word)
+
+    await judging.post(f"/datasets/{name}/discard")
+
+    async def is_gone():
+        return not await tables_holding(judging, word)
+
+    await until(is_gone)
+    assert (await judging.get(f"{tried.path}/report"))["summaries"] == report["summaries"]
+
+
+async def test_a_receipt_has_the_runs_of_an_experiment_that_it_leaves(judging):
+    word = secrets.token_hex(8)
+    own, others = [await judging.ingest(turn("Hello", user__id=each)) for each in (USER, "another")]
+    await add_runs(judging, own)
+    cases, exact = {"dataset_id": "cases", "version": 1}, await judging.evaluator(EXACT)
+    replayed = await Experiment.begin(judging, cases, exact, repetitions=2)
+    by_target = await judging.ingest(turn("Hello", user__id="test-account"))
+    await replayed.finish(
+        {"item_id": own, "output": "Hi", "run_id": others},
+        {"item_id": own, "output": "Hi", "run_id": by_target, "repetition": 2},
+    )
+    killed = await Experiment.begin(judging, cases, exact)
+    await judging.ingest(turn(word, ids=await killed.trace_ids()))
+    await judging.post(f"{killed.path}/cancel")
+
+    remaining = counts(await erase_user(judging, USER))[1]
+
+    assert await erased_runs(judging) == {own, by_target}
+    assert (remaining["others_runs"], remaining["stray_runs"]) == ([others], 1)
+    succeeded(await judging.request("DELETE", killed.path))
+    assert await tables_holding(judging, word) == set()
+
+
+@pytest.mark.parametrize("name", ["a@example.com\n", ".."])
+async def test_an_id_that_is_awkward_in_a_url_can_be_erased(judging, name):
+    sent = {await judging.ingest(turn("Hello", **{each: name})) for each in ("user__id", "session__id")}
+    for command in (("users", "erase"), ("runs", "erase", "--session")):
+        ran = await judging.cli(*command, name, "--yes")
+        assert ran.code == 0, ran.err
+    assert await erased_runs(judging) == sent
