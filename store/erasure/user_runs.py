@@ -17,6 +17,7 @@ from store.database import Connection
 from store.erasure.erasures import UserErasure
 from store.erasure.items import chunks
 from store.erasure.run_users import NONE, names_a_user
+from store.experiments.deletion import NO_EXPERIMENT
 from store.tables.datasets import dataset_items, dataset_versions
 from store.tables.erasures import erasure_runs, run_users
 from store.tables.evaluations import evaluations
@@ -61,8 +62,12 @@ async def unlink(conn: Connection, erasure: UserErasure) -> None:
 async def what_may_remain(conn: Connection, erasure: UserErasure) -> tuple[Remainder, ...]:
     project_id = erasure.project_id
     kept = sa.select(_run.run_id).where(_run.project_id == project_id, HOLDS_CONTENT)
+    # A trace that arrived after its experiment was deleted has no item to be found by.
+    orphans = sa.select(expected_runs.c.run_id).filter_by(project_id=project_id, experiment=NO_EXPERIMENT)
     anonymous = kept.where(
-        ~_run.experiment_run, ~_run.evaluation_call, ~names_a_user(project_id, _run.run_id)
+        ~_run.experiment_run | _run.run_id.in_(orphans),
+        ~_run.evaluation_call,
+        ~names_a_user(project_id, _run.run_id),
     )
     versions = dataset_items.join(dataset_versions)
     items = sa.select(dataset_versions.c.dataset_id, _item.item_id).select_from(versions).distinct()

@@ -13,7 +13,7 @@ from store.tables.experiment_links import paired_items, stray_runs
 from store.tables.experiments import answers, baseline_files, baselines, experiments, turn_runs
 from store.tables.traces import expected_runs
 
-_NO_EXPERIMENT = -1
+NO_EXPERIMENT = -1
 
 
 async def compared_with(conn: Connection, baseline: Experiment) -> set[str]:
@@ -41,7 +41,7 @@ async def delete_experiment(conn: Connection, locked: Experiment) -> None:
         await conn.execute(table.delete().filter_by(experiment=locked.serial))
     # Its runs must remain experiment runs, and SQLite may give its serial to the next experiment.
     announced = expected_runs.update().filter_by(project_id=locked.project_id, experiment=locked.serial)
-    await conn.execute(announced.values(experiment=_NO_EXPERIMENT))
+    await conn.execute(announced.values(experiment=NO_EXPERIMENT))
     await conn.execute(baselines.delete().filter_by(**key))
     await conn.execute(experiments.delete().filter_by(**key))
     await conn.execute(deleted_experiments.insert().values(key))

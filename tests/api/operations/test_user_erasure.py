@@ -372,6 +372,7 @@ async def test_a_receipt_has_the_runs_of_an_experiment_that_it_leaves(judging):
     )
     killed = await Experiment.begin(judging, cases, exact)
     await judging.ingest(turn(word, ids=await killed.trace_ids()))
+    late = turn("Hello", ids=await killed.trace_ids())
     await judging.post(f"{killed.path}/cancel")
 
     remaining = counts(await erase_user(judging, USER))[1]
@@ -380,6 +381,8 @@ async def test_a_receipt_has_the_runs_of_an_experiment_that_it_leaves(judging):
     assert (remaining["others_runs"], remaining["stray_runs"]) == ([others], 1)
     succeeded(await judging.request("DELETE", killed.path))
     assert await tables_holding(judging, word) == set()
+    await judging.ingest(late)
+    assert counts(await erase_user(judging, USER))[1]["runs_without_user"] == 1
 
 
 @pytest.mark.parametrize("name", ["a@example.com\n", ".."])
