@@ -23,7 +23,7 @@ demo: $(INSTALLED)
 
 # The tests run on SQLite, or on the server that JURAT_TEST_POSTGRES names. SLOW=1 adds the slow ones.
 test: $(INSTALLED)
-	$(BIN)/pytest -q -rs --dist worksteal $(if $(SLOW),-n auto --maxprocesses 4,-n 3 -m 'not slow') $(ARGS)
+	$(BIN)/pytest -q -rs --dist worksteal -n 3 $(if $(SLOW),,-m 'not slow') $(ARGS)
 
 # Downloads about 2 GB, once: llama.cpp from conda-forge, and a small model from Hugging Face.
 test-local-model: $(INSTALLED) $(LOCAL_MODEL)/.installed
