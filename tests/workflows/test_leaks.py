@@ -65,8 +65,10 @@ async def test_content_reaches_no_history_log_error_body_or_telemetry(observed, 
         "logs": observed.server.logs(),
         "error bodies": "".join(response.text for response in failures),
     }
-    assert leaks(MARKER, places) == {}
+    audited = str(await observed.items("/audit"))
+    assert leaks(MARKER, places | {"audit log": audited}) == {}
     assert set(leaks(evaluation_id, places)) == {f"evaluation-{evaluation_id}", "telemetry", "logs"}
+    assert "approval.approved" in audited
 
 
 async def test_an_erased_users_id_and_session_are_left_nowhere_but_in_the_runs_facts(observed):
