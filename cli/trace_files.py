@@ -11,6 +11,7 @@ from pathlib import Path
 from rich.progress import Progress
 
 from cli.output import console
+from engine.plurals import counted
 from engine.traces import limits, losses
 from engine.traces.imports.catalog import convert
 from engine.traces.imports.rows import Row
@@ -41,10 +42,10 @@ class ImportReport:
     warnings: list[str] = field(default_factory=list)
 
     def summary(self) -> str:
-        logs = f" and {_count(self.log_records, 'log record')}" if self.log_records else ""
-        found = f"{_count(len(self.run_ids), 'run')} ({_count(self.spans, 'span')}{logs})"
-        found += f" and {_count(self.scores, 'score')}" if self.scores else ""
-        lines = [f"Imported {found} from {_count(self.files, 'file')}."]
+        logs = f" and {counted(self.log_records, 'log record')}" if self.log_records else ""
+        found = f"{counted(len(self.run_ids), 'run')} ({counted(self.spans, 'span')}{logs})"
+        found += f" and {counted(self.scores, 'score')}" if self.scores else ""
+        lines = [f"Imported {found} from {counted(self.files, 'file')}."]
         if repeated := self.spans + self.log_records - self.new_records:
             lines.append(f"{repeated:,} spans or log records were repeats, and were stored only once.")
         if len(self.run_ids) > _RUNS_NAMED:
@@ -85,7 +86,7 @@ def _send_scores(api: Api, scores: list[ImportedScore], progress: Progress, repo
         reasons |= dict.fromkeys(each["reason"] for each in answer["rejections"])
     if reasons:
         report.problems.append(
-            f"{_count(len(scores) - report.scores, 'score')} not stored: {'; '.join(reasons)}."
+            f"{counted(len(scores) - report.scores, 'score')} not stored: {'; '.join(reasons)}."
         )
 
 
@@ -162,7 +163,3 @@ def split(runs: Iterable[list[Record]]) -> Iterator[tuple[list[Record], bool]]:
 
 def _is_over(size: int, count: int) -> bool:
     return size > _REQUEST_BYTES or count > _REQUEST_RECORDS
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -20,6 +20,7 @@ from services.context import Context
 from services.erasure.items import erase_made_from
 from services.problems import not_found
 from services.traces.erasure import Erasure, erase_run
+from store.chunks import chunks
 from store.database import Connection
 from store.erasure import items
 from store.scores import outside
@@ -130,7 +131,7 @@ async def _copies(ctx: Context, caller: Caller, run_ids: Collection[str], erasin
         await _erase(ctx, caller, run_id)
     # An item may in turn have been made from a run that answered one.
     seen, answered = {*run_ids, *later}, list[str]()
-    pending = list(items.chunks(seen))
+    pending = list(chunks(seen))
     while pending:
         sources = pending.pop()
         async with ctx.db.write() as conn:
@@ -138,7 +139,7 @@ async def _copies(ctx: Context, caller: Caller, run_ids: Collection[str], erasin
             if +removed:
                 change = Change(Action.ITEMS_ERASED, min(run_ids), after={**+removed})
                 await audit.record(conn, caller.project_id, caller.actor, change)
-        for some in items.chunks(answering - seen):
+        for some in chunks(answering - seen):
             pending.append(some)
             async with ctx.db.read() as conn:
                 gone = await erasure.erased_among(conn, caller.project_id, some)

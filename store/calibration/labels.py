@@ -1,12 +1,13 @@
 """Queries for reviewers' labels, and for the subjects that they label."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from engine.calibration.labels import Chosen, ReviewerLabel
 from engine.evaluations.subjects import SubjectKind, SubjectName
+from store.chunks import chunks
 from store.database import Connection
 from store.tables.calibration import labels
 from store.tables.traces import former_sessions, runs
@@ -14,7 +15,6 @@ from store.tables.traces import former_sessions, runs
 _col = labels.c
 _newer = labels.alias("newer")
 _FIELDS = tuple(ReviewerLabel.__dataclass_fields__)
-_CHUNK = 500
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ async def current(
 ) -> dict[tuple[SubjectName, str], ReviewerLabel]:
     """Returns the newest labels of these subjects, keyed by subject and metric."""
     found: list[StoredLabel] = []
-    for chunk in _chunks(refs):
+    for chunk in chunks(refs):
         found += await _read(conn, project_id, _col.subject_ref.in_(chunk), is_current())
     return {(each.label.subject, each.label.metric_name): each.label for each in found}
 
@@ -84,7 +84,7 @@ async def preceding(
 ) -> dict[str, StoredLabel]:
     """Returns the label that each of these took the place of, if any, by the later label's id."""
     history: dict[tuple[SubjectName, str], list[StoredLabel]] = {}
-    for chunk in _chunks({each.label.subject_ref for each in later}):
+    for chunk in chunks({each.label.subject_ref for each in later}):
         for each in await _read(conn, project_id, _col.subject_ref.in_(chunk)):
             history.setdefault((each.label.subject, each.label.metric_name), []).append(each)
     found = {}
@@ -101,7 +101,7 @@ async def resolve_subjects(
     """Resolves each reference to a run, a step or else a session. Unknown references are left out."""
     found: dict[str, SubjectName] = {}
     own = runs.c.project_id == project_id
-    for chunk in _chunks(refs):
+    for chunk in chunks(refs):
         keys = sa.select(runs.c.session_key).where(own, runs.c.session_key.in_(chunk)).distinct()
         found |= {key: SubjectName(SubjectKind.SESSION, key) for key in await conn.scalars(keys)}
         parts = {ref: ref.lower().partition("/") for ref in chunk}
@@ -132,7 +132,7 @@ async def erased_among(
         (runs.c.session_key, keys, runs),
         (former_sessions.c.session_key, keys, runs.join(former_sessions)),
     ):
-        for chunk in _chunks(values):
+        for chunk in chunks(values):
             query = sa.select(column, runs.c.content_erased).select_from(rows)
             query = query.where(runs.c.project_id == project_id)
             locking = query.where(column.in_(chunk)).order_by(runs.c.run_id).with_for_update(read=True)
@@ -168,8 +168,3 @@ async def _read(
     )
     rows = await conn.execute(query.order_by(_col.serial.desc()).limit(limit))
     return [StoredLabel(ReviewerLabel(*row[:-2]), row[-2], row[-1]) for row in rows]
-
-
-def _chunks(values: Collection[str]) -> Iterator[list[str]]:
-    ordered = sorted(values)
-    return (ordered[start : start + _CHUNK] for start in range(0, len(ordered), _CHUNK))

@@ -9,6 +9,7 @@ from engine.evaluations.outcomes import CONTENT_ERASED, Unmeasured
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.answers import AnswerStage, item_ref
 from engine.experiments.experiment import Experiment, ExperimentState
+from store.chunks import chunks
 from store.database import Connection, now, upsert
 from store.erasure import items
 from store.evaluations import evaluations
@@ -30,7 +31,7 @@ async def end(conn: Connection, locked: Experiment, item_ids: Collection[str]) -
     and the first answer is kept, so the target is not called and a late output is not stored.
     """
     given = 0
-    for refs in items.chunks(_refs(locked, item_ids)):
+    for refs in chunks(_refs(locked, item_ids)):
         own = answers.update().where(_col.experiment == locked.serial, *with_refs(refs))
         first_time = own.where(_col.unmeasured.is_distinct_from(_ERASED))
         given += (await conn.execute(first_time.values(**NO_CONTENT, **_ENDED))).rowcount
@@ -62,7 +63,7 @@ async def end_erased(conn: Connection, locked: Experiment) -> None:
 async def run_ids(conn: Connection, experiment: Experiment, item_ids: Collection[str]) -> set[str]:
     """The runs that answered these items, or were turns of conversations about them."""
     found = set[str]()
-    for refs in items.chunks(_refs(experiment, item_ids)):
+    for refs in chunks(_refs(experiment, item_ids)):
         query = sa.select(_col.run_id, _col.late_run_id).where(_col.experiment == experiment.serial)
         found.update(
             each for row in await conn.execute(query.where(*with_refs(refs))) for each in row if each
@@ -80,7 +81,7 @@ async def lock_evaluations(
     its, found = evaluation_rows.c, set[str]()
     query = sa.select(its.evaluation_id).filter_by(project_id=experiment.project_id)
     of_items = query.filter_by(subject_kind=SubjectKind.DATASET_ITEM)
-    for refs in items.chunks(_refs(experiment, item_ids)):
+    for refs in chunks(_refs(experiment, item_ids)):
         turns = simulated_turns.subject_refs(simulated_turns.of_answers(experiment.project_id, refs))
         found.update(await conn.scalars(of_items.where(its.subject_ref.in_(refs))))
         found.update(
@@ -90,7 +91,7 @@ async def lock_evaluations(
         if compared := await pairs.shown_beside(conn, [shown]):
             of_pair = sa.tuple_(its.evaluator_id, its.subject_ref).in_(compared)
             found.update(await conn.scalars(of_items.where(of_pair)))
-    return [each for some in items.chunks(found) for each in await evaluations.lock_many(conn, some)]
+    return [each for some in chunks(found) for each in await evaluations.lock_many(conn, some)]
 
 
 async def answered_items(conn: Connection, experiment: Experiment) -> list[str]:

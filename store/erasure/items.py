@@ -1,19 +1,19 @@
 """Queries that find the dataset items made from runs, and erase them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import sqlalchemy as sa
 
 from engine.datasets.items import Item
 from engine.datasets.versions import DatasetVersion
+from store.chunks import chunks
 from store.database import Connection, take_lock
 from store.tables.datasets import IS_ERASED, dataset_items, dataset_versions
 from store.tables.erasures import erasure_runs, erasures
 
 _item, _version = dataset_items.c, dataset_versions.c
-_IDS_PER_QUERY = 1000
 
 
 async def lock(conn: Connection, project_id: str) -> None:
@@ -59,12 +59,6 @@ async def as_erased_before(conn: Connection, project_id: str, items: Sequence[It
         gone.update(await conn.scalars(_of_runs(project_id, some, _item.source_run_id).where(_item.erased)))
         gone.update(await conn.scalars(of_users.where(erasure_runs.c.run_id.in_(some))))
     return [item.without_content() if item.made_from in gone else item for item in items]
-
-
-def chunks(values: Collection[str]) -> Iterator[list[str]]:
-    """Lists that are short enough for one query."""
-    ordered = sorted(values)
-    return (ordered[start : start + _IDS_PER_QUERY] for start in range(0, len(ordered), _IDS_PER_QUERY))
 
 
 def _of_runs(

@@ -13,9 +13,9 @@ import sqlalchemy as sa
 from engine.evaluations.subjects import SubjectKind
 from engine.receipts import Reach, Remainder, Remains, remainders
 from engine.traces import users
+from store.chunks import chunks
 from store.database import Connection
 from store.erasure.erasures import UserErasure
-from store.erasure.items import chunks
 from store.erasure.run_users import NONE, names_a_user
 from store.experiments.deletion import NO_EXPERIMENT
 from store.tables.datasets import dataset_items, dataset_versions

@@ -3,8 +3,9 @@
 import sqlalchemy as sa
 
 from engine.experiments.experiment import Experiment, ExperimentKey
+from store.chunks import chunks
 from store.database import Connection
-from store.erasure import items, run_users
+from store.erasure import run_users
 from store.experiments import simulated_turns
 from store.sampling import backlog
 from store.tables.datasets import dataset_items, dataset_versions
@@ -53,6 +54,6 @@ async def delete_dataset(conn: Connection, project_id: str, dataset_id: str) -> 
     own = dataset_items.c.dataset.in_(sa.select(dataset_versions.c.key).filter_by(**named))
     sources = set(await conn.scalars(sa.select(dataset_items.c.source_run_id).where(own).distinct()))
     await conn.execute(dataset_items.delete().where(own))
-    for some in items.chunks(sources - {None}):
+    for some in chunks(sources - {None}):
         await run_users.prune(conn, project_id, some)
     return (await conn.execute(dataset_versions.delete().filter_by(**named))).rowcount

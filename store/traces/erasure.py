@@ -11,8 +11,8 @@ from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.subjects import SubjectKind
 from engine.marker import own_trace_id
 from engine.traces import users
+from store.chunks import chunks
 from store.database import Connection
-from store.erasure.items import chunks
 from store.evaluations.evaluations import COLUMNS
 from store.experiments import pairs, run_answers, simulated_turns, turn_runs
 from store.tables.evaluations import evaluations
