@@ -113,7 +113,7 @@ async def arrive(company, name, *groups, next="", **claims):
 
 async def rows(company, table):
     async with company.server.db.read() as conn:
-        return (await conn.execute(table.select())).all()
+        return (await conn.execute(table.select().order_by(*table.primary_key))).all()
 
 
 async def test_a_link_to_an_approval_leads_through_the_provider_and_the_call_is_approved_by_name(
