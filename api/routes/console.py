@@ -1,24 +1,14 @@
-"""Mounts the web console, which lives in `api/console/`."""
+"""Mounts the web console, with every `router` in `api/console/pages/`."""
+
+import importlib
+import pkgutil
 
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from api.console import assets
-from api.console.pages import (
-    approvals,
-    audit,
-    drafts,
-    evaluations,
-    evaluators,
-    experiments,
-    overview,
-    review,
-    runs,
-    search,
-    settings,
-    sign_in,
-    why,
-)
+from api.console import pages as page_modules
+from api.console.pages import sign_in
 from api.console.rendering import redirect
 from api.console.routing import pages
 from services.problems import Problem
@@ -33,12 +23,8 @@ async def to_console() -> RedirectResponse:
 
 router.include_router(assets.router)
 router.include_router(sign_in.open_router)
-_PAGES = (
-    *(sign_in, overview, approvals, runs, search, evaluations, evaluators, drafts, why, experiments, review),
-    *(settings, audit),
-)
-for _page in _PAGES:
-    router.include_router(_page.router)
+for _page in pkgutil.iter_modules(page_modules.__path__, f"{page_modules.__name__}."):
+    router.include_router(importlib.import_module(_page.name).router)
 
 
 # It matches every path, so it goes last.

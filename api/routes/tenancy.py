@@ -2,11 +2,12 @@
 
 from datetime import datetime
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
 from api.auth import Admin, AnyCaller, ReaderOrAdmin
 from api.dependencies import AppContext, Paged
+from api.preconditions import SeenRevision, set_etag
 from engine.access import Scope
 from engine.budget import Budget
 from engine.policy import Grid
@@ -56,14 +57,19 @@ async def revoke_key(ctx: AppContext, caller: Admin, key_id: str) -> Key:
 
 
 @router.get("/content-policy", tags=["policy"])
-async def get_policy(ctx: AppContext, caller: ReaderOrAdmin) -> Grid:
+async def get_policy(ctx: AppContext, caller: ReaderOrAdmin, response: Response) -> Grid:
     """Returns the content policy. A project that has none shows every cell denied."""
-    return (await policy.get(ctx, caller)).grid or Grid()
+    grid = (await policy.get(ctx, caller)).grid or Grid()
+    set_etag(response, grid)
+    return grid
 
 
 @router.put("/content-policy", tags=["policy"])
-async def put_policy(ctx: AppContext, caller: Admin, body: Grid) -> Grid:
-    return await policy.put(ctx, caller, body)
+async def put_policy(
+    ctx: AppContext, caller: Admin, body: Grid, seen: SeenRevision, response: Response
+) -> Grid:
+    set_etag(response, body)
+    return await policy.put(ctx, caller, body, seen)
 
 
 @router.get("/evaluation/budget", tags=["budget"])

@@ -7,6 +7,7 @@ from engine.audit import Action, Change
 from engine.policy import Boundary, ContentKind, Grid, Policy
 from services.context import Context
 from services.problems import Problem
+from services.revisions import require_unchanged
 from store.database import Connection
 from store.tenancy import audit, policies, projects
 
@@ -16,15 +17,16 @@ async def get(ctx: Context, caller: Caller) -> Policy:
         return await policies.get(conn, caller.project_id)
 
 
-async def put(ctx: Context, caller: Caller, grid: Grid) -> Grid:
+async def put(ctx: Context, caller: Caller, grid: Grid, seen: str | None = None) -> Grid:
     async with ctx.db.write() as conn:
-        await save(conn, caller, grid)
+        await save(conn, caller, grid, seen)
     return grid
 
 
-async def save(conn: Connection, caller: Caller, grid: Grid) -> None:
+async def save(conn: Connection, caller: Caller, grid: Grid, seen: str | None = None) -> None:
     await projects.lock_configuration(conn, caller.project_id)
     before = (await policies.get(conn, caller.project_id)).grid
+    require_unchanged(seen, before or Grid(), "the content policy")
     await policies.put(conn, caller.project_id, grid)
     change = Change(Action.POLICY_SET, "content policy", before, grid)
     await audit.record_if_changed(conn, caller.project_id, caller.actor, change)
