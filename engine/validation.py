@@ -17,6 +17,35 @@ OMIT_IF_NONE = Field(exclude_if=lambda value: value is None)
 NOT_IN_JSON = Field(exclude=True)
 """Annotates a field that is never stored, sent or digested."""
 _NAME_PATTERN = get_args(Name)[1].pattern
+_PLAIN_REASONS = {
+    "missing": "This is required.",
+    "extra_forbidden": "Unknown field. Remove it, or check its spelling.",
+    "string_type": "This must be text.",
+    "string_too_short": "This must have at least {min_length} characters.",
+    "string_too_long": "This can have at most {max_length} characters.",
+    "too_short": "This list must have at least {min_length} entries.",
+    "too_long": "This list can have at most {max_length} entries, not {actual_length}.",
+    "greater_than": "This must be greater than {gt}.",
+    "greater_than_equal": "This must be at least {ge}.",
+    "less_than": "This must be less than {lt}.",
+    "less_than_equal": "This must be at most {le}.",
+    **dict.fromkeys(("enum", "literal_error"), "This must be {expected}."),
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "This must be a whole number."),
+    **dict.fromkeys(("float_type", "float_parsing"), "This must be a number."),
+    "finite_number": "This must be a finite number.",
+    "string_pattern_mismatch": "This must match the pattern {pattern}",
+    **dict.fromkeys(("bool_type", "bool_parsing"), "This must be true or false."),
+    **dict.fromkeys(("list_type", "tuple_type", "frozen_set_type"), "This must be a list."),
+    **dict.fromkeys(
+        ("model_type", "model_attributes_type", "dict_type"),
+        "This must be an object of field names and values.",
+    ),
+    **dict.fromkeys(
+        ("datetime_parsing", "datetime_from_date_parsing", "timezone_aware"),
+        "This must be a time such as 2026-03-01T09:30:00Z.",
+    ),
+}
+"""Replaces pydantic's wording, by the type of its error."""
 
 
 class Strict(BaseModel):
@@ -87,13 +116,14 @@ def _restate(error: Mapping[str, Any], under: Sequence[str]) -> Invalid:
     cause = error.get("ctx", {}).get("error")
     if isinstance(cause, Invalid):
         location, reason = [*location, cause.field], cause.reason
-    elif error["type"] == "extra_forbidden":
-        reason = "Unknown field. Remove it, or check its spelling."
     elif error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] == _NAME_PATTERN:
         reason = "A name has only letters, digits, _, . and -, and starts with a letter or a digit."
-    elif error["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        reason = "Input should be an object of field names and values"
-    elif error["type"] in ("tuple_type", "too_short", "too_long"):
-        reason = reason.replace("tuple", "list").replace("Tuple", "List").replace(" after validation", "")
+    elif error.get("ctx", {}).get("min_length") == 1:
+        reason = "This cannot be empty."
+    elif plain := _PLAIN_REASONS.get(error["type"]):
+        # A limit of a float is written without its ".0".
+        reason = plain.format_map(
+            {name: str(value).removesuffix(".0") for name, value in error.get("ctx", {}).items()}
+        )
     path = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location if part != "")
     return Invalid(path.removeprefix("."), reason)

@@ -44,8 +44,16 @@ def csrf_token(cookie: str) -> str:
     return digest(f"csrf {cookie}")
 
 
+async def has_csrf_token(request: Request, name: str) -> bool:
+    cookie, given = request.cookies.get(name, ""), str((await request.form()).get("csrf", ""))
+    return bool(cookie) and secrets.compare_digest(given.encode(), csrf_token(cookie).encode())
+
+
 async def require_csrf_token(request: Request, name: str) -> None:
-    cookie, given = request.cookies.get(name), str((await request.form()).get("csrf", ""))
-    if not cookie or not secrets.compare_digest(given.encode(), csrf_token(cookie).encode()):
-        detail = "This form is out of date, or did not come from the console. Reload its page and try again."
-        raise Problem(403, "csrf_refused", detail)
+    if not await has_csrf_token(request, name):
+        raise foreign_form()
+
+
+def foreign_form() -> Problem:
+    detail = "This form is out of date, or did not come from the console. Reload its page and try again."
+    return Problem(403, "csrf_refused", detail)

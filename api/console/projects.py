@@ -34,7 +34,7 @@ async def likeliest(request: Request, memberships: Memberships) -> str:
     return next((name for name in candidates if name and name in names), names[0])
 
 
-def enter(request: Request, memberships: Memberships, name: str) -> None:
+def enter(request: Request, memberships: Memberships, name: str | None) -> None:
     """Makes the person the request's caller in that project, or refuses if they have no role there."""
     found = next((each for each in memberships if each.project.name == name), None)
     # A refusal is shown in a frame, too.
@@ -49,9 +49,7 @@ def enter(request: Request, memberships: Memberships, name: str) -> None:
 
 
 def require_own(caller: Caller, name: str | None) -> None:
-    """Refuses a link to another project than the key's."""
+    """Refuses a link or a form of another project than the key's."""
     if name not in (None, caller.project.name):
-        detail = (
-            f"This link is to another project. The key that you signed in with is for {caller.project.name}."
-        )
+        detail = f"This page belongs to another project. Your key is for {caller.project.name}."
         raise Problem(404, "project_not_found", detail)

@@ -56,6 +56,8 @@ def _respond(request: Request, name: str, problem: Problem | None, values: dict[
     caller = _caller(request)
     common = {
         "caller": caller,
+        # Inside a macro, Jinja gives `caller` a meaning of its own.
+        "own_project": caller.project.name if caller else None,
         "membership": getattr(request.state, "membership", None),
         "memberships": getattr(request.state, "memberships", ()),
         "sections": navigation.open_to(caller) if caller else [],

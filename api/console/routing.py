@@ -11,7 +11,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import RedirectResponse
 from fastapi.routing import APIRoute
 
-from api.console import cookies, projects
+from api.console import cookies, projects, unsent
 from api.console.rendering import redirect, render_problem
 from api.problems import as_problem
 from engine.access import Caller
@@ -65,21 +65,28 @@ class SignedInRoute(OpenRoute):
         token = request.cookies.get(cookies.SIGNED_IN)
         who = await sign_ins.find(request.app.state.context, token) if token else SignedOut()
         named, is_form = request.state.project, request.method != "GET"
+        unsaved = is_form and request.scope["path"] != "/console/sign-out"
+        if unsaved and unsent.can_keep(request) and not await _is_current(request, who):
+            return unsent.keep(request, _return_path(request, named))
         if isinstance(who, SignedOut):
-            unsaved = is_form and request.scope["path"] != "/console/sign-out"
             return redirect("/sign-in", next=_return_path(request, named), unsaved=unsaved or None)
+        if is_form:
+            named = str((await request.form()).get(projects.PARAMETER, "")) or None
         if isinstance(who, Caller):
             request.state.caller = who
             projects.require_own(who, named)
-        elif is_form:
-            projects.enter(request, who, str((await request.form()).get(projects.PARAMETER)))
-        elif named:
+        elif named or is_form:
             projects.enter(request, who, named)
         else:
             return RedirectResponse(_return_path(request, await projects.likeliest(request, who)), 303)
         if is_form:
             await cookies.require_csrf_token(request, cookies.SIGNED_IN)
         return None
+
+
+async def _is_current(request: Request, who: object) -> bool:
+    """Whether the form was served to the sign-in that now sends it."""
+    return not isinstance(who, SignedOut) and await cookies.has_csrf_token(request, cookies.SIGNED_IN)
 
 
 def pages(prefix: str = "") -> APIRouter:

@@ -1,6 +1,5 @@
 """The pages that sign in, with an API key or through the identity provider, and sign out."""
 
-import re
 import secrets
 from datetime import timedelta
 from urllib.parse import quote, unquote
@@ -8,12 +7,13 @@ from urllib.parse import quote, unquote
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from api.console import cookies
+from api.console import cookies, unsent
 from api.console.forms import Field, catch_problem
 from api.console.rendering import redirect, render
 from api.console.routing import OpenRoute, pages
 from api.dependencies import AppContext
 from clients.identity_provider import Attempt
+from engine.access import Caller
 from services.context import Context
 from services.problems import Problem
 from services.tenancy import people, sign_ins
@@ -22,7 +22,6 @@ from services.tenancy.sign_ins import SignedOut
 open_router = APIRouter(prefix="/console", route_class=OpenRoute)
 router = pages()
 
-_CONSOLE_PAGE = re.compile(r"/console(/(?!\.\.?(/|$))[\w@.~-]+)*(\?[!-~]*)?", re.ASCII)
 _CALLBACK = "/console/sign-in/callback"
 _ATTEMPT_LIFETIME = timedelta(minutes=10)
 _MAX_KEPT_CHARS = 2000
@@ -42,6 +41,25 @@ async def sign_in(request: Request, ctx: AppContext, key: Field = "", next: Fiel
         await cookies.require_csrf_token(request, cookies.VISITOR)
         return _signed_in(request, await sign_ins.begin(ctx, key), next)
     return await _form(request, ctx, next, caught.problem)
+
+
+@open_router.post("/unsent")
+async def offer_unsent_form(
+    request: Request, ctx: AppContext, to: str = "", next: str = "", sign_in_key: Field = ""
+) -> Response:
+    """Asks for a sign-in if there is none, and then offers to send the form again."""
+    form, token = await unsent.read(request, to, next), request.cookies.get(cookies.SIGNED_IN)
+    who = await sign_ins.find(ctx, token) if token else SignedOut()
+    if not isinstance(who, SignedOut):
+        sender = who if isinstance(who, Caller) else who[0].caller()
+        return await render(request, "unsent", unsent=form, sender=sender.actor)
+    with catch_problem() as caught:
+        if sign_in_key:
+            await cookies.require_csrf_token(request, cookies.VISITOR)
+            response = RedirectResponse(form.address, 307)
+            cookies.set_cookie(request, response, cookies.SIGNED_IN, await sign_ins.begin(ctx, sign_in_key))
+            return response
+    return await _form(request, ctx, form.page, caught.problem, who.why, form)
 
 
 @open_router.get("/sign-in/start")
@@ -93,18 +111,23 @@ def _cookie_of(state: str) -> str:
 
 
 def _signed_in(request: Request, token: str, next: str) -> Response:
-    response = RedirectResponse(next if _CONSOLE_PAGE.fullmatch(next) else "/console", 303)
+    response = RedirectResponse(next if unsent.CONSOLE_PAGE.fullmatch(next) else "/console", 303)
     cookies.set_cookie(request, response, cookies.SIGNED_IN, token)
     return response
 
 
 async def _form(
-    request: Request, ctx: Context, next: str, problem: Problem | None = None, ended: str | None = None
+    request: Request,
+    ctx: Context,
+    next: str,
+    problem: Problem | None = None,
+    ended: str | None = None,
+    kept: unsent.UnsentForm | None = None,
 ) -> Response:
     visitor = request.cookies.get(cookies.VISITOR) or secrets.token_urlsafe(32)
     # The attempt's cookie must be set on the host to which the provider sends the browser back.
     start = ctx.sign_in and f"{(ctx.options.public_url or '').rstrip('/')}/console/sign-in/start"
     values = {"next": next, "ended": ended, "start": start, "csrf": cookies.csrf_token(visitor)}
-    response = await render(request, "sign_in", problem, **values)
+    response = await render(request, "sign_in", problem, unsent=kept, **values)
     cookies.set_cookie(request, response, cookies.VISITOR, visitor)
     return response

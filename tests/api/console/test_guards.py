@@ -58,6 +58,7 @@ OPEN = {
     "GET /",
     "GET /sign-in",
     "POST /sign-in",
+    "POST /unsent",
     "GET /sign-in/start",
     "GET /sign-in/callback",
     "GET /static/x",

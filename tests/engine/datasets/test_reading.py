@@ -125,7 +125,7 @@ def test_a_big_cell_is_read_whole():
         ("jsonl", b'{"input": NaN}', "not a JSON number"),
         ("jsonl", b'{"input": 1, "input": 2}', "Line 1: The field 'input' is there twice"),
         ("jsonl", b'{"input": 1}\n{"input": ', "Line 2: not valid JSON"),
-        ("jsonl", b'{"input": 1, "tags": [3]}', r"Line 1: tags\[0\]: Input should be a valid string"),
+        ("jsonl", b'{"input": 1, "tags": [3]}', r"Line 1: tags\[0\]: This must be text"),
         ("jsonl", b'{"id": "a\\u001b", "input": 1}', "cannot be an id"),
         ("json", b'{"input": 1}\n{"input": 2}', "Line 2: .* a .jsonl file"),
         ("json", b'[{"input": 1}, 2]', "Record 2: not a JSON object"),
