@@ -22,6 +22,11 @@ class Quotes:
         self._variants: deque[set[str]] = deque(maxlen=_RECENT)
         self._pieces: deque[list[str]] = deque(maxlen=_RECENT)
 
+    def copy(self) -> "Quotes":
+        copied = Quotes()
+        copied._variants, copied._pieces = self._variants.copy(), self._pieces.copy()
+        return copied
+
     def remember(self, text: str) -> None:
         text = text.strip()
         if len(text) < _MIN_CHARS:

@@ -12,6 +12,7 @@ from engine.traces.conventions import jurat
 from engine.traces.conventions.catalog import NAMES, facts_of
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.records import Record
+from engine.traces.repeated_history import RepeatedHistory
 from engine.traces.runs import Operation, Run, RunStatus, Step
 from engine.traces.spans import Span, read_spans
 from engine.traces.step_draft import CALLS, StepDraft
@@ -82,6 +83,14 @@ class RunReader:
     def read_content(records: Iterable[Record]) -> RunContent:
         trace = _analyse(records, None)
         return replace(transcribe(trace.nodes, trace.steps), user_id=_user_id(trace.nodes))
+
+    @staticmethod
+    def read_turn(records: Iterable[Record], history: RepeatedHistory) -> RunContent:
+        """Like `read_content`, for a session's next turn. It may leave out messages of earlier turns."""
+        trace = _analyse(records, None)
+        content = transcribe(trace.nodes, trace.steps, history.cut(trace.nodes))
+        history.remember(content)
+        return replace(content, user_id=_user_id(trace.nodes))
 
     @staticmethod
     def read_tool_calls(records: Iterable[Record]) -> RunContent:

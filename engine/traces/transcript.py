@@ -35,12 +35,14 @@ class _ResultSlot:
     call: RecordedToolCall
 
 
-def transcribe(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> RunContent:
+def transcribe(nodes: Sequence[Node], steps: Sequence[StepDraft], quotes: Quotes | None = None) -> RunContent:
+    """`quotes` has tool content of earlier turns that this run's prompts no longer show."""
     if not steps:
         return RunContent()
     outer = _outer_spans(nodes, steps)
     tasks = [part for part in map(step_content.task, outer) if part]
-    builder = _TranscriptBuilder(task := min(tasks, key=lambda part: part.opaque, default=None))
+    task = min(tasks, key=lambda part: part.opaque, default=None)
+    builder = _TranscriptBuilder(task, quotes or Quotes())
     for step in steps:
         builder.add(step)
     answers = [part for part in map(step_content.answer, sorted(outer, key=lambda n: -n.end_ns)) if part]
@@ -68,12 +70,12 @@ def _outer_spans(nodes: Sequence[Node], steps: Sequence[StepDraft]) -> list[Node
 
 
 class _TranscriptBuilder:
-    def __init__(self, task: MessagePart | None) -> None:
+    def __init__(self, task: MessagePart | None, quotes: Quotes) -> None:
         self._task = task
         self._slots: list[Passage | RecordedToolCall | _ResultSlot] = []
         self._written: Counter[tuple[Role, str]] = Counter()
         self._calls = ToolCallLog()
-        self._quotes = Quotes()
+        self._quotes = quotes
         self._running: list[tuple[Node, RecordedToolCall]] = []
         self._asides: set[StepDraft] = set()
         self._agents_with_calls: set[StepDraft | None] = set()

@@ -15,6 +15,7 @@ from engine.evaluations.item_subjects import item_subject, whole_trace
 from engine.evaluations.subjects import SessionTurn, Subject, SubjectKind, SubjectName
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
+from engine.traces.repeated_history import RepeatedHistory
 from engine.traces.sessions import roll_up
 from store.database import Connection, Database, now
 from store.experiments import answers, simulated_turns
@@ -142,9 +143,9 @@ async def _session(
         members = runs.counted_in_session(await runs.of_session(conn, project_id, key))
     if not members:
         return None
-    turns = []
+    turns, history = [], RepeatedHistory()
     for member in members if with_content else ():
-        if found := await runs.load_with_content(db, reader, project_id, member.run.run_id):
+        if found := await runs.load_with_content(db, reader, project_id, member.run.run_id, history):
             turns.append(SessionTurn(member.run.run_id, found[1], bool(member.run.steps)))
     session = roll_up(key, [member.run for member in members])
     return LoadedSubject(

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,6 +15,7 @@ from engine.short_names import long_name
 from engine.traces import step_values, users
 from engine.traces.content import RunContent
 from engine.traces.reader import RunReader
+from engine.traces.repeated_history import RepeatedHistory
 from engine.traces.runs import Run, RunStatus
 from store.database import Connection, Database, Row, now, upsert
 from store.scores import conditions as score_conditions
@@ -146,9 +148,12 @@ async def load(db: Database, reader: RunReader, project_id: str, run_id: str) ->
 
 
 async def load_with_content(
-    db: Database, reader: RunReader, project_id: str, run_id: str
+    db: Database, reader: RunReader, project_id: str, run_id: str, history: RepeatedHistory | None = None
 ) -> tuple[StoredRun, RunContent] | None:
-    """Returns a run's facts and content at the same revision, even if a span arrives meanwhile."""
+    """Returns a run's facts and content at the same revision, even if a span arrives meanwhile.
+
+    With `history`, the run is read as a session's next turn.
+    """
     stored = await load(db, reader, project_id, run_id)
     if stored is None:
         return None
@@ -156,7 +161,8 @@ async def load_with_content(
         return stored, RunContent(erased=True)
     async with db.read() as conn:
         records = await spans.get_records(conn, {stored.key: run_id}, {stored.key: stored.revision})
-    return stored, await asyncio.to_thread(reader.read_content, records[stored.key])
+    read = partial(reader.read_turn, history=history) if history else reader.read_content
+    return stored, await asyncio.to_thread(read, records[stored.key])
 
 
 async def of_session(conn: Connection, project_id: str, key: str) -> list[StoredRun]:
