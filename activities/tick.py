@@ -21,6 +21,7 @@ from services.experiments.scratch import discard_scratch_datasets
 from services.experiments.worker import revive_experiments
 from services.jobs.worker import revive_jobs
 from services.monitoring.monitors import check_monitors, fold_tallies
+from services.monitoring.pruning import prune_ledger
 from services.monitoring.webhooks import deliver_webhooks
 from services.sampling.backfill_worker import revive_backfills
 from services.sampling.sampler import sample
@@ -47,6 +48,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     gather_batches,
     fold_tallies,
     check_monitors,
+    prune_ledger,
     remind_approvers,
     deliver_webhooks,
     enforce_retention,

@@ -1,12 +1,14 @@
 """The operator's settings that shape behaviour, as opposed to those that say where things are."""
 
+import math
 from datetime import timedelta
+from typing import Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from engine.masking.masker import NO_MASKING
 from engine.masking.rules import MaskingRules
-from engine.validation import Strict
+from engine.validation import Invalid, Strict
 
 
 class Retention(Strict):
@@ -55,6 +57,8 @@ class Options(BaseModel):
     """The age at which a run's content is erased. Unset, content is kept for good."""
     span_retention_days: float | None = Field(None, gt=0, le=36_500)
     """The age at which a run's spans are deleted. Unset, they are kept for good."""
+    ledger_retention_days: float | None = Field(None, gt=0, le=36_500)
+    """The age at which results leave exports and filtered summaries. No less than the spans' retention."""
     search: bool = True
     """Whether to keep a full-text index. If false, workers delete it and searches are refused."""
     session_attributes: tuple[str, ...] = ()
@@ -67,6 +71,13 @@ class Options(BaseModel):
     """The address at which people reach Jurat, for links and secure cookies."""
     temporal_ui_url: str | None = None
     """The address of Temporal's UI, for links to a workflow."""
+
+    @model_validator(mode="after")
+    def _ledger_outlasts_spans(self) -> Self:
+        # A run that was scored again after its entry had gone would be counted twice.
+        if (days := self.ledger_retention_days) and not (self.span_retention_days or math.inf) <= days:
+            raise Invalid("ledger_retention_days", "Set span_retention_days too, to as many days or fewer.")
+        return self
 
     @property
     def masking_rules(self) -> MaskingRules:

@@ -1,6 +1,6 @@
 """The database, clients and settings that every use case is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from clients.check_pool import CheckPool
 from clients.identity_provider import SignInConfig
@@ -11,6 +11,7 @@ from clients.telemetry import Telemetry
 from clients.temporal import Orchestrator
 from clients.webhooks import Webhooks
 from engine.evaluators.defaults import JudgeDefaults
+from engine.monitoring.monitors import OlderPart
 from engine.options import Options
 from engine.traces.reader import RunReader
 from services.tenancy.key_use import KeyUse
@@ -42,3 +43,5 @@ class WorkerContext(Context):
     models: Models
     telemetry: Telemetry
     webhooks: Webhooks
+    older_parts: dict[tuple[str, str], OlderPart] = field(default_factory=dict)
+    """By project and monitor. See `services.monitoring.recent_windows`."""

@@ -256,3 +256,14 @@ class Monitor:
         return WebhookEvent(
             _EVENTS[self.announced], f"{config.monitor_id} {self.changed_at}", data, "/monitors"
         )
+
+
+@dataclass(frozen=True)
+class OlderPart:
+    """The totals of a monitor's window before the minute `until`, as a worker last read them."""
+
+    config: MonitorConfig
+    until: int
+    tally: Tally
+    ranking: Ranking | None
+    expires_at: float

@@ -42,6 +42,14 @@ class Tally:
     largest: float | None = None
     """These two may remember a score that was since superseded, which can only widen an interval."""
 
+    def __add__(self, other: "Tally") -> "Tally":
+        sums = {
+            name: getattr(self, name) + getattr(other, name)
+            for name in (*COUNTS, "total", "total_of_squares")
+        }
+        ends = [end for each in (self, other) for end in (each.smallest, each.largest) if end is not None]
+        return Tally(**sums, smallest=min(ends, default=None), largest=max(ends, default=None))
+
     @property
     def subjects(self) -> int:
         return self.scored + sum(int(getattr(self, name)) for name in UNSCORED)

@@ -45,7 +45,7 @@ async def apply(ctx: Context, caller: Caller, body: Apply) -> Applied:
     errors.raise_any()
     async with ctx.db.write() as conn, conn.begin_nested() as savepoint:
         await projects.lock_configuration(conn, caller.project_id)
-        await rules.lock(conn)
+        await rules.lock(conn, caller.project_id)
         writer = await Writer.begin(ctx, caller, conn, errors)
         for file, (request, definition) in drafts.items():
             with _errors_in(errors, file):

@@ -18,6 +18,7 @@ from engine.why.findings import AlertFindings
 from services import masking
 from services.context import Context, WorkerContext
 from services.evaluators import evaluators
+from services.monitoring import recent_windows
 from services.monitoring.summaries import Figures, figures
 from services.monitoring.webhooks import queue_event
 from services.monitoring.windows import read_window
@@ -139,13 +140,19 @@ async def check_monitors(ctx: WorkerContext) -> None:
     try:
         for seen in every:
             at = now()
-            tally, ranking = await read_window(ctx, seen, at)
-            # In a thread, since the first interval imports SciPy, and heartbeats must not wait for that.
-            found = await asyncio.to_thread(seen.after, tally, at, ranking)
-            if found != seen:
+            estimate = await recent_windows.estimate(ctx, seen)
+            if estimate and await _after(seen, at, *estimate) == seen:
+                continue
+            tally, ranking = await recent_windows.read_whole(ctx, seen, at)
+            if (found := await _after(seen, at, tally, ranking)) != seen:
                 changes.append(asyncio.create_task(_record(ctx, seen, found, tally, ranking)))
     finally:
         await asyncio.gather(*changes)
+
+
+async def _after(seen: Monitor, at: datetime, tally: Tally, ranking: Ranking | None) -> Monitor:
+    # In a thread, since the first interval imports SciPy, and heartbeats must not wait for that.
+    return await asyncio.to_thread(seen.after, tally, at, ranking)
 
 
 async def _record(

@@ -43,7 +43,7 @@ async def get(ctx: Context, caller: Caller) -> PauseView:
 async def pause(ctx: Context, caller: Caller) -> PauseView:
     async with ctx.db.write() as conn:
         # A tick that is under way commits first, so no rule starts anything once this has answered.
-        await rules.lock(conn)
+        await rules.lock(conn, caller.project_id)
         if await flow.pause(conn, caller.project_id, caller.actor.name):
             await audit.record(
                 conn, caller.project_id, caller.actor, Change(Action.JUDGING_PAUSED, "bulk judging")
@@ -56,7 +56,7 @@ async def resume(ctx: Context, caller: Caller, body: Resume) -> Resumed:
     skipped = 0
     async with ctx.db.write() as conn:
         if body.skip_backlog:
-            await rules.lock(conn)
+            await rules.lock(conn, caller.project_id)
             for rule in await rules.of_projects(conn, [caller.project_id]):
                 if rule.calls_out:
                     skipped += await backlog.clear(conn, rule.rule_id, keep_started=True)

@@ -92,7 +92,7 @@ async def save(
     conn: Connection, caller: Caller, version: Version, kind: SubjectKind, terms: RuleSettings
 ) -> Rule:
     """Stores a rule. New settings restart its counts, and one that is switched on covers only later runs."""
-    await rules.lock(conn)
+    await rules.lock(conn, caller.project_id)
     await check_where(conn, version.project_id, terms.where)
     at, rule_id = now(), rule_id_of(version, kind)
     rule = before = await rules.get(conn, rule_id)
@@ -115,7 +115,7 @@ async def save(
 
 
 async def remove(conn: Connection, caller: Caller, rule_id: str) -> None:
-    await rules.lock(conn)
+    await rules.lock(conn, caller.project_id)
     if rule := await rules.get(conn, rule_id):
         await rules.delete(conn, rule_id)
         change = Change(Action.RULE_DELETED, name_of(rule), _audited(rule))

@@ -82,7 +82,7 @@ async def _dispatch(ctx: WorkerContext, listed: Rule, max_running: int) -> None:
     version = await ctx.versions.get(listed.project_id, listed.evaluator_id, listed.version)
     dispatcher = Dispatcher(ctx, listed.rule_id, version, listed.subject_kind, Origin.SAMPLING)
     async with ctx.db.write() as conn:
-        await rules.lock(conn)
+        await rules.lock(conn, listed.project_id)
         if (rule := await rules.get(conn, listed.rule_id)) is None:
             return
         await dispatcher.collect(conn)

@@ -32,8 +32,9 @@ class _NewScore(NamedTuple):
 
 async def select_settled(conn: Connection) -> int:
     """Takes a page of settled runs from the queue, and returns how many."""
-    await rules.lock(conn)
-    taken = await run_queue.take_settled(conn, PAGE)
+    queued = await run_queue.first_settled(conn, PAGE)
+    await rules.lock(conn, *(row.project_id for row in queued))
+    taken = await run_queue.take_settled(conn, [row.id for row in queued])
     active = [rule for rule in await rules.of_projects(conn, {row.project_id for row in taken}) if rule.is_on]
     for project_id in {rule.project_id for rule in active}:
         settled = await run_queue.by_keys(conn, [row.id for row in taken if row.project_id == project_id])
@@ -78,7 +79,7 @@ async def _look_again(conn: Connection, scores: Sequence[_NewScore]) -> None:
     project_ids = {score.project_id for score in scores}
     if not (scores and any(rule.terms.watched for rule in await rules.of_projects(conn, project_ids))):
         return
-    await rules.lock(conn)
+    await rules.lock(conn, *project_ids)
     for rule in await rules.of_projects(conn, project_ids):
         watched = rule.terms.watched if rule.is_on else ()
         if own := [

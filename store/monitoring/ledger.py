@@ -4,14 +4,17 @@ An evaluation's own row is overwritten when it is executed again, and an entry i
 export therefore read entries. Writers only insert here, so they share no row and never wait on each other.
 """
 
+from datetime import datetime
+
 import sqlalchemy as sa
 
 from engine.evaluations.identity import UNLISTED, Origin
 from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import SubjectKind
-from store.database import Connection
+from store.database import Connection, take_lock
+from store.monitoring.tallies import LOCK
 from store.tables.evaluations import evaluations
-from store.tables.ledger import ledger
+from store.tables.ledger import UNPLACED, ledger
 from store.tables.traces import runs
 
 _eval = evaluations.c
@@ -95,3 +98,21 @@ async def discount_superseded(conn: Connection, serials: list[int]) -> None:
 
 async def _stop_counting(conn: Connection, *conditions: sa.ColumnElement[bool]) -> None:
     await conn.execute(ledger.update().where(*conditions).values(counted=False))
+
+
+async def oldest_before(conn: Connection, cutoff: datetime, limit: int) -> list[int]:
+    """Returns the entries that may be deleted among the first `limit`, which are about the oldest."""
+    own, other = ledger.c, ledger.alias("other").c
+    placed = sa.select(sa.func.max(other.position)).where(other.position.is_not(None))
+    last = placed.where(other.project_id == own.project_id).scalar_subquery()
+    # The next export position follows from the project's last, so that entry stays.
+    first = sa.select(own.id, own.finished_at).where(
+        UNPLACED | (own.position < last), own.counted == own.tallied
+    )
+    return [key for key, ended in await conn.execute(first.order_by(own.id).limit(limit)) if ended < cutoff]
+
+
+async def delete(conn: Connection, ids: list[int]) -> None:
+    """Deletes entries. The tallies go on counting them."""
+    await take_lock(conn, LOCK)
+    await conn.execute(ledger.delete().where(ledger.c.id.in_(ids), ledger.c.counted == ledger.c.tallied))

@@ -132,7 +132,7 @@ async def _group_by(
 
 def _rows(project_id: str, filters: TallyFilter, coarsest: int) -> sa.Subquery:
     """Rows with a series, a minute and every measure, which add up to the selection."""
-    if filters.where or filters.part or filters.outside:
+    if filters.needs_rows:
         return _entries(values.selected(project_id, filters).c, _ONCE).subquery()
     kept = [
         sa.select(*tallies.c[(*SERIES, "minute", *_MEASURES)]).where(

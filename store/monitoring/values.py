@@ -41,6 +41,11 @@ class TallyFilter:
     """Read outside scores of these types, and no evaluations. Their series have the version 0."""
 
     @property
+    def needs_rows(self) -> bool:
+        """Whether tallies cannot answer it."""
+        return bool(self.where or self.part or self.outside)
+
+    @property
     def minutes(self) -> tuple[int, int]:
         until = _END_OF_TIME if self.until is None else self.until
         return min(max(self.since or 0, 0), _END_OF_TIME), min(max(until, 0), _END_OF_TIME)

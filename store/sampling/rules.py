@@ -18,9 +18,10 @@ _ALL = sa.select(*_col[tuple(Rule.__dataclass_fields__)]).order_by(
 _MISSED_TICKS = 3
 
 
-async def lock(conn: Connection) -> None:
-    """Locks all rules and their backlogs, so that no run is swept past a rule that is being written."""
-    await take_lock(conn, "sampling")
+async def lock(conn: Connection, *project_ids: str) -> None:
+    """Locks projects' rules and backlogs, so that no run is swept past a rule that is being written."""
+    for project_id in sorted(set(project_ids)):
+        await take_lock(conn, f"sampling {project_id}")
 
 
 async def add(conn: Connection, rule: Rule) -> None:
@@ -32,7 +33,7 @@ async def update(conn: Connection, rule_id: str, **values: object) -> None:
 
 
 async def delete(conn: Connection, rule_id: str) -> None:
-    await lock(conn)
+    await lock(conn, *await conn.scalars(sa.select(_col.project_id).where(_col.rule_id == rule_id)))
     await conn.execute(rules.delete().where(_col.rule_id == rule_id))
     await backlog.clear(conn, rule_id)
 

@@ -19,9 +19,15 @@ async def any_settled(conn: Connection) -> bool:
     return (await conn.execute(_settled(1))).first() is not None
 
 
-async def take_settled(conn: Connection, limit: int) -> list[Row]:
-    """Dequeues settled runs, and returns each one's `id` and `project_id`. A locked one stays queued."""
-    rows = (await conn.execute(_settled(limit).with_for_update(key_share=True, skip_locked=True))).all()
+async def first_settled(conn: Connection, limit: int) -> list[Row]:
+    """Returns each run's `id` and `project_id`."""
+    return list(await conn.execute(_settled(limit)))
+
+
+async def take_settled(conn: Connection, keys: Collection[int]) -> list[Row]:
+    """Dequeues those of the runs that are still settled, and returns them. A locked one stays queued."""
+    query = _settled(len(keys)).where(_col.id.in_(keys)).with_for_update(key_share=True, skip_locked=True)
+    rows = (await conn.execute(query)).all()
     await conn.execute(
         runs.update().where(_col.id.in_([row.id for row in rows])).values(awaiting_sampling=False)
     )

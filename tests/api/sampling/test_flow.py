@@ -162,7 +162,7 @@ async def test_a_tick_that_dies_after_its_commit_and_is_repeated_makes_one_resul
     never_launched = Dispatcher(None, rule["rule_id"], version, SubjectKind.RUN, Origin.SAMPLING)
     for _ in range(2):
         async with db.write() as conn:
-            await rules.lock(conn)
+            await rules.lock(conn, judging.project.project_id)
             await never_launched.claim(conn, due, 10)
     await drained(judging, rule, seen=1)
     assert await scored_refs(judging) == [run_id]

@@ -185,7 +185,9 @@ async def test_an_alert_goes_out_without_findings_if_they_hang_or_fail(db, monke
     webhooks = SimpleNamespace(any_for=lambda _: True, names_for=lambda *_: ["team"])
     options = SimpleNamespace(public_url=None)
     await monitoring.check_monitors(
-        SimpleNamespace(db=db, versions=Versions(db), webhooks=webhooks, options=options, sign_in=None)
+        SimpleNamespace(
+            db=db, versions=Versions(db), webhooks=webhooks, options=options, sign_in=None, older_parts={}
+        )
     )
     async with db.read() as conn:
         [delivery] = await conn.execute(deliveries.select())
