@@ -10,18 +10,21 @@ from collections import Counter
 from pathlib import Path
 
 from tests.chaos.checks import breaches
+from tests.chaos.overload import overload
 from tests.chaos.storm import storm
 from tests.support import postgres
 from tests.support.environment import own_variables
 
 _SHOWN = 5
+_RUNS = ("paced", "overload")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--evaluations", type=int, default=1000)
-    parser.add_argument("--rounds", type=int, default=5, help="how often each part is killed")
+    parser.add_argument("--rounds", type=int, default=5, help="how often the paced run kills each part")
+    parser.add_argument("--runs", nargs="+", choices=_RUNS, default=_RUNS)
     parser.add_argument("--broken", action="store_true", help="run a build with faults put in on purpose")
     options = parser.parse_args()
     if not postgres.PG_CTL:
@@ -31,7 +34,20 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="jurat-chaos-"))
     print(f"Seed {options.seed}. The logs are in {folder}.", flush=True)
     entry = "tests.chaos.broken" if options.broken else "cli.main"
-    after = asyncio.run(storm(folder, options.seed, options.evaluations, options.rounds, entry, _say))
+    runs = {
+        "paced": lambda at: storm(at, options.seed, options.evaluations, options.rounds, entry, _say),
+        "overload": lambda at: overload(at, options.seed, options.evaluations, _say),
+    }
+    held = []
+    for name in ["paced"] if options.broken else options.runs:
+        _say(f"\n{name}")
+        (folder / name).mkdir()
+        held.append(_report(asyncio.run(runs[name](folder / name))))
+    sys.exit(not all(held))
+
+
+def _report(after):
+    """Prints what happened, and gives whether every check held."""
     for outcome, count in Counter(row.error_type or row.state for row in after.evaluations).most_common():
         print(f"{count:6} {outcome}")
     print(f"{sum(after.witnessed.spans.values()):6} spans acknowledged")
@@ -41,7 +57,7 @@ def main():
     found = breaches(after)
     for name, lines in found.items():
         print(f"{'BREACHED' if lines else 'held':8} {name.replace('_', ' ')}", *lines[:_SHOWN], sep="\n    ")
-    sys.exit(any(found.values()))
+    return not any(found.values())
 
 
 def _say(line):

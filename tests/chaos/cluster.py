@@ -3,12 +3,12 @@
 import asyncio
 import os
 import signal
+import sys
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 
 from server.embedded.server import embedded_temporal
-from store.schema import migrate
 from tests.support.postgres import Postgres
-from tests.support.server import Server, cold_start
+from tests.support.server import ROOT, Server, cold_start
 
 PARTS = ("worker 1", "worker 2", "api", "temporal", "postgres")
 EVALUATION_SECONDS = 20
@@ -18,7 +18,8 @@ class Cluster:
     def __init__(self, stack, folder):
         self._stack, self._folder, self._processes = stack, folder, {}
 
-    async def start(self, model_url, entry):
+    async def start(self, model_url, entry, release=ROOT, config=""):
+        """`release` is a folder with Jurat's source."""
         self.postgres = await self._stack.enter_async_context(Postgres())
         self._temporal_stack = await self._stack.enter_async_context(AsyncExitStack())
         await self._start("temporal")
@@ -27,13 +28,29 @@ class Cluster:
             self.postgres.url,
             model_url,
             self._temporal.address,
+            config,
             evaluation_timeout_seconds=EVALUATION_SECONDS,
             tick_seconds=1,
         )
         server.entry, server.launch = entry, cold_start
         self.server = await self._stack.enter_async_context(aclosing(server))
-        await migrate(server.db)
+        await self.upgrade(release)
+
+    async def upgrade(self, release):
+        """Stops Jurat's processes, migrates, and starts those of another release, as the manual says to."""
+        await asyncio.gather(*(process.stop() for process in self._processes.values()))
+        self.server.env["PYTHONPATH"] = str(release)
+        await self.command("migrate")
         await asyncio.gather(*map(self._start, PARTS[:3]))
+
+    async def command(self, *arguments):
+        """Runs a command of the current release, and gives what it printed."""
+        command = (sys.executable, "-m", "cli.main", *arguments)
+        options = {"env": self.server.env, "cwd": self._folder, "stdout": asyncio.subprocess.PIPE}
+        process = await asyncio.create_subprocess_exec(*command, **options)
+        printed, _ = await process.communicate()
+        assert process.returncode == 0, arguments
+        return printed
 
     async def kill_and_restart(self, part, seconds_down):
         if part == "postgres":
@@ -57,8 +74,8 @@ class Cluster:
 
 
 @asynccontextmanager
-async def running_cluster(folder, model_url, entry):
+async def running_cluster(folder, model_url, entry, **options):
     async with AsyncExitStack() as stack:
         cluster = Cluster(stack, folder)
-        await cluster.start(model_url, entry)
+        await cluster.start(model_url, entry, **options)
         yield cluster

@@ -3,7 +3,7 @@
 import random
 import re
 import threading
-from collections import Counter
+from collections import Counter, deque
 
 from tests.support.scripted_model import replies
 
@@ -39,9 +39,27 @@ class UnreliableModel:
         for share, fault in _FAULTS:
             if (draw := draw - share) < 0:
                 return fault
+        if "What does the customer want?" in call.system:
+            return replies.classification("delivery", explanation=f"It said {PLANTED}.")
         tools = [tool["name"] for tool in call.body.get("tools", [])]
         if tools and not call.tool_results:
             reply = replies.tool_use(*((name, {"query": f"{PLANTED} {case}"}) for name in tools))
         else:
             reply = replies.verdict({"grounded": round(chance.random(), 2)}, f"It said {PLANTED}.")
         return reply.after(chance.uniform(0, 0.5))
+
+
+class RateLimitedModel(UnreliableModel):
+    """It also refuses any call beyond `per_second` in the last second."""
+
+    def __init__(self, seed, per_second):
+        super().__init__(seed)
+        self._admitted, self.refused = deque(maxlen=per_second), 0
+
+    def __call__(self, call):
+        with self._lock:
+            if len(self._admitted) == self._admitted.maxlen and call.received_at - self._admitted[0] < 1:
+                self.refused += 1
+                return replies.error(429, f"Slow down about {PLANTED}", retry_after=1)
+            self._admitted.append(call.received_at)
+        return super().__call__(call)

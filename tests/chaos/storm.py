@@ -16,7 +16,7 @@ _SHARE_WITHIN_BUDGET = 0.95
 _SECONDS_BETWEEN_REQUESTS = 0.1
 _SECONDS_TO_DRAIN = 180
 _MOST_CARRIED_OVER = 40
-"""Unfinished evaluations that the next batch may meet. Unpaced, a slow machine ends with hundreds queued."""
+"""Unfinished evaluations that the next batch may meet. `overload` sets no such limit."""
 
 
 async def storm(folder, seed, evaluations, rounds, entry="cli.main", say=lambda _: None):
@@ -43,7 +43,7 @@ async def storm(folder, seed, evaluations, rounds, entry="cli.main", say=lambda 
                 await _drain(traffic, 0)
                 for task in endless:
                     task.cancel()
-            return await _aftermath(cluster.server, traffic, caps, script)
+            return await aftermath(cluster.server, traffic.witnessed, caps, script)
 
 
 async def _batch(cluster, traffic, numbers, victim, chance):
@@ -66,12 +66,12 @@ async def _drain(traffic, most):
         await until(few_enough, _SECONDS_TO_DRAIN)
 
 
-async def _aftermath(server, traffic, caps, script):
+async def aftermath(server, witnessed, caps, script):
     stored, temporal = await checks.stored(server.db), await server.temporal()
     names = {row.workflow_id for row in (*stored["evaluations"], *stored["charges"])}
     names |= {workflow.id async for workflow in temporal.list_workflows()}
     return checks.Aftermath(
-        witnessed=traffic.witnessed,
+        witnessed=witnessed,
         caps=caps,
         cases_sent_to_the_model=set(script.calls),
         gated_cases_run=gated_cases(server),

@@ -12,7 +12,7 @@ from tests.support.spans import PROTOBUF, support_run
 
 MAX_COST_NANOS = 400_000_000
 MAX_TOOL_ROUNDS = 2
-_CAPS = {"max_cost_nanos": MAX_COST_NANOS, "max_tool_rounds": MAX_TOOL_ROUNDS}
+CAPS = {"max_cost_nanos": MAX_COST_NANOS, "max_tool_rounds": MAX_TOOL_ROUNDS}
 _JUDGES = (GROUNDED, GROUNDED, {**GROUNDED, "allowed_tools": ["test__lookup", "search_run"]}, GATED)
 _RETRIED = {429, 503, 504}
 
@@ -30,18 +30,19 @@ class Witnessed:
 
 
 class Traffic:
-    def __init__(self, jurat, seed):
+    def __init__(self, jurat, seed, witnessed=None):
         self._jurat, self._seed = jurat, seed
-        self.witnessed = Witnessed()
+        self.witnessed = witnessed or Witnessed()
+        self.evaluators = []
 
     async def prepare(self):
-        self._evaluators = [await self._jurat.evaluator(config, **_CAPS) for config in _JUDGES]
+        self.evaluators += [await self._jurat.evaluator(config, **CAPS) for config in _JUDGES]
 
     async def ask(self, number):
         """Asks twice at once, as an impatient client does."""
-        run_id = await self._send(f"case-{number}")
+        run_id = await self.send(f"case-{number}")
         body = {
-            "evaluator": self._evaluators[number % len(_JUDGES)],
+            "evaluator": self.evaluators[number % len(self.evaluators)],
             "subject_kind": RUN,
             "subject_ref": run_id,
         }
@@ -54,7 +55,7 @@ class Traffic:
 
     async def keep_sending(self):
         while True:
-            await self._send("background")
+            await self.send("background")
             await asyncio.sleep(0.2)
 
     async def keep_deciding(self):
@@ -77,24 +78,29 @@ class Traffic:
     async def items(self, path, **params):
         return (await self._insist("GET", path, params={**params, "limit": 1000})).json()["items"]
 
-    async def _send(self, case):
-        trace = support_run(f"{case}: where is {PLANTED}?", f"{PLANTED} has shipped.", f"{PLANTED}: shipped")
+    async def send(self, case, **more):
+        trace = support_run(
+            f"{case}: where is {PLANTED}?", f"{PLANTED} has shipped.", f"{PLANTED}: shipped", **more
+        )
         response = await self._insist("POST", "/v1/traces", content=trace.body(), headers=PROTOBUF)
         assert response.status_code == 200, response.text
         self.witnessed.spans[trace.run_id] = len(trace.spans)
         return trace.run_id
 
     async def _insist(self, method, path, **options):
-        """Retries what an exporter or a careful client would, for up to five minutes."""
+        """Retries what an exporter or a careful client would, a thousand times at most."""
         for _ in range(1000):
+            pause = 0.3
             try:
                 response = await self._jurat.request(method, path, **options)
                 self.witnessed.statuses.add(response.status_code)
                 if response.status_code not in _RETRIED:
                     return response
+                if response.status_code == 429:
+                    pause = float(response.headers.get("retry-after", pause))
             except httpx2.TransportError:
                 pass
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(min(pause, 5))
         raise AssertionError(f"{method} {path} never succeeded.")
 
 
