@@ -11,7 +11,18 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, why
+from benchmarks.rows import (
+    approvals,
+    evaluations,
+    history,
+    ingestion,
+    long_session,
+    masking,
+    million,
+    search,
+    startup,
+    why,
+)
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -24,6 +35,8 @@ ROWS = {
     "history": history.measure,
     "expression": history.expression,
     "why": why.measure,
+    "million": million.measure,
+    "long-session": long_session.measure,
     "search": search.measure,
     "waiting": approvals.measure,
     "startup": startup.measure,

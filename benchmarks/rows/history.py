@@ -60,11 +60,11 @@ async def measure(rig):
         await _backfill_rate(small.jurat, small.evaluator)
         for each in (large, small):
             await set_rule(each.jurat, each.evaluator, rate=0.1)
-            await _caught_up(each.rig.server.db)
+            await caught_up(each.rig.server.db)
         works = {name: [_read(each, path) for each in (large, small)] for name, path in _READS.items()}
-        times = {name: await _in_turns(both, _SAMPLES) for name, both in works.items()}
+        times = {name: await in_turns(both, _SAMPLES) for name, both in works.items()}
         async with _ticker(large) as large_tick, _ticker(small) as small_tick:
-            times["Sampling tick"] = await _in_turns([large_tick, small_tick], _TICKS)
+            times["Sampling tick"] = await in_turns([large_tick, small_tick], _TICKS)
     for work, both in times.items():
         of_many, of_few = (1000 * p95(seconds) for seconds in both)
         detail = f"median {1000 * median(both[0]):.1f}"
@@ -78,7 +78,7 @@ async def expression(rig):
     await history.jurat.set_policy()
     on_arguments = await history.jurat.evaluator(_ON_TOOL_ARGUMENTS)
     assertion = await _backfill_rate(history.jurat, history.evaluator)
-    await _caught_up(rig.server.db)
+    await caught_up(rig.server.db)
     rate = await _backfill_rate(history.jurat, on_arguments)
     yield ratio("Backfill by an expression, to an assertion", rate, assertion, "a second", ("at least", 0.2))
 
@@ -86,7 +86,7 @@ async def expression(rig):
 async def _history(rig, size):
     jurat = await rig.start()
     run_ids = await copies.ingest(jurat, size)
-    await _caught_up(rig.server.db)
+    await caught_up(rig.server.db)
     return History(rig, jurat, await jurat.evaluator(COMPLETED), run_ids)
 
 
@@ -97,7 +97,7 @@ async def _backfill(history):
         return Figure(f"{name}, a second", await _backfill_rate(history.jurat, history.evaluator))
     before = await _peer_rate(plan.pydantic_evals, plan.of(10_000))
     rate = await _backfill_rate(history.jurat, history.evaluator)
-    await _caught_up(history.rig.server.db)
+    await caught_up(history.rig.server.db)
     peer = mean([before, await _peer_rate(plan.pydantic_evals, plan.of(10_000))])
     return ratio(f"{name}, to pydantic-evals", rate, peer, "a second", ("at least", 1))
 
@@ -119,7 +119,7 @@ async def _peer_rate(python, count):
     return float((await process.communicate())[0])
 
 
-async def _caught_up(db):
+async def caught_up(db):
     async def is_idle():
         await asyncio.sleep(0.5)
         async with db.read() as conn:
@@ -128,19 +128,23 @@ async def _caught_up(db):
     await until(is_idle, 600)
 
 
-async def _in_turns(works, count):
+async def in_turns(works, count):
     """Each work times itself. Taking turns, they meet the same disturbances."""
     rounds = [[await work() for work in works] for _ in range(_WARM_UP + count)]
     return list(zip(*rounds[_WARM_UP:], strict=True))
 
 
 def _read(history, path):
-    requester = Requester(history.rig.server.url, history.jurat.key)
     its = f"evaluator_id={history.evaluator['evaluator_id']}&version=1"
+    return timed_read(history.jurat, lambda: path.format(its=its, run=random.choice(history.run_ids)))
+
+
+def timed_read(jurat, next_path):
+    requester = Requester(jurat.server.url, jurat.key)
 
     async def read():
         began = time.perf_counter()
-        requester.request("GET", "/api/v1" + path.format(its=its, run=random.choice(history.run_ids)))
+        requester.request("GET", "/api/v1" + next_path())
         return time.perf_counter() - began
 
     return read

@@ -30,7 +30,7 @@ class Scorer:
     def project_id(self):
         return self.version.project_id
 
-    async def runs(self, count, at=None, **metadata):
+    async def runs(self, count, at=None, columns=None, **metadata):
         """They have no spans, and no rule samples them. Gives their ids."""
         at, ids = at or now(), [secrets.token_hex(16) for _ in range(count)]
         same = {
@@ -39,7 +39,7 @@ class Scorer:
             "derived_revision": 1,
             "awaiting_sampling": False,
         }
-        same |= dict.fromkeys(("received_at", "settles_at", "rooted_settles_at"), at)
+        same |= dict.fromkeys(("received_at", "settles_at", "rooted_settles_at"), at) | (columns or {})
         async with self.db.write() as conn:
             rows = [{**same, "run_id": run_id} for run_id in ids]
             keys = (await conn.scalars(runs.insert().returning(runs.c.id), rows)).all()
