@@ -1,5 +1,6 @@
 """The query parameters that filter lists of runs, evaluations and results, searches and the audit log."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
@@ -10,17 +11,23 @@ from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Label
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
+from engine.monitoring.summaries import Part
+from engine.scores.conditions import wanted_by
+from engine.scores.outside import ValueType
 from engine.search.texts import RUN_PLACES, Place
 from engine.traces.runs import RunStatus
 from engine.validation import Invalid
 from services import masking
 from services.context import Context
 from services.evaluators import evaluators
+from services.monitoring import summaries
+from services.monitoring.summaries import SummaryQuery
 from services.paging import TimeParameter
 from services.tenancy import audit
 from services.traces import runs
 from services.why.query import WhyQuery
 from store.evaluations.lists import EvaluationFilter
+from store.monitoring.counted import Counted, CountedScores
 from store.search.candidates import SearchFilter
 from store.tenancy.audit import AuditFilter
 from store.traces.runs import RunFilter
@@ -36,9 +43,41 @@ async def version_number(
     return (await evaluators.find_version(ctx, caller, evaluator_id, version)).version
 
 
+async def _counted(
+    counted: Annotated[bool, Query(description="Only what a summary counts")] = False,
+    arrived_since: Annotated[
+        TimeParameter | None, Query(description="A summary's `since`. It implies `counted`.")
+    ] = None,
+    arrived_until: TimeParameter | None = None,
+    choice: Annotated[str | None, Query(description="Those with this choice. `value=0` inverts it.")] = None,
+    value: Annotated[str | None, Query(description="A condition on the score, such as <0.5")] = None,
+) -> Counted | None:
+    if not (counted or arrived_since or arrived_until or choice or value):
+        return None
+    wanted = wanted_by(value or "1", "value") if value or choice else None
+    if wanted and wanted.number is None:
+        raise Invalid("value", "Write a number, true or false, or a comparison such as <0.5.")
+    return Counted(arrived_since, arrived_until, Part(choice) if choice else None, wanted)
+
+
+_OnlyCounted = Annotated[Counted | None, Depends(_counted)]
+
+
+async def _with_part(
+    ctx: Context, caller: Caller, filters: EvaluationFilter, criterion: str | None
+) -> EvaluationFilter:
+    counted = filters.counted or Counted()
+    if not (criterion or counted.part):
+        return filters
+    choice = counted.part.name if counted.part else None
+    query = SummaryQuery(filters.evaluator_id, filters.version, criterion=criterion, choice=choice)
+    return replace(filters, counted=replace(counted, part=await summaries.named_part(ctx, caller, query)))
+
+
 async def _evaluation_filter(
     ctx: AppContext,
     request: Request,
+    counted: _OnlyCounted,
     evaluator_id: str | None = None,
     version: Exact | None = None,
     subject_kind: SubjectKind | None = None,
@@ -50,8 +89,11 @@ async def _evaluation_filter(
     since: TimeParameter | None = None,
     until: TimeParameter | None = None,
     where: Annotated[list[str] | None, Query(description="name=value, of the subject's run")] = None,
+    criterion: Annotated[
+        str | None, Query(description="`label` and `value` go by this criterion. It implies `counted`.")
+    ] = None,
 ) -> EvaluationFilter:
-    return EvaluationFilter(
+    filters = EvaluationFilter(
         evaluator_id=evaluator_id,
         version=await version_number(ctx, request.state.caller, evaluator_id, version),
         subject_kind=subject_kind,
@@ -64,10 +106,32 @@ async def _evaluation_filter(
         since=since,
         until=until,
         of_runs=RunFilter(where=await runs.parse_where(ctx, request.state.caller, where or ())),
+        counted=counted,
     )
+    return await _with_part(ctx, request.state.caller, filters, criterion)
 
 
 FilteredEvaluations = Annotated[EvaluationFilter, Depends(_evaluation_filter)]
+
+
+async def _counted_scores(
+    ctx: AppContext,
+    request: Request,
+    counted: _OnlyCounted,
+    value_type: Annotated[list[ValueType] | None, Query(description="It implies `counted`.")] = None,
+    subject_kind: Annotated[SubjectKind | None, Query(description="It implies `counted`.")] = None,
+    where: Annotated[
+        list[str] | None, Query(description="name=value, of the run. It implies `counted`.")
+    ] = None,
+) -> CountedScores | None:
+    if not (counted or value_type or subject_kind or where):
+        return None
+    types = (ValueType.WORD,) if counted and counted.part else tuple(value_type or ValueType)
+    of_runs = await runs.parse_where(ctx, request.state.caller, where or ())
+    return CountedScores(counted or Counted(), types, subject_kind, of_runs)
+
+
+OnlyCountedScores = Annotated[CountedScores | None, Depends(_counted_scores)]
 
 
 async def _run_filter(
@@ -102,7 +166,7 @@ async def _run_filter(
 FilteredRuns = Annotated[RunFilter, Depends(_run_filter)]
 
 
-async def _why_query(
+async def why_query(
     ctx: AppContext,
     request: Request,
     where: Annotated[list[str], Query(default_factory=list, description="name=value, of the subject's run")],
@@ -138,7 +202,7 @@ async def _why_query(
     )
 
 
-AskedWhy = Annotated[WhyQuery, Depends(_why_query)]
+AskedWhy = Annotated[WhyQuery, Depends(why_query)]
 
 
 async def _search_filter(

@@ -21,8 +21,9 @@ from engine.policy import Boundary
 from engine.sampling.flow import NEEDS_REPAIR, format_time
 from engine.validation import Strict
 from services.context import Context
-from services.tenancy import people
+from services.tenancy import people, shortfalls
 from services.tenancy.budget import warning_for
+from services.tenancy.shortfalls import Shortfall
 from store import health, schema
 from store.database import Database, StoreUnavailable, now
 from store.evaluations import batches, lists
@@ -189,15 +190,13 @@ async def _check_project(ctx: Context, caller: Caller) -> list[Check]:
         ok("policy", f"Judges may read {kinds}.")
         if kinds
         else warning("policy", "Judges may read no content.", "Run `jurat init`, or `jurat policy set`."),
-        _check_budget(allowance, overcommitted),
+        _check_budget(allowance, await shortfalls.find(ctx, caller), overcommitted),
     ]
 
 
-def _check_budget(allowance: Allowance, overcommitted: str | None) -> Check:
-    if over := allowance.refusal(units=0, nanos=0):
-        return warning(
-            "budget", f"The {over.budget_of}'s budget allows no paid evaluation.", how_to_raise(over)
-        )
+def _check_budget(allowance: Allowance, shortfall: Shortfall | None, overcommitted: str | None) -> Check:
+    if shortfall:
+        return warning("budget", f"{shortfall.heading}. {shortfall.detail}", how_to_raise(shortfall.over))
     if overcommitted:
         return warning("budget", overcommitted, "See `jurat budget list`.")
     shared, *own = (

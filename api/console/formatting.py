@@ -99,6 +99,11 @@ def prose_and_code(text: str) -> list[str]:
     return re.split("`([^`]+)`", text)
 
 
+def without_commands(text: str) -> str:
+    """Drops the sentences that advise a `jurat` command, for a page that gives a link in their place."""
+    return " ".join(each for each in re.split(r"(?<=\.) ", text) if "`jurat " not in each)
+
+
 def short(ref: str) -> str:
     """Shortens hex ids and digests to their first eight digits."""
     return re.sub(r"\b([0-9a-f]{8})[0-9a-f]{8,}\b", r"\1", ref)
@@ -126,6 +131,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "visible": visible,
     "exact_json": exact_json,
     "prose_and_code": prose_and_code,
+    "without_commands": without_commands,
     "short": short,
     "item_page": item_page,
     "score_value": score_value,

@@ -1,9 +1,10 @@
 """Routes for monitors and webhook deliveries."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from api.auth import Admin, Configurer, ReaderOrAdmin, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
+from api.preconditions import SeenRevision, set_etag
 from engine.monitoring.events import DeliveryState, WebhookTest
 from engine.monitoring.monitors import MonitorConfig
 from services.monitoring import monitors, webhook_tests, webhooks
@@ -14,9 +15,13 @@ router = APIRouter(prefix="/api/v1", tags=["monitors"])
 
 
 @router.put("/evaluation/monitors")
-async def put_monitor(ctx: AppContext, caller: Configurer, body: MonitorConfig) -> MonitorView:
+async def put_monitor(
+    ctx: AppContext, caller: Configurer, body: MonitorConfig, seen: SeenRevision, response: Response
+) -> MonitorView:
     """Makes the monitor, or replaces the one with this `monitor_id`."""
-    return await monitors.put(ctx, caller, body)
+    monitor = await monitors.put(ctx, caller, body, seen)
+    set_etag(response, monitors.config_of(monitor))
+    return monitor
 
 
 @router.get("/evaluation/monitors")
@@ -25,13 +30,19 @@ async def list_monitors(ctx: AppContext, caller: ReaderOrConfigurer, paging: Pag
 
 
 @router.get("/evaluation/monitors/{monitor_id}")
-async def get_monitor(ctx: AppContext, caller: ReaderOrConfigurer, monitor_id: str) -> MonitorView:
-    return await monitors.get(ctx, caller, monitor_id)
+async def get_monitor(
+    ctx: AppContext, caller: ReaderOrConfigurer, monitor_id: str, response: Response
+) -> MonitorView:
+    monitor = await monitors.get(ctx, caller, monitor_id)
+    set_etag(response, monitors.config_of(monitor))
+    return monitor
 
 
 @router.delete("/evaluation/monitors/{monitor_id}")
-async def delete_monitor(ctx: AppContext, caller: Configurer, monitor_id: str) -> MonitorView:
-    return await monitors.delete(ctx, caller, monitor_id)
+async def delete_monitor(
+    ctx: AppContext, caller: Configurer, monitor_id: str, seen: SeenRevision
+) -> MonitorView:
+    return await monitors.delete(ctx, caller, monitor_id, seen)
 
 
 @router.get("/webhook-deliveries")

@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request
 
 from api.auth import Admin, FeedbackSender, Reader
 from api.dependencies import AppContext, Paged
+from api.filters import OnlyCountedScores
 from services.paging import Page
 from services.scores import links, outside
 from services.scores.outside import NewScore, ScoreView
@@ -23,11 +24,12 @@ async def list_scores(
     ctx: AppContext,
     caller: Reader,
     paging: Paged,
+    only: OnlyCountedScores,
     run_id: str | None = None,
     session_key: str | None = None,
     name: str | None = None,
 ) -> Page[ScoreView]:
-    return await outside.page(ctx, caller, ScoreFilter(run_id, session_key, name), paging)
+    return await outside.page(ctx, caller, ScoreFilter(run_id, session_key, name), paging, only)
 
 
 @router.delete("/scores/{score_id:path}")

@@ -39,6 +39,7 @@ def set_monitor(
     choice: Annotated[str | None, typer.Option(help="Watch the share that has this choice or word.")] = None,
     kind: Annotated[Kind, typer.Option(help="What was scored.")] = "run",
     where: Annotated[list[str] | None, typer.Option(help="NAME=VALUE, of the run. Repeat it.")] = None,
+    disabled: Annotated[bool, typer.Option("--disabled", help="Write it paused.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Make a monitor, or replace the one of this name."""
@@ -55,6 +56,7 @@ def set_monitor(
         "ceiling": _number_or_dollars(ceiling),
         "min_count": min_count,
         "where": where_values(where),
+        "enabled": not disabled,
     }
     monitor = connect().put(_PATH, body)
     if as_json:

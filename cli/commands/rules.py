@@ -72,7 +72,7 @@ def list_rules(as_json: AsJson = False) -> None:
         "SAMPLES": _share,
         "WHERE": filters_of,
         "STATE": "state",
-        "BACKLOG": "backlog",
+        "BACKLOG": lambda rule: rule["backlog"] + rule["over_budget"],
         "RUNNING": "running",
         "LAST TICK": lambda rule: moment(rule["last_tick_at"]),
     }

@@ -13,7 +13,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, StrictFloat, StrictInt, field_validator, model_validator
+from pydantic import Field, StrictBool, StrictFloat, StrictInt, field_validator, model_validator
 
 from engine.access import Name
 from engine.evaluations.subjects import SubjectKind
@@ -40,6 +40,8 @@ class MonitorState(StrEnum):
     OK = "ok"
     FIRING = "firing"
     NO_DATA = "no_data"
+    PAUSED = "paused"
+    """Only shown. The stored state stays as it was, so that the monitor can resolve once it is resumed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +110,8 @@ class MonitorConfig(Strict):
     ceiling: Annotated[StrictFloat, OrDollars] | None = None
     min_count: Annotated[StrictInt, Field(ge=1, le=10**9)] = 30
     where: dict[Text, WhereValue] = Field({}, max_length=20)
+    enabled: Annotated[StrictBool, Field(exclude_if=lambda enabled: enabled)] = True
+    """False pauses it: it is not checked, and sends no webhook."""
 
     @field_validator("window")
     @classmethod
@@ -254,5 +258,8 @@ class Monitor:
             **({"why": self.findings} if self.state is MonitorState.FIRING else {}),
         }
         return WebhookEvent(
-            _EVENTS[self.announced], f"{config.monitor_id} {self.changed_at}", data, "/monitors"
+            _EVENTS[self.announced],
+            f"{config.monitor_id} {self.changed_at}",
+            data,
+            f"/monitors/{config.monitor_id}",
         )

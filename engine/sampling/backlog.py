@@ -49,6 +49,15 @@ class EntryState(StrEnum):
     OVER_BUDGET = "over_budget"
 
 
+class Stage(StrEnum):
+    """How far a subject in a backlog has got, as people are told. It splits the started ones in two."""
+
+    WAITING = "waiting"
+    OVER_BUDGET = "over_budget"
+    RUNNING = "running"
+    AWAITING_APPROVAL = "awaiting_approval"
+
+
 @dataclass(frozen=True, slots=True)
 class BacklogEntry:
     job_id: str

@@ -27,6 +27,8 @@ SESSION = "session_key"
 ONE_BUSY = "one busy"
 NO_SCORE = "coverage:no_score"
 """Its value is `earlier` or `later`. It is only listed, and never tested."""
+SCORED = "coverage:scored"
+"""The same, for all the results of a side."""
 _SOURCES = {USER_ID: "user", SESSION: "session"}
 _LONGEST_SESSION = 100
 
@@ -116,8 +118,9 @@ class Results:
 
     def counted_in(self, part: Slice) -> list[Result]:
         """The slice's results on the later side, or on the earlier if it has none there."""
-        if part.attribute == NO_SCORE:
-            return [row for row in self.rows if row.value is None and row.later == (part.value == "later")]
+        if part.attribute in (NO_SCORE, SCORED):
+            side = (row for row in self.rows if row.later == (part.value == "later"))
+            return [row for row in side if (row.value is None) == (part.attribute == NO_SCORE)]
         rows = [row for at in self.slices.get(part, ()) if (row := self.rows[at]).value is not None]
         return [row for row in rows if row.later] or rows
 

@@ -201,6 +201,11 @@ async def count_running(ctx: Context, caller: Caller) -> int:
         return await lists.count_running(conn, caller.project_id)
 
 
+async def count_by_state(ctx: Context, caller: Caller, filters: EvaluationFilter) -> dict[State, int]:
+    async with ctx.db.read() as conn:
+        return await lists.count_by_state(conn, caller.project_id, filters)
+
+
 async def count_pending_approvals(ctx: Context, caller: Caller) -> int:
     async with ctx.db.read() as conn:
         return await approvals.count_pending(conn, caller.project_id)

@@ -23,6 +23,7 @@ from services.monitoring.webhooks import queue_event
 from services.monitoring.windows import read_window
 from services.paging import Page, Paging
 from services.problems import not_found
+from services.revisions import require_unchanged
 from services.sampling.selecting import select_by_results
 from services.scores.conditions import check_where
 from services.traces.runs import check_filter
@@ -51,13 +52,35 @@ class MonitorView(MonitorConfig):
     """While it fires, what explained the change when it began to. It takes the `read` scope."""
 
 
-async def put(ctx: Context, caller: Caller, config: MonitorConfig) -> MonitorView:
+async def put(ctx: Context, caller: Caller, config: MonitorConfig, seen: str | None = None) -> MonitorView:
     """Makes the monitor, or replaces the one of the same id."""
     ref = config.evaluator
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version) if ref else None
+    resolved = resolve(ctx, config, version)
     async with ctx.db.write() as conn:
-        await save(conn, caller, resolve(ctx, config, version))
+        if (stored := await _locked(conn, caller, config.monitor_id)) != resolved:
+            require_unchanged(seen, stored, "this monitor")
+        await save(conn, caller, resolved)
     return await get(ctx, caller, config.monitor_id)
+
+
+async def switch(ctx: Context, caller: Caller, monitor_id: str, enabled: bool) -> None:
+    """Pauses or resumes a monitor, and leaves its other settings as they are now."""
+    async with ctx.db.write() as conn:
+        if (stored := await _locked(conn, caller, monitor_id)) is None:
+            raise not_found("monitor", monitor_id)
+        await _store(conn, caller, stored.model_copy(update={"enabled": enabled}))
+
+
+def config_of(monitor: MonitorView) -> MonitorConfig:
+    """What a save replaces, and so what a revision names."""
+    return MonitorConfig(**{name: getattr(monitor, name) for name in MonitorConfig.model_fields})
+
+
+async def _locked(conn: Connection, caller: Caller, monitor_id: str) -> MonitorConfig | None:
+    await projects.lock_configuration(conn, caller.project_id)
+    monitor = await monitors.get(conn, caller.project_id, monitor_id)
+    return monitor.config if monitor else None
 
 
 async def save(conn: Connection, caller: Caller, resolved: MonitorConfig) -> None:
@@ -67,21 +90,23 @@ async def save(conn: Connection, caller: Caller, resolved: MonitorConfig) -> Non
     if posted and not any(type_of(value) in resolved.value_types for value in posted):
         remedy = "Use pass_rate for booleans, mean or a percentile for numbers, and `choice` for words."
         raise Invalid("statistic", f"Each score named {resolved.score} is a {type_of(posted[0])}. {remedy}")
-    await projects.lock_configuration(conn, project_id)
-    before = await monitors.get(conn, project_id, resolved.monitor_id)
+    await _store(conn, caller, resolved)
+
+
+async def _store(conn: Connection, caller: Caller, resolved: MonitorConfig) -> None:
+    project_id, before = caller.project_id, await _locked(conn, caller, resolved.monitor_id)
     await monitors.put(conn, project_id, resolved)
-    if before is None or before.config != resolved:
-        states = (before and _audited(before.config), _audited(resolved))
+    if before != resolved:
+        states = (before and _audited(before), _audited(resolved))
         await audit.record(
             conn, project_id, caller.actor, Change(Action.MONITOR_SET, resolved.monitor_id, *states)
         )
 
 
 async def remove(conn: Connection, caller: Caller, monitor_id: str) -> None:
-    await projects.lock_configuration(conn, caller.project_id)
-    if before := await monitors.get(conn, caller.project_id, monitor_id):
+    if before := await _locked(conn, caller, monitor_id):
         await monitors.delete(conn, caller.project_id, monitor_id)
-        change = Change(Action.MONITOR_DELETED, monitor_id, _audited(before.config))
+        change = Change(Action.MONITOR_DELETED, monitor_id, _audited(before))
         await audit.record(conn, caller.project_id, caller.actor, change)
 
 
@@ -112,9 +137,10 @@ async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[MonitorView
     return paging.page([await _view(ctx, caller, monitor) for monitor in found], lambda view: view.monitor_id)
 
 
-async def delete(ctx: Context, caller: Caller, monitor_id: str) -> MonitorView:
+async def delete(ctx: Context, caller: Caller, monitor_id: str, seen: str | None = None) -> MonitorView:
     view = await get(ctx, caller, monitor_id)
     async with ctx.db.write() as conn:
+        require_unchanged(seen, await _locked(conn, caller, monitor_id), "this monitor")
         await remove(conn, caller, monitor_id)
     return view
 
@@ -123,8 +149,8 @@ async def _view(ctx: Context, caller: Caller, monitor: Monitor) -> MonitorView:
     tally, ranking = await read_window(ctx, monitor, now())
     return MonitorView(
         **dict(monitor.config),
-        state=monitor.state,
-        changed_at=monitor.changed_at,
+        state=monitor.state if monitor.config.enabled else MonitorState.PAUSED,
+        changed_at=monitor.changed_at if monitor.config.enabled else monitor.configured_at,
         value=monitor.config.value_in(tally, ranking),
         figures=Figures(**figures(tally)),
         why=monitor.findings if Scope.READ in caller.scopes else None,
@@ -132,9 +158,9 @@ async def _view(ctx: Context, caller: Caller, monitor: Monitor) -> MonitorView:
 
 
 async def check_monitors(ctx: WorkerContext) -> None:
-    """Checks every monitor. A change of state and its webhook event are one write."""
+    """Checks every monitor that is not paused. A change of state and its webhook event are one write."""
     async with ctx.db.read() as conn:
-        every = await monitors.list_all(conn)
+        every = [each for each in await monitors.list_all(conn) if each.config.enabled]
     changes = []
     try:
         for seen in every:

@@ -274,11 +274,11 @@ async def _to_filter(ctx: Context, caller: Caller, query: SummaryQuery) -> Tally
         minute_of(since) if since else None,
         minute_after(until) if until else None,
         query.where,
-        await _part(ctx, caller, query),
+        await named_part(ctx, caller, query),
     )
 
 
-async def _part(ctx: Context, caller: Caller, query: SummaryQuery) -> Part | None:
+async def named_part(ctx: Context, caller: Caller, query: SummaryQuery) -> Part | None:
     if query.score and (query.evaluator_id or query.criterion):
         raise Invalid(
             "score", "An outside score belongs to no evaluator, and has no criteria. Ask for it alone."

@@ -15,6 +15,7 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version, VersionRef
 from engine.sampling.backfills import FAILURE_REASON, WORKFLOW_TYPE, Backfill, BackfillSettings, BackfillState
 from engine.sampling.flow import NO_WORKER, Blocker
+from engine.text import digest
 from engine.validation import Invalid
 from services.context import Context
 from services.evaluations.cancel import request_cancel
@@ -73,14 +74,17 @@ async def plan(ctx: Context, caller: Caller, body: NewBackfill) -> BackfillPlan:
     return await _plan(ctx, *await _resolve(ctx, caller, body), now())
 
 
-async def start(ctx: Context, caller: Caller, body: NewBackfill) -> BackfillView:
+async def start(ctx: Context, caller: Caller, body: NewBackfill, key: str | None = None) -> BackfillView:
+    """Starts a backfill. If the project has started one with this `key`, returns that one instead."""
     (version, terms), at = await _resolve(ctx, caller, body), now()
     total = (await _plan(ctx, version, terms, at)).total
-    names = (f"backfill-{secrets.token_hex(8)}", version.project_id, version.evaluator_id, version.version)
+    backfill_id = f"backfill-{digest(f'{caller.project_id} {key or secrets.token_hex(16)}')[:16]}"
+    names = (backfill_id, version.project_id, version.evaluator_id, version.version)
     backfill = Backfill(*names, terms, BackfillState.RUNNING, total, {}, at, backfills.PAST_EVERY_KEY)
     async with ctx.db.write() as conn:
         await backfills.create(conn, backfill)
-    return await _launch(ctx, backfill)
+        stored = await backfills.lock(conn, backfill_id)
+    return await (_launch if stored.state is BackfillState.RUNNING else _view)(ctx, stored)
 
 
 async def get(ctx: Context, caller: Caller, backfill_id: str) -> BackfillView:
@@ -92,6 +96,15 @@ async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[BackfillVie
         found = await backfills.newest(conn, caller.project_id, paging.after(Serial), paging.fetch)
     kept, cursor = paging.cut(found, lambda backfill: backfill.serial)
     return Page(items=[await _view(ctx, backfill) for backfill in kept], next_cursor=cursor)
+
+
+async def unfinished(ctx: Context, caller: Caller) -> list[BackfillView]:
+    """Those that are running, and those that failed and have been neither resumed nor cancelled."""
+    async with ctx.db.read() as conn:
+        found = await backfills.in_states(
+            conn, caller.project_id, BackfillState.RUNNING, BackfillState.FAILED
+        )
+    return [await _view(ctx, backfill) for backfill in found]
 
 
 async def cancel(ctx: Context, caller: Caller, backfill_id: str) -> BackfillView:

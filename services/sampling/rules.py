@@ -22,8 +22,6 @@ from engine.sampling.rules import (
     rule_id_of,
 )
 from engine.sampling.selection import Selection
-from engine.short_names import long_name
-from engine.traces.runs import RunStatus
 from engine.validation import Invalid
 from services import masking
 from services.context import Context
@@ -31,6 +29,7 @@ from services.evaluations.start import require_kept_for
 from services.evaluators import evaluators
 from services.paging import Page, Paging
 from services.problems import not_found
+from services.revisions import require_unchanged
 from services.scores.conditions import check_where
 from services.traces import runs
 from store.database import Connection, now
@@ -76,16 +75,40 @@ class RuleView(RuleSettings):
     updated_at: datetime
 
 
-async def put(ctx: Context, caller: Caller, body: NewRule) -> RuleView:
+async def put(ctx: Context, caller: Caller, body: NewRule, seen: str | None = None) -> RuleView:
     """Makes or replaces the one rule of this version and subject kind. The same again changes nothing."""
     ref = body.evaluator
     version = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     terms = resolve(ctx, body, version)
     async with ctx.db.write() as conn:
         await require_kept_for(ctx, conn, version, terms.delay_span)
+        stored = await _locked(conn, rule_id_of(version, body.subject_kind))
+        if stored != terms:
+            require_unchanged(seen, stored, "this rule")
         rule = await save(conn, caller, version, body.subject_kind, terms)
         require_no_cycle(await rules.of_projects(conn, [caller.project_id]))
     return await view(ctx, rule)
+
+
+async def switch(ctx: Context, caller: Caller, rule_id: str, enabled: bool) -> None:
+    """Switches a rule on or off, and leaves its other settings as they are now."""
+    rule = await get(ctx, caller, rule_id)
+    version = await ctx.versions.get(caller.project_id, rule.evaluator.evaluator_id, rule.evaluator.version)
+    async with ctx.db.write() as conn:
+        if stored := await _locked(conn, rule_id):
+            terms = stored.model_copy(update={"enabled": enabled})
+            await save(conn, caller, version, rule.subject_kind, terms)
+
+
+def settings_of(rule: RuleView) -> RuleSettings:
+    """What a save replaces, and so what a revision names."""
+    return RuleSettings(**{name: getattr(rule, name) for name in RuleSettings.model_fields})
+
+
+async def _locked(conn: Connection, rule_id: str) -> RuleSettings | None:
+    await rules.lock(conn)
+    rule = await rules.get(conn, rule_id)
+    return rule.terms if rule else None
 
 
 async def save(
@@ -143,8 +166,7 @@ def check_selection(ctx: Context, selection: Selection) -> None:
         runs.check_slice(ctx, "where", name)
         if name in selection.filters.of_run:
             raise Invalid("where", f"{name} is in `filters` too, and a run has only one. Keep one.")
-        if name == "status" and long_name(value, RunStatus) not in tuple(RunStatus):
-            raise Invalid("where", f"No run has the status {value!r}. Use completed or failed.")
+        runs.check_status(name, value)
 
 
 async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[RuleView]:
@@ -169,10 +191,11 @@ async def get(ctx: Context, caller: Caller, rule_id: str) -> RuleView:
     return await view(ctx, rule)
 
 
-async def delete(ctx: Context, caller: Caller, rule_id: str) -> RuleView:
+async def delete(ctx: Context, caller: Caller, rule_id: str, seen: str | None = None) -> RuleView:
     """Deletes a rule and its backlog. Its results stay, and what it has started finishes."""
     last = await get(ctx, caller, rule_id)
     async with ctx.db.write() as conn:
+        require_unchanged(seen, await _locked(conn, rule_id), "this rule")
         await remove(conn, caller, rule_id)
     return last
 

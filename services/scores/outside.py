@@ -21,6 +21,7 @@ from services.problems import Problem, not_found
 from services.tenancy import policy
 from store.calibration.labels import erased_among
 from store.database import Connection, now
+from store.monitoring.counted import CountedScores
 from store.scores import outside
 from store.scores.outside import ScoreFilter, StoredScore
 
@@ -116,11 +117,14 @@ async def store(conn: Connection, caller: Caller, body: NewScore) -> StoredScore
     return stored
 
 
-async def page(ctx: Context, caller: Caller, filters: ScoreFilter, paging: Paging) -> Page[ScoreView]:
+async def page(
+    ctx: Context, caller: Caller, filters: ScoreFilter, paging: Paging, only: CountedScores | None = None
+) -> Page[ScoreView]:
     key = filters.session_key and await masking.session_key(ctx, caller.project_id, filters.session_key)
     filters = replace(filters, run_id=filters.run_id and filters.run_id.lower(), session_key=key)
+    after, among = paging.after(Serial), only.serials(caller.project_id, filters.name) if only else None
     async with ctx.db.read() as conn:
-        rows = await outside.newest(conn, caller.project_id, filters, paging.after(Serial), paging.fetch)
+        rows = await outside.newest(conn, caller.project_id, filters, after, paging.fetch, among)
     kept, cursor = paging.cut(rows, lambda stored: stored.serial)
     return Page(items=await _views(ctx, caller, kept), next_cursor=cursor)
 

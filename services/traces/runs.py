@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from engine.access import Caller
 from engine.policy import ContentKind
 from engine.scores import conditions
+from engine.short_names import long_name
 from engine.traces import gaps, sessions, step_values, users
 from engine.traces.content import Passage, RunContent
 from engine.traces.gaps import Gap
@@ -86,6 +87,15 @@ class SessionDetail(sessions.Session):
 
 async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dict[str, str]:
     """Parses `name=value` texts, as `--where` takes them, and comparisons such as `score:stars<3`."""
+    where = split_where(ctx, pairs)
+    if conditions.among(where):
+        async with ctx.db.read() as conn:
+            await check_where(conn, caller.project_id, where)
+    return {name: await masking.lookup(ctx, caller.project_id, value, name) for name, value in where.items()}
+
+
+def split_where(ctx: Context, pairs: Iterable[str]) -> dict[str, str]:
+    """The same, with the values left as they were written, as a rule or a monitor stores them."""
     where: dict[str, str] = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
@@ -96,10 +106,13 @@ async def parse_where(ctx: Context, caller: Caller, pairs: Iterable[str]) -> dic
             raise Invalid("where", f"{pair!r} has no value. Write name=value.")
         if where.setdefault(check_filter(ctx, name.strip()), value) != value:
             raise Invalid("where", f"{name} is given two values, and a run has only one.")
-    if conditions.among(where):
-        async with ctx.db.read() as conn:
-            await check_where(conn, caller.project_id, where)
-    return {name: await masking.lookup(ctx, caller.project_id, value, name) for name, value in where.items()}
+        check_status(name.strip(), value)
+    return where
+
+
+def check_status(name: str, value: str, field: str = "where") -> None:
+    if name == "status" and long_name(value, RunStatus) not in tuple(RunStatus):
+        raise Invalid(field, f"No run has the status {value!r}. Use completed or failed.")
 
 
 async def check_group_by(ctx: Context, caller: Caller, name: str) -> str:

@@ -11,7 +11,9 @@ from engine.why.results import Results, Slice
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
+from services.traces.runs import check_status
 from services.why import experiments, windows
+from services.why.filters import require_known_values
 from services.why.query import Side, Why, WhyQuery
 from store.monitoring import monitors
 
@@ -47,6 +49,7 @@ async def runs(ctx: Context, caller: Caller, query: WhyQuery, part: str, paging:
     attribute, equals, value = part.partition("=")
     if not equals:
         raise Invalid("slice", "Write name=value, as in a finding's `slice`.")
+    check_status(attribute, value, "slice")
     start = paging.after(Serial) or 0
     results, _, _ = await _read(ctx, caller, query)
     rows = results.counted_in(Slice(attribute, value))
@@ -75,6 +78,7 @@ async def _read(ctx: Context, caller: Caller, query: WhyQuery) -> tuple[Results,
             raise not_found("monitor", query.monitor_id, "`jurat monitors list` shows them.")
         chosen = await windows.of_monitor(ctx, monitor, query)
     else:
+        await require_known_values(ctx, caller.project_id, query.where)
         chosen = await windows.of_query(ctx, caller.project_id, query)
     return await windows.read(ctx, chosen), chosen.watched, chosen.sides
 

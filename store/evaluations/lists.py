@@ -1,7 +1,7 @@
 """Listing and counting a project's evaluations."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from engine.evaluations.outcomes import Label, State
 from engine.evaluations.subjects import SubjectKind
 from store.database import Connection
 from store.evaluations.evaluations import COLUMNS
+from store.monitoring import counted
+from store.monitoring.counted import Counted
 from store.tables.evaluations import evaluations
 from store.tables.traces import runs
 from store.traces import runs as run_queries
@@ -43,6 +45,8 @@ class EvaluationFilter:
     """With `since`, bounds on when the evaluation was first asked for."""
     of_runs: RunFilter | None = None
     subject_kind: SubjectKind | None = None
+    counted: Counted | None = None
+    """Only those that a summary counts. `state` and `label` then go by what it counts them as."""
 
 
 class RunScore(NamedTuple):
@@ -53,6 +57,13 @@ class RunScore(NamedTuple):
 
 
 def conditions(project_id: str, filters: EvaluationFilter) -> list[sa.ColumnElement[bool]]:
+    if filters.counted:
+        # A summary goes by the last run of a session, which the session's evaluation does not name.
+        rest = replace(filters, state=None, label=None, of_runs=None, counted=None)
+        return [
+            *conditions(project_id, rest),
+            _col.serial.in_(_counted(project_id, filters, filters.counted)),
+        ]
     found = [_col.project_id == project_id]
     found += [_col[name] == value for name in _EXACT_FILTERS if (value := getattr(filters, name)) is not None]
     if filters.origin is None:
@@ -79,8 +90,13 @@ async def newest(
 
 
 async def count_running(conn: Connection, project_id: str) -> int:
-    query = sa.select(sa.func.count()).where(_col.project_id == project_id, _col.state == State.RUNNING)
-    return await conn.scalar(query) or 0
+    running = conditions(project_id, EvaluationFilter(State.RUNNING))
+    return await conn.scalar(sa.select(sa.func.count()).where(*running)) or 0
+
+
+async def count_by_state(conn: Connection, project_id: str, filters: EvaluationFilter) -> dict[State, int]:
+    query = sa.select(_col.state, sa.func.count()).where(*conditions(project_id, filters))
+    return dict((await conn.execute(query.group_by(_col.state))).all())
 
 
 async def scores_of_runs(conn: Connection, project_id: str, run_ids: Collection[str]) -> list[RunScore]:
@@ -96,6 +112,12 @@ async def scores_of_runs(conn: Connection, project_id: str, run_ids: Collection[
     return list({(row.run_id, row.evaluator_id): RunScore(*row) for row in rows}.values())
 
 
+def _counted(project_id: str, filters: EvaluationFilter, window: Counted) -> sa.Select[int]:
+    series = {name: getattr(filters, name) for name in ("evaluator_id", "version", "subject_kind")}
+    where = filters.of_runs.where if filters.of_runs else {}
+    return counted.evaluations(project_id, window, filters.state, filters.label, **series, where=where)
+
+
 async def _few_candidates(
     conn: Connection, project_id: str, filters: EvaluationFilter
 ) -> Sequence[int] | None:
@@ -104,6 +126,9 @@ async def _few_candidates(
     A list walks back from the newest until its page is full. That is quick for a filter that many rows pass,
     but reads the whole project for one that few do, and SQLite cannot tell the two apart.
     """
+    if filters.counted:
+        serials = (await conn.scalars(_counted(project_id, filters, filters.counted).limit(_FEW + 1))).all()
+        return serials if len(serials) <= _FEW else None
     given = {name: getattr(filters, name) for name in _SELECTIVE_FILTERS}
     candidates = [_col[name] == value for name, value in given.items() if value is not None]
     if filters.since:

@@ -10,7 +10,7 @@ from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
 from engine.sampling.backfills import Backfill, BackfillSettings, BackfillState
 from engine.sampling.selection import is_sampled
-from store.database import Connection, Row, now
+from store.database import Connection, Row, now, upsert
 from store.evaluations.evaluations import by_version
 from store.tables.evaluations import evaluations
 from store.tables.sampling import backfills
@@ -83,7 +83,9 @@ async def next_page(
 
 
 async def create(conn: Connection, backfill: Backfill) -> None:
-    await conn.execute(backfills.insert(), {k: v for k, v in vars(backfill).items() if k != "serial"})
+    """Does nothing if one has its id."""
+    insert = upsert(conn, backfills).values({k: v for k, v in vars(backfill).items() if k != "serial"})
+    await conn.execute(insert.on_conflict_do_nothing(index_elements=["backfill_id"]))
 
 
 async def get(conn: Connection, backfill_id: str) -> Backfill | None:
@@ -102,6 +104,11 @@ async def lock(conn: Connection, backfill_id: str) -> Backfill:
 async def newest(conn: Connection, project_id: str, before: int | None, limit: int) -> list[Backfill]:
     query = _ALL.where(_col.project_id == project_id, _col.serial < (before or PAST_EVERY_KEY))
     return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
+
+
+async def in_states(conn: Connection, project_id: str, *states: BackfillState) -> list[Backfill]:
+    query = _ALL.where(_col.project_id == project_id, _col.state.in_(states))
+    return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial))]
 
 
 async def running_ids(conn: Connection) -> list[str]:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import State
-from engine.sampling.backlog import BacklogCounts, BacklogEntry, EntryState
+from engine.sampling.backlog import BacklogCounts, BacklogEntry, EntryState, Stage
 from store.database import Connection, now, upsert
 from store.evaluations.evaluations import COLUMNS
 from store.tables.evaluations import evaluations
@@ -101,6 +101,28 @@ async def counts(conn: Connection, job_id: str) -> BacklogCounts:
     return BacklogCounts(
         found.get(EntryState.WAITING, 0), running, awaiting, found.get(EntryState.OVER_BUDGET, 0)
     )
+
+
+async def page(
+    conn: Connection,
+    job_ids: Collection[str],
+    stages: Collection[Stage],
+    after: tuple[str, str] | None,
+    limit: int,
+) -> list[tuple[BacklogEntry, Stage]]:
+    """Lists the entries that `counts` counts at these stages."""
+    stage = sa.case(
+        (_col.state == EntryState.WAITING, Stage.WAITING.value),
+        (_col.state == EntryState.OVER_BUDGET, Stage.OVER_BUDGET.value),
+        (evaluations.c.state == State.AWAITING_APPROVAL, Stage.AWAITING_APPROVAL.value),
+        else_=Stage.RUNNING.value,
+    )
+    query = sa.select(*_ENTRY, stage).outerjoin_from(backlog, evaluations, _ITS_EVALUATION)
+    query = query.where(_col.job_id.in_(job_ids), stage.in_([each.value for each in stages]))
+    if after:
+        query = query.where(sa.tuple_(_col.job_id, _col.subject_ref) > after)
+    rows = await conn.execute(query.order_by(_col.job_id, _col.subject_ref).limit(limit))
+    return [(BacklogEntry(*row[:-1]), Stage(row[-1])) for row in rows]
 
 
 async def count_waiting(conn: Connection, job_ids: Collection[str]) -> dict[str, int]:

@@ -39,14 +39,14 @@ async def status_of(conn: Connection, version: Version, batched: bool = False) -
     return FlowStatus(
         at,
         is_paid=True,
-        reservation_nanos=await _likely_reservation(conn, version, batched),
+        reservation_nanos=await likely_reservation(conn, version, batched),
         pause=await pause_of(conn, version.project_id),
         hold=await hold_on(conn, version),
         allowance=await budgets.allowance(conn, version.project_id, at.date()),
     )
 
 
-async def _likely_reservation(conn: Connection, version: Version, batched: bool) -> int:
+async def likely_reservation(conn: Connection, version: Version, batched: bool) -> int:
     """What one evaluation will ask to reserve. If that goes by size, it is the least that one can.
 
     After several refusals in a row it is what was last refused. Bulk work then waits, and does not have every

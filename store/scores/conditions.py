@@ -26,15 +26,15 @@ def matches(source: ScoreSource, wanted: Wanted) -> sa.ColumnElement[bool]:
     own, part = table.c, result_parts.alias().c
     held: sa.ColumnElement[bool]
     if source.is_outside:
-        held = _compare(own.number, wanted) | _equals(own.word, wanted)
+        held = compare(own.number, wanted) | _equals(own.word, wanted)
     elif source.criterion is not None:
-        of_part = (part.evaluation == own.serial, part.name == source.criterion, _compare(part.score, wanted))
+        of_part = (part.evaluation == own.serial, part.name == source.criterion, compare(part.score, wanted))
         held = sa.exists().where(*of_part).correlate(table)
     else:
         picked = sa.exists().where(part.evaluation == own.serial, _equals(part.name, wanted)).correlate(table)
         is_classified = own.label == Label.CLASSIFIED.value
         held = (
-            _compare(own.score, wanted)
+            compare(own.score, wanted)
             | (~is_classified & _equals(own.label, wanted))
             | (is_classified & picked)
         )
@@ -100,7 +100,7 @@ def _current_result(source: ScoreSource) -> sa.ColumnElement[int]:
     )
 
 
-def _compare(column: sa.ColumnElement[float], wanted: Wanted) -> sa.ColumnElement[bool]:
+def compare(column: sa.ColumnElement[float], wanted: Wanted) -> sa.ColumnElement[bool]:
     if wanted.number is None:
         return sa.false()
     compared: sa.ColumnElement[bool] = column == wanted.number

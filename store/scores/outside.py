@@ -83,14 +83,22 @@ async def recent_values(conn: Connection, project_id: str, name: str) -> list[bo
 
 
 async def newest(
-    conn: Connection, project_id: str, filters: ScoreFilter, before: int | None = None, limit: int = 1
+    conn: Connection,
+    project_id: str,
+    filters: ScoreFilter,
+    before: int | None = None,
+    limit: int = 1,
+    among: sa.Select[int] | None = None,
 ) -> list[StoredScore]:
+    """`among` selects the only serials to consider."""
     given = {name: value for name, value in vars(filters).items() if value is not None}
     if key := given.pop("session_key", None):
         given |= {"subject_kind": SubjectKind.SESSION, "subject_ref": key}
     query = sa.select(outside_scores, IS_CURRENT.label("is_current")).filter_by(
         project_id=project_id, **given
     )
+    if among is not None:
+        query = query.where(_col.serial.in_(among))
     if before is not None:
         query = query.where(_col.serial < before)
     # Adding zero keeps SQLite off a walk of the whole project by serial, where a filter has an index.

@@ -1,4 +1,4 @@
-"""The overview page, and the list of monitors."""
+"""The overview page."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -6,10 +6,10 @@ from typing import Literal
 
 from fastapi import Request, Response
 
-from api.auth import AnyCaller, ReaderOrConfigurer
+from api.auth import AnyCaller
 from api.console import navigation
 from api.console.rendering import redirect, render
-from api.console.routing import Paged, pages
+from api.console.routing import pages
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.times import parse_duration
@@ -19,8 +19,8 @@ from services.evaluators import evaluators
 from services.monitoring import monitors, summaries
 from services.monitoring.monitors import MonitorView
 from services.paging import Paging
-from services.sampling import rules
-from services.tenancy import budget
+from services.sampling import backfills, rules
+from services.tenancy import budget, shortfalls
 from services.traces import runs
 from store.traces.runs import RunFilter
 
@@ -54,19 +54,13 @@ async def overview(
         evaluators={each.evaluator_id: each for each in (await evaluators.page(ctx, caller, _ALL)).items},
         has_runs=bool((await runs.page(ctx, caller, RunFilter(), Paging(1))).items),
         budget=await budget.get(ctx, caller),
+        shortfall=await shortfalls.find(ctx, caller),
+        backfills=await backfills.unfinished(ctx, caller),
         running=await results.count_running(ctx, caller),
         rules=await rules.every(ctx, caller),
         firing=await with_units(ctx, caller, firing),
         endpoint=(ctx.options.public_url or str(request.base_url)).rstrip("/"),
     )
-
-
-@router.get("/monitors")
-async def list_monitors(
-    request: Request, ctx: AppContext, caller: ReaderOrConfigurer, paging: Paged
-) -> Response:
-    page = await monitors.page(ctx, caller, paging)
-    return await render(request, "monitors", page=page, monitors=await with_units(ctx, caller, page.items))
 
 
 async def with_units(
