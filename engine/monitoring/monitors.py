@@ -263,3 +263,14 @@ class Monitor:
             data,
             f"/monitors/{config.monitor_id}",
         )
+
+
+@dataclass(frozen=True)
+class OlderPart:
+    """The totals of a monitor's window before the minute `until`, as a worker last read them."""
+
+    config: MonitorConfig
+    until: int
+    tally: Tally
+    ranking: Ranking | None
+    expires_at: float
