@@ -33,7 +33,7 @@ async def read_monitor(ctx: Context, caller: Caller, typed: Typed) -> MonitorCon
         **typed.given("monitor_id", "criterion", "choice", "subject_kind", "statistic", "window"),
         **{"ceiling" if typed["side"] == "ceiling" else "floor": _limit(typed, unit)},
         min_count=typed.whole("min_count", 1, 10**9),
-        where=split_where(ctx, typed.lines("where")),
+        where=split_where(ctx, typed.conditions("where")),
         enabled=not typed["paused"],
     )
 
@@ -54,6 +54,14 @@ def form_of(monitor: MonitorConfig, unit: str | None) -> Typed:
         where=where_lines(monitor.where),
         paused="on" * (not monitor.enabled),
     )
+
+
+def figures_for(typed: Typed) -> dict[str, str]:
+    """The statistics to choose from, by value. A monitor's own percentile is always among them."""
+    usual = {"": "The usual one", "pass_rate": "Pass rate", "mean": "Mean"}
+    return usual | {
+        each: each for each in ("p50", "p90", "p95", "p99", typed["statistic"]) if each not in usual
+    }
 
 
 def _limit(typed: Typed, unit: str | None) -> float | str:

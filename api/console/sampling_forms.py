@@ -66,7 +66,7 @@ async def _selection(ctx: Context, caller: Caller, typed: Typed) -> dict[str, ob
         "evaluator": {"evaluator_id": version.evaluator_id, "version": version.version},
         "sampling_rate": float(percent / 100),
         "filters": typed.given(*Filters.model_fields),
-        "where": split_where(ctx, typed.lines("where")),
+        "where": split_where(ctx, typed.conditions("where")),
         "include_provider_span_only": bool(typed["include_provider_span_only"]),
         "max_awaiting_approval": typed.whole("max_awaiting_approval", 1, 1000),
     }

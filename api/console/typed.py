@@ -31,8 +31,10 @@ class Typed(dict[str, str]):
     def given(self, *names: str) -> dict[str, str]:
         return {name: self[name] for name in names if self[name]}
 
-    def lines(self, name: str) -> list[str]:
-        return [line.strip() for line in self[name].split("\n") if line.strip()]
+    def conditions(self, name: str) -> list[str]:
+        """One for each line. The console prints `release = 1.5`, so spaces around the sign are dropped."""
+        lines = filter(str.strip, self[name].split("\n"))
+        return ["=".join(map(str.strip, line.split("=", 1))) for line in lines]
 
     def number(self, name: str, remedy: str, suffix: str = "") -> Decimal:
         with suppress(ArithmeticError):

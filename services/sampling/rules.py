@@ -82,7 +82,7 @@ async def put(ctx: Context, caller: Caller, body: NewRule, seen: str | None = No
     terms = resolve(ctx, body, version)
     async with ctx.db.write() as conn:
         await require_kept_for(ctx, conn, version, terms.delay_span)
-        stored = await _locked(conn, rule_id_of(version, body.subject_kind))
+        stored = await _locked(conn, caller, rule_id_of(version, body.subject_kind))
         if stored != terms:
             require_unchanged(seen, stored, "this rule")
         rule = await save(conn, caller, version, body.subject_kind, terms)
@@ -95,7 +95,7 @@ async def switch(ctx: Context, caller: Caller, rule_id: str, enabled: bool) -> N
     rule = await get(ctx, caller, rule_id)
     version = await ctx.versions.get(caller.project_id, rule.evaluator.evaluator_id, rule.evaluator.version)
     async with ctx.db.write() as conn:
-        if stored := await _locked(conn, rule_id):
+        if stored := await _locked(conn, caller, rule_id):
             terms = stored.model_copy(update={"enabled": enabled})
             await save(conn, caller, version, rule.subject_kind, terms)
 
@@ -105,8 +105,8 @@ def settings_of(rule: RuleView) -> RuleSettings:
     return RuleSettings(**{name: getattr(rule, name) for name in RuleSettings.model_fields})
 
 
-async def _locked(conn: Connection, rule_id: str) -> RuleSettings | None:
-    await rules.lock(conn)
+async def _locked(conn: Connection, caller: Caller, rule_id: str) -> RuleSettings | None:
+    await rules.lock(conn, caller.project_id)
     rule = await rules.get(conn, rule_id)
     return rule.terms if rule else None
 
@@ -195,7 +195,7 @@ async def delete(ctx: Context, caller: Caller, rule_id: str, seen: str | None = 
     """Deletes a rule and its backlog. Its results stay, and what it has started finishes."""
     last = await get(ctx, caller, rule_id)
     async with ctx.db.write() as conn:
-        require_unchanged(seen, await _locked(conn, rule_id), "this rule")
+        require_unchanged(seen, await _locked(conn, caller, rule_id), "this rule")
         await remove(conn, caller, rule_id)
     return last
 

@@ -4,7 +4,7 @@ from fastapi import Request, Response
 
 from api.auth import Configurer, ReaderOrConfigurer
 from api.console.forms import Field, catch_problem
-from api.console.monitor_forms import NEW_MONITOR, SHOWN_AT, form_of, read_monitor
+from api.console.monitor_forms import NEW_MONITOR, SHOWN_AT, figures_for, form_of, read_monitor
 from api.console.navigation import holds
 from api.console.pages.overview import with_units
 from api.console.rendering import redirect, render
@@ -126,6 +126,7 @@ async def _form(
         typed=typed,
         errors=errors_by_field(problem, **SHOWN_AT),
         editing=editing,
+        figures=figures_for(typed),
         stored=await with_units(ctx, caller, [stored] if stored else []),
         versions=await newest_versions(ctx, caller),
     )

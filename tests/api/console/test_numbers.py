@@ -18,13 +18,12 @@ from tests.support.spans import support_run
 
 MONITORS = "/evaluation/monitors"
 NUMBER = re.compile(r'href="/console(/(?:evaluations|backlog|scores|why/runs)\b[^"]*)">(\d+)([^<]*)<')
-ROW = re.compile(r'class="(?:row|subject)"')
 
 
 async def rows(visitor, link):
     page = await visitor.get(unescape(link))
     assert page.status_code == 200, text_of(page)
-    return len(ROW.findall(page.text))
+    return page.text.partition("<tbody>")[2].count("<tr")
 
 
 async def numbers(visitor, path):
@@ -51,7 +50,9 @@ async def test_numbers_leave_out_old_runs_and_superseded_results_as_their_lists_
     assert await numbers(visitor, "") == ["0", "0", "7", "8 runs", "1 failed", "5 did not pass"]
     assert await rows(visitor, "/evaluations?label=fail&since=24h") == 10
     overview = (await visitor.get("")).text
-    assert await rows(visitor, re.search(r'href="/console([^"]+)">.{0,60}1 evaluation failed', overview)[1]) == 1
+    assert (
+        await rows(visitor, re.search(r'href="/console([^"]+)">.{0,60}1 evaluation failed', overview)[1]) == 1
+    )
     assert await numbers(visitor, "/monitors") == ["4 scored"] * 2
     assert await numbers(visitor, "/monitors/rate") == ["4 scored", "1 failed", "3 runs that did not pass"]
     assert await numbers(visitor, "/monitors/mean") == ["4 scored", "1 failed", "1 run above 0.50"]
@@ -72,7 +73,12 @@ async def test_criteria_choices_and_feedback_open_what_they_count(judging, model
         model.enqueue(replies.verdict({"grounded": 0.0, "tone": float(number > 0)}))
         for evaluator in (judge, kinds):
             await judging.result(evaluator, run_id)
-        for name, value in (("thumbs", False), ("thumbs", number > 0), ("stars", number), ("mood", "ab"[number % 2])):
+        for name, value in (
+            ("thumbs", False),
+            ("thumbs", number > 0),
+            ("stars", number),
+            ("mood", "ab"[number % 2]),
+        ):
             await judging.score(run_id, name, value)
     visitor = await signed_in(judging)
     for watch, behind in (
@@ -88,7 +94,12 @@ async def test_criteria_choices_and_feedback_open_what_they_count(judging, model
     assert {"3 did not pass", "1 false"} <= set(await numbers(visitor, ""))
     overview = (await visitor.get("")).text
     choices = re.findall(r'href="/console([^"]+choice=\w+)">(\w+)<', overview)
-    assert {name: await rows(visitor, link) for link, name in choices} == {"held": 2, "broke": 1, "a": 2, "b": 1}
+    assert {name: await rows(visitor, link) for link, name in choices} == {
+        "held": 2,
+        "broke": 1,
+        "a": 2,
+        "b": 1,
+    }
     for link in re.findall(r'href="/console(/why[^"]+)"', overview):
         assert "What changed in" in await visitor.read(unescape(link))
 
@@ -126,7 +137,7 @@ async def test_the_overview_and_the_doctor_say_when_a_cap_leaves_no_room(jurat, 
     own = f"/evaluation/budget/projects/{jurat.project.name}"
 
     async def both_say(text):
-        [notice] = re.findall(r'<a href="/console/settings">.*', (await visitor.get("")).text)
+        [notice] = re.findall(r'<li><a href="/console/settings">.*', (await visitor.get("")).text)
         checks = (await jurat.post("/checkup", {}))["checks"]
         [check] = [each for each in checks if each["name"] == "budget"]
         assert (check["status"], text in check["detail"], text in unescape(notice)) == ("warning", True, True)
@@ -156,6 +167,9 @@ async def test_why_refuses_a_mistyped_filter_and_the_page_keeps_it(jurat):
         refused(await jurat.request("GET", "/evaluation/why", params=asked), 400, "invalid_request", valid)
         page = await visitor.request("GET", "/why", params=asked)
         assert valid in text_of(page) and f">{typo}</textarea>" in page.text
-    for query, said in (("evaluator_id=completed@9", "no evaluator completed@9"), ("score=a&since=x", "not a time")):
+    for query, said in (
+        ("evaluator_id=completed@9", "no evaluator completed@9"),
+        ("score=a&since=x", "not a time"),
+    ):
         page = await visitor.get(f"/why?{query}")
         assert said in text_of(page) and 'aria-invalid="true"' in page.text

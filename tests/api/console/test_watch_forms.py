@@ -46,7 +46,7 @@ async def test_saving_an_untouched_form_changes_nothing(jurat):
     terms = {"filters": filters, "where": where, "delay": "3d", "enabled": False, "per_tick_limit": 7}
     rules = [
         await set_rule(jurat, completed, 0.07, include_provider_span_only=True, **terms),
-        await set_rule(jurat, cost, 1 / 3, subject_kind="session", idle_seconds=90.5),
+        await set_rule(jurat, GROUNDED, 1 / 3, subject_kind="session", idle_seconds=90.5),
     ]
     paths = [(f"{RULES}/{rule['rule_id']}", f"/rules/{rule['rule_id']}/edit") for rule in rules]
     for monitor in (
@@ -62,7 +62,9 @@ async def test_saving_an_untouched_form_changes_nothing(jurat):
         assert "is saved" in text_of(saved), text_of(saved)
         assert await revision(jurat, stored) == before
     assert "p99.9 at most $0.25" in await visitor.read("/monitors/new")
-    assert 'value="cost@1"' in (await visitor.follow(await visitor.get("/monitors/new?evaluator=cost@1"))).text
+    assert (
+        'value="cost@1"' in (await visitor.follow(await visitor.get("/monitors/new?evaluator=cost@1"))).text
+    )
 
 
 @pytest.mark.parametrize(
@@ -71,7 +73,7 @@ async def test_saving_an_untouched_form_changes_nothing(jurat):
         (
             "/rules/new",
             RULES,
-            {"sampling_rate": "25%"},
+            {"sampling_rate": "25%", "where": " status = failed \r\n"},
             {"sampling_rate": "250", "where": "status=faild", "per_tick_limit": "nan", "delay": "soon"},
             {"sampling_rate": "50"},
         ),
@@ -79,7 +81,13 @@ async def test_saving_an_untouched_form_changes_nothing(jurat):
             "/new-monitor",
             MONITORS,
             {"monitor_id": " quality ", "limit": "25%"},
-            {"limit": "90", "window": "1y", "evaluator": "nothing@1", "criterion": "tone", "monitor_id": "a b"},
+            {
+                "limit": "90",
+                "window": "1y",
+                "evaluator": "nothing@1",
+                "criterion": "tone",
+                "monitor_id": "a b",
+            },
             {"limit": "0.5"},
         ),
     ],
@@ -197,7 +205,8 @@ async def test_a_monitor_is_made_by_keyboard_fires_and_leads_to_its_cause(page, 
     assert set(re.findall(r"run=(\w+)", page.url)) == set(failing)
 
     rule = await set_rule(jurat, QUALITY["evaluator"])
-    for path in (f"/rules/{rule['rule_id']}", "/backfills/new?once=1&evaluator=completed&sampling_rate=100"):
+    planned = "/backfills/new?once=1&evaluator=completed&sampling_rate=100&max_awaiting_approval=1"
+    for path in (f"/rules/{rule['rule_id']}", planned):
         await page.goto(f"/console{path}")
         faults += await page_faults(page)
     assert faults == []
