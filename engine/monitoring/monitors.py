@@ -40,8 +40,6 @@ class MonitorState(StrEnum):
     OK = "ok"
     FIRING = "firing"
     NO_DATA = "no_data"
-    PAUSED = "paused"
-    """Only shown. The stored state stays as it was, so that the monitor can resolve once it is resumed."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 from datetime import datetime
+from typing import Literal
 
 import structlog
 
@@ -43,8 +44,8 @@ FINDINGS_SECONDS = 10
 class MonitorView(MonitorConfig):
     evaluator: VersionRef | None
     """Null for a monitor of an outside score."""
-    state: MonitorState
-    """The state at the last periodic check."""
+    state: MonitorState | Literal["paused"]
+    """The state at the last periodic check. A pause keeps the stored one, so that it can still resolve."""
     changed_at: datetime
     value: Interval | None
     """The statistic over the window as it is now."""
@@ -150,7 +151,7 @@ async def _view(ctx: Context, caller: Caller, monitor: Monitor) -> MonitorView:
     tally, ranking = await read_window(ctx, monitor, now())
     return MonitorView(
         **dict(monitor.config),
-        state=monitor.state if monitor.config.enabled else MonitorState.PAUSED,
+        state=monitor.state if monitor.config.enabled else "paused",
         changed_at=monitor.changed_at if monitor.config.enabled else monitor.configured_at,
         value=monitor.config.value_in(tally, ranking),
         figures=Figures(**figures(tally)),

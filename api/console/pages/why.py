@@ -1,7 +1,7 @@
 """The page that says why a figure changed, and the list of a finding's runs."""
 
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 from pydantic import BaseModel
@@ -82,7 +82,7 @@ async def _read(
 ) -> tuple[WhyQuery, Version | None]:
     """Also returns the version that the page's next steps are about, if there is one."""
     name, version = typed["evaluator_id"], None
-    watched: dict[str, object] = {"score": name.removeprefix("score:").strip()} if name else {}
+    watched: dict[str, Any] = {"score": name.removeprefix("score:").strip()} if name else {}
     if name and not name.startswith("score:"):
         version = await typed.version(ctx, caller, "evaluator_id")
         watched = {"evaluator_id": version.evaluator_id, "version": version.version if "@" in name else None}

@@ -1,14 +1,16 @@
 """The overview, monitors and `why` tell the truth, and each number opens exactly what it counts."""
 
 import re
+import subprocess
 from datetime import timedelta
 from html import unescape
+from urllib.parse import unquote
 
 import pytest
 
 from engine.evaluations.outcomes import ErrorType, Failed
 from store.database import now
-from tests.support.client import GROUNDED
+from tests.support.client import COMPLETED, GROUNDED
 from tests.support.console import signed_in, text_of
 from tests.support.problems import refused
 from tests.support.sampling import backfill_when, ingest_many, rule_when, set_rule, start_backfill
@@ -123,6 +125,8 @@ async def test_what_waits_for_budget_is_in_the_backlog_and_a_waiting_backfill_sh
         page = await visitor.read(path)
         assert "budget of paid evaluations is spent" in page and "in Settings" in page
         assert "jurat budget" not in page
+    free = await backfill_when(judging, await start_backfill(judging, COMPLETED), state="completed")
+    assert await numbers(visitor, f"/backfills/{free['backfill_id']}") == ["10 scored"]
     first = await judging.get("/evaluation/backlog", limit=4)
     rest = await judging.items("/evaluation/backlog", cursor=first["next_cursor"])
     assert len({each["subject_ref"] for each in first["items"] + rest}) == len(first["items"] + rest) == 7
@@ -155,6 +159,21 @@ async def test_the_overview_and_the_doctor_say_when_a_cap_leaves_no_room(jurat, 
     model.enqueue(replies.verdict({"grounded": 0.9}))
     await jurat.result(judge, await jurat.ingest(support_run()))
     await both_say("The project has used up its daily cap of 1.")
+
+
+@pytest.mark.slow
+async def test_the_empty_overviews_snippet_gives_a_working_header_or_asks_for_the_key(jurat):
+    page = (await (await signed_in(jurat)).get("")).text
+    set_key, snippet = map(unescape, re.findall(r"<pre[^>]*>(.*?)</pre>", page, re.DOTALL))
+    assert 'href="/console/settings#keys">make a key' in page
+
+    def pasted(*lines):
+        script = "\n".join((*lines, 'echo "$OTEL_EXPORTER_OTLP_HEADERS"'))
+        return subprocess.run(["/bin/sh", "-c", script], env={}, capture_output=True, text=True)
+
+    assert "JURAT_API_KEY: Set it to a key first" in pasted(snippet).stderr
+    header = pasted(set_key.replace("your-key", jurat.key), snippet).stdout
+    assert unquote(header.strip()) == f"Authorization=Bearer {jurat.key}"
 
 
 async def test_why_refuses_a_mistyped_filter_and_the_page_keeps_it(jurat):
