@@ -93,6 +93,10 @@ async def test_criteria_choices_and_feedback_open_what_they_count(judging, model
     ):
         await judging.put(MONITORS, {"monitor_id": "m", **watch})
         assert await numbers(visitor, "/monitors/m") == ["3 scored", behind]
+    await judging.put(MONITORS, {"monitor_id": "m", "evaluator": judge, "floor": 0.9})
+    for path in ("/monitors/m", "/why?monitor_id=m"):
+        onward = re.findall(r'"/console/evaluators/judge/(\w+)\?version=1"', (await visitor.get(path)).text)
+        assert onward == ["failures", "improve"]
     assert {"3 did not pass", "1 false"} <= set(await numbers(visitor, ""))
     overview = (await visitor.get("")).text
     choices = re.findall(r'href="/console([^"]+choice=\w+)">(\w+)<', overview)

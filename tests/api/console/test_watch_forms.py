@@ -46,7 +46,13 @@ async def test_saving_an_untouched_form_changes_nothing(jurat):
     terms = {"filters": filters, "where": where, "delay": "3d", "enabled": False, "per_tick_limit": 7}
     rules = [
         await set_rule(jurat, completed, 0.07, include_provider_span_only=True, **terms),
-        await set_rule(jurat, GROUNDED | {"evidence": ["model_transcript"]}, 1 / 3, subject_kind="session", idle_seconds=90.5),
+        await set_rule(
+            jurat,
+            GROUNDED | {"evidence": ["session_transcript"]},
+            1 / 3,
+            subject_kind="session",
+            idle_seconds=90.5,
+        ),
     ]
     paths = [(f"{RULES}/{rule['rule_id']}", f"/rules/{rule['rule_id']}/edit") for rule in rules]
     for monitor in (
