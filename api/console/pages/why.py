@@ -88,5 +88,6 @@ async def _read(
         watched = {"evaluator_id": version.evaluator_id, "version": version.version if "@" in name else None}
     elif typed["monitor_id"] and (ref := (await monitors.get(ctx, caller, typed["monitor_id"])).evaluator):
         version = await ctx.versions.get(caller.project_id, ref.evaluator_id, int(ref.version))
-    given = dict(validate(_Parsed, **typed.given(*_Parsed.model_fields))) | typed.given(*_AS_TYPED) | watched
+    given: dict[str, Any] = dict(validate(_Parsed, **typed.given(*_Parsed.model_fields)))
+    given |= typed.given(*_AS_TYPED) | watched
     return await why_query(ctx, request, typed.conditions("where"), **given), version
