@@ -3,28 +3,11 @@
 from cli.agreement_output import interval_of, print_changes
 from cli.output import print_fields, say
 from cli.references import version_name
+from engine.improvement.wording import DECISIONS, UNUSED
 from engine.money import dollars
 from jurat.client import Json
 
 _MOST_NAMED = 3
-_UNUSED = {
-    "erased": "erased",
-    "not_random": "held out, but not drawn at random",
-    "seen": "held out, but sharing a run or session with an example or with the working part",
-    "repeats_a_case": "held out, but with the same text as a case that the model is shown",
-    "worn_out": "worn out by earlier tries",
-    "same_session": "sharing a run or session with a tested one",
-    "over_limit": "past the most that one try tests",
-}
-_DECISIONS = {
-    "recommended": "Recommended: the draft agrees with the held-out labels better than {version} does.",
-    "no_gain_shown": "Not recommended: these labels do not show that the draft is better than {version}.",
-    "worse": "Not recommended: the draft agrees with the held-out labels less often than {version} does.",
-    "passes_more_failures": "Not recommended: the draft is more accurate, but clearly passes more failures.",
-    "one_sided": "Not recommended: the draft gives the commoner label more often, but tells passes from "
-    "failures no better.",
-    "incomplete": "Not recommended: the test is incomplete, so these figures decide nothing.",
-}
 
 
 def outcome_text(job: Json) -> str:
@@ -96,13 +79,13 @@ def _print_comparison(found: Json, version: str, recommended: bool) -> None:
         fixed, broken = _counted(found["fixed"]), _counted(found["broken"])
         print_fields({"Gain in accuracy": gain, "Fixed": fixed, "Broken": broken})
     decision = found["decision"] if recommended or found["decision"] != "recommended" else "incomplete"
-    say("\n" + _DECISIONS[decision].format(version=version), "bold")
+    say("\n" + DECISIONS[decision].format(version=version), "bold")
     if wrong := found["new_wrong_passes"]:
         say(f"Failures that the draft passes and {version} did not: {_counted(wrong)}.", "yellow")
 
 
 def _label_fields(labels: Json) -> dict[str, object]:
-    unused = "; ".join(f"{count:,} {_UNUSED.get(why, why)}" for why, count in labels["unused"].items())
+    unused = "; ".join(f"{count:,} {UNUSED.get(why, why)}" for why, count in labels["unused"].items())
     return {
         "Working part": f"{labels['working']:,} labels, with {labels['disagreements']:,} disagreements",
         "Held-out test": f"{labels['tested']:,} labels",

@@ -1,79 +1,74 @@
-"""An evaluator's config as YAML: to read, to compare and to edit.
+"""An evaluator's config as the YAML that a person reads and edits.
 
-YAML and diffs are slow on a large config, so they run in the check pool.
+YAML is slow on a large config, so it runs in the check pool.
 """
 
-import difflib
 import json
-from collections.abc import Iterator, Mapping
-from typing import Literal
+from collections.abc import Mapping
 
 from pydantic import JsonValue
 
 from clients.check_pool import CheckPool, LimitExceeded
-from engine.files.documents import parse_document, to_yaml
+from engine.files.documents import Prose, lines_cut_by_comments, parse_document, to_yaml
 from engine.validation import Invalid
 
 MAX_CHARS = 100_000
-_RUBRIC = ("instructions", "criteria", "evidence", "pass_threshold")
+_PROSE_FIELDS = ("instructions", "description")
 
-Change = Literal["same", "removed", "added"]
+Config = dict[str, JsonValue]
 
 
 async def as_yaml(checks: CheckPool, config: Mapping[str, JsonValue]) -> str:
     """Gives JSON, which the editor reads too, if YAML takes too long."""
     try:
-        return await checks.run(to_yaml, dict(config))
+        return await checks.run(write, dict(config))
     except LimitExceeded:
         return json.dumps(config)
 
 
-async def as_json(checks: CheckPool, text: str) -> str:
-    """Converts the editor's YAML or JSON to JSON text."""
+async def parse(checks: CheckPool, text: str) -> Config:
+    """Reads the editor's YAML or JSON."""
     if len(text) > MAX_CHARS:
         raise Invalid("config", f"It is over the limit of {MAX_CHARS:,} characters.")
     try:
-        return await checks.run(_as_json, text)
+        return await checks.run(read, text)
     except LimitExceeded as limit:
         raise Invalid("config", f"It could not be read as YAML within {limit}. Write it as JSON.") from None
 
 
-async def diff_or_notice(
-    checks: CheckPool, old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]
-) -> list[tuple[Change, str]]:
-    try:
-        return await checks.run(diff, old, new)
-    except LimitExceeded:
-        return [("same", "# Too large to show here. `jurat evaluators show` prints it.")]
+def write(config: Config) -> str:
+    return to_yaml(_with_prose(config))
 
 
-def _as_json(text: str) -> str:
+def read(text: str) -> Config:
+    is_json = _is_json(text)  # YAML would refuse JSON that is indented with tabs.
     try:
-        # YAML would refuse JSON that is indented with tabs.
-        return json.dumps(json.loads(text))
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return json.dumps(parse_document(text, is_json=False))
+        config = parse_document(text, is_json)
     except ValueError as error:
-        raise Invalid("config", f"Cannot read it as YAML: {error}") from None
-
-
-def diff(old: Mapping[str, JsonValue], new: Mapping[str, JsonValue]) -> list[tuple[Change, str]]:
-    """Field by field, so that neither their order nor 300 against 300.0 shows as a change."""
-    lines: list[tuple[Change, str]] = []
-    for name in sorted({**new, **old}, key=lambda name: name not in _RUBRIC):
-        before, after = (
-            to_yaml({name: each[name]}).splitlines() if name in each else [] for each in (old, new)
+        raise Invalid("config", f"Cannot read it as {'JSON' if is_json else 'YAML'}: {error}") from None
+    if not is_json and "#" in text and (lines := lines_cut_by_comments(text, _PROSE_FIELDS)):
+        raise Invalid(
+            "config",
+            f"On line {lines[0]}, YAML would take `#` and all after it for a comment, and drop it from the "
+            "text. Put the text in quotes. If it is a comment, put it above the field.",
         )
-        lines += _compared(after if before and after and old[name] == new[name] else before, after)
-    return lines
+    return config
 
 
-def _compared(before: list[str], after: list[str]) -> Iterator[tuple[Change, str]]:
-    for tag, start, end, new_start, new_end in difflib.SequenceMatcher(None, before, after).get_opcodes():
-        if tag == "equal":
-            yield from (("same", line) for line in before[start:end])
-        else:
-            yield from (("removed", line) for line in before[start:end])
-            yield from (("added", line) for line in after[new_start:new_end])
+def _is_json(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _with_prose(value: JsonValue, name: str = "") -> JsonValue:
+    match value:
+        case dict():
+            return {key: _with_prose(each, key) for key, each in value.items()}
+        case list():
+            return [_with_prose(each) for each in value]
+        case str() if name in _PROSE_FIELDS:
+            return Prose(value)
+    return value

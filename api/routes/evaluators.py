@@ -1,9 +1,10 @@
 """Routes for evaluators, their versions, and the tools and checks that they may call."""
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Response
 
 from api.auth import Configurer, ContentReader, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
+from api.preconditions import SeenRevision, set_etag
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
 from services.evaluators import checks, evaluators, tools
@@ -30,13 +31,28 @@ async def list_evaluators(ctx: AppContext, caller: ReaderOrConfigurer, paging: P
 
 
 @router.get("/evaluators/{evaluator_id}")
-async def get_evaluator(ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: str) -> EvaluatorView:
-    return await evaluators.get(ctx, caller, evaluator_id)
+async def get_evaluator(
+    ctx: AppContext, caller: ReaderOrConfigurer, evaluator_id: str, response: Response
+) -> EvaluatorView:
+    """Returns the evaluator. Its `ETag` changes with each new version."""
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    set_etag(response, evaluator.version_count)
+    return evaluator
 
 
 @router.post("/evaluators/{evaluator_id}/versions")
-async def add_version(ctx: AppContext, caller: Configurer, evaluator_id: str, body: NewVersion) -> Written:
-    return await evaluators.add_version(ctx, caller, evaluator_id, body)
+async def add_version(
+    ctx: AppContext,
+    caller: Configurer,
+    evaluator_id: str,
+    body: NewVersion,
+    seen: SeenRevision,
+    response: Response,
+) -> Written:
+    """Adds a version. `If-Match` takes the evaluator's `ETag`."""
+    written = await evaluators.add_version(ctx, caller, evaluator_id, body, seen)
+    set_etag(response, written.evaluator.version_count)
+    return written
 
 
 @router.get("/evaluators/{evaluator_id}/versions")

@@ -1,12 +1,11 @@
 """Routes that find kinds of failure, and put them to use."""
 
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 
-from api.auth import Configurer, ReaderOrConfigurer, require_scopes
+from api.auth import Configurer, ContentConfigurer, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
-from engine.access import Caller, Name, Scope
+from engine.access import Name
 from services.experiments.run_items import SelectedRuns
 from services.failures import drawing, reports, uses
 from services.failures.drawing import AnalysisPlan, NewAnalysis
@@ -15,12 +14,10 @@ from services.paging import Page
 
 router = APIRouter(prefix="/api/v1/evaluation/failure-kinds", tags=["kinds of failure"])
 
-_ContentConfigurer = Annotated[Caller, Depends(require_scopes(Scope.CONFIGURE, Scope.CONTENT_READ))]
-
 
 @router.post("")
 async def find_kinds(
-    ctx: AppContext, caller: _ContentConfigurer, body: NewAnalysis
+    ctx: AppContext, caller: ContentConfigurer, body: NewAnalysis
 ) -> AnalysisView | AnalysisPlan:
     """Starts a job that finds and counts the kinds of a version's failures. `dry_run` only gives the cost."""
     if body.dry_run:
@@ -48,7 +45,7 @@ async def cancel_analysis(ctx: AppContext, caller: Configurer, kinds_job_id: str
 
 @router.post("/{kinds_job_id}/classifier")
 async def save_kinds(
-    ctx: AppContext, caller: _ContentConfigurer, kinds_job_id: str, body: uses.NewClassifier
+    ctx: AppContext, caller: ContentConfigurer, kinds_job_id: str, body: uses.NewClassifier
 ) -> uses.SavedClassifier:
     """Saves the kinds as a classifier. Their names and descriptions become config, which any reader sees."""
     return await uses.save_classifier(ctx, caller, kinds_job_id, body)
@@ -56,7 +53,7 @@ async def save_kinds(
 
 @router.post("/{kinds_job_id}/dataset")
 async def add_kind_to_dataset(
-    ctx: AppContext, caller: _ContentConfigurer, kinds_job_id: str, body: uses.KindToDataset
+    ctx: AppContext, caller: ContentConfigurer, kinds_job_id: str, body: uses.KindToDataset
 ) -> SelectedRuns:
     """Adds the runs of one kind to a dataset."""
     return await uses.add_to_dataset(ctx, caller, kinds_job_id, body)

@@ -1,29 +1,26 @@
 """Routes that have a model draft a better judge, and test the draft on held-out labels."""
 
-from typing import Annotated
 
-from fastapi import APIRouter, Depends
+from fastapi import APIRouter
 
-from api.auth import Configurer, ReaderOrConfigurer, require_scopes
+from api.auth import Configurer, Improver, ReaderOrConfigurer
 from api.dependencies import AppContext, Paged
-from engine.access import Caller, Name, Scope
+from engine.access import Name
 from services.improvement import improvements
 from services.improvement.improvements import Estimate, ImprovementView, NewImprovement
 from services.paging import Page
 
 router = APIRouter(prefix="/api/v1/evaluation/improvements", tags=["improvements"])
 
-_Improver = Annotated[Caller, Depends(require_scopes(Scope.CONTENT_READ, Scope.EVALUATE, Scope.CONFIGURE))]
-
 
 @router.post("", status_code=202)
-async def start_improvement(ctx: AppContext, caller: _Improver, body: NewImprovement) -> ImprovementView:
+async def start_improvement(ctx: AppContext, caller: Improver, body: NewImprovement) -> ImprovementView:
     """Starts a job that drafts a better judge and tests it. It saves no version."""
     return await improvements.start(ctx, caller, body)
 
 
 @router.post("/estimate")
-async def estimate_improvement(ctx: AppContext, caller: _Improver, body: NewImprovement) -> Estimate:
+async def estimate_improvement(ctx: AppContext, caller: Improver, body: NewImprovement) -> Estimate:
     """Says which labels the same request would use, and what it would cost. It calls no model."""
     return await improvements.estimate(ctx, caller, body)
 

@@ -11,6 +11,7 @@ from cli.references import version_path
 from engine.short_names import short_name
 from jurat.client import TOOL_LISTING_SECONDS, Json, segment
 from jurat.errors import JuratError
+from services.evaluators.templates import template_files
 
 app = typer.Typer(
     name="evaluators", help="Write and read evaluators and their versions.", no_args_is_help=True
@@ -126,10 +127,6 @@ def templates(
         print_json(read_document(_template_file(name)))
     else:
         print(_template_file(name).read_text(encoding="utf-8"), end="")
-
-
-def template_files() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((Path(__file__).parents[1] / "templates").glob("*.yaml"))}
 
 
 def _template_file(name: str) -> Path:

@@ -50,9 +50,9 @@ def read_trial(api: Api, trial_id: Name, offset: Offset = 0) -> Json:
         "running" in _states(trial := api.get(f"{_PATH}/{segment(trial_id)}")) and time.monotonic() < deadline
     ):
         time.sleep(_POLL_SECONDS)
-    heading = facts(trial, "trial_id", "against", "unfinished", "warning")
+    heading = facts(trial, "trial_id", "against", "unfinished", "scored", "warning")
     heading["cost_nanos"] = _cost_nanos(trial)
-    heading |= {"flipped": trial["flipped"]} if trial["against"] else {}
+    heading |= facts(trial, "compared", "flipped") if trial["against"] else {}
     if "awaiting_approval" in _states(trial):
         heading["note"] = (
             "A judge's tool call waits for a person's approval. Tell the user, since you cannot give it."

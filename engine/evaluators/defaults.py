@@ -125,12 +125,9 @@ def _allowed_tool(config: JudgeConfig, index: int, tools: Mapping[str, Tool]) ->
     return tool
 
 
-def on_newest_template(definition: Definition) -> dict[str, JsonValue]:
-    """A config to start a draft from. A judge on template 1 moves to 2, and loses the limits sized for 1."""
-    fields, config = definition.portable, definition.config
-    if not isinstance(config, JudgeConfig) or config.reads_whole_run or config.plays_user:
-        return fields
-    usual = _DEFAULT_TOKENS[False, bool(config.allowed_tools)]
+def on_newest_template(fields: Mapping[str, JsonValue]) -> dict[str, JsonValue]:
+    """Moves the config of a judge on template 1 to template 2. It loses the limits that were sized for 1."""
+    usual = _DEFAULT_TOKENS[False, bool(fields.get("allowed_tools"))]
     defaults = {"max_input_tokens": usual.input_tokens, "max_output_tokens": usual.output_tokens}
     kept = {name: value for name, value in fields.items() if defaults.get(name, ...) != value}
     kept.pop("max_evidence_chars", None)

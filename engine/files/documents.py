@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from collections.abc import Collection
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -10,7 +11,7 @@ from ruamel.yaml.composer import Composer
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.emitter import Emitter
 from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, ScalarNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.representer import SafeRepresenter
 from ruamel.yaml.resolver import VersionedResolver
@@ -29,6 +30,12 @@ _PLAIN_VALUES = re.compile(
     r"|(?P<float>[-+]?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?)"
 )
 """YAML 1.2's types, but dates, `010`, `0x1F` and `.inf` stay text. Changing this would change digests."""
+_COMMENT = re.compile(r"(?P<gap>\s+)#(?P<joined>\S?)")
+_NOT_FOR_A_BLOCK = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+
+
+class Prose(str):
+    """Text that `to_yaml` writes as a block, inside which no character is special, and does not fold."""
 
 
 def parse_document(source: bytes | str, is_json: bool) -> dict[str, Any]:
@@ -51,12 +58,43 @@ def to_yaml(document: object) -> str:
     return text.getvalue()
 
 
-def _load_yaml(source: bytes | str) -> object:
+def lines_cut_by_comments(source: str, prose_fields: Collection[str]) -> list[int]:
+    """Finds the lines of a valid YAML document on which a `#` that was likely meant as text starts a comment.
+
+    That is a `#` after unquoted text, if no space follows it or the text is one of the `prose_fields`.
+    """
+    found, seen = [], set()
+    waiting: list[tuple[Node | None, Node]] = [(None, _reader().compose(source))]
+    while waiting:
+        key, node = waiting.pop()
+        if id(node) in seen:
+            continue
+        seen.add(id(node))
+        if isinstance(node, MappingNode):
+            waiting += node.value
+        elif isinstance(node, SequenceNode):
+            waiting += ((None, item) for item in node.value)
+        elif isinstance(node, ScalarNode) and not node.style and node.tag.endswith(":str"):
+            comment = _COMMENT.match(source, node.end_mark.index)
+            if not comment:
+                continue
+            _, newline, indent = comment["gap"].rpartition("\n")
+            continues = not newline or (key is not None and len(indent) > key.start_mark.column)
+            if continues and (comment["joined"] or (key is not None and key.value in prose_fields)):
+                found.append(node.end_mark.line + comment["gap"].count("\n") + 1)
+    return sorted(found)
+
+
+def _reader() -> YAML:
     yaml = YAML(typ="safe", pure=True)
     yaml.Scanner, yaml.Resolver = _Scanner, _Resolver
     yaml.Composer, yaml.Constructor = _Composer, _Constructor
+    return yaml
+
+
+def _load_yaml(source: bytes | str) -> object:
     try:
-        return yaml.load(source)
+        return _reader().load(source)
     except MarkedYAMLError as error:
         mark, cause = error.problem_mark, ", ".join(filter(None, (error.context, error.problem)))
         place = f"line {mark.line + 1}, column {mark.column + 1}: " if mark else ""
@@ -138,5 +176,12 @@ class _Representer(SafeRepresenter):
         style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text else None
         return self.represent_scalar("tag:yaml.org,2002:str", text, style)
 
+    def represent_prose(self, text: Prose) -> ScalarNode:
+        # The library misreads some blocks that begin with white space.
+        if not text[:1].strip() or _NOT_FOR_A_BLOCK.search(text):
+            return self.represent_scalar("tag:yaml.org,2002:str", str(text), '"')
+        return self.represent_scalar("tag:yaml.org,2002:str", str(text), "|")
+
 
 _Representer.add_representer(str, _Representer.represent_text)
+_Representer.add_representer(Prose, _Representer.represent_prose)

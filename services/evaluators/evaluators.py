@@ -22,6 +22,7 @@ from services.context import Context
 from services.evaluators import checks, tools
 from services.paging import Page, Paging
 from services.problems import Problem, not_found, require
+from services.revisions import require_unchanged
 from store.calibration import memory
 from store.database import Connection, now
 from store.evaluators import evaluators
@@ -101,16 +102,41 @@ async def create(ctx: Context, caller: Caller, request: NewEvaluator) -> Written
     return _written(evaluator, version)
 
 
-async def add_version(ctx: Context, caller: Caller, evaluator_id: str, request: NewVersion) -> Written:
+async def add_version(
+    ctx: Context,
+    caller: Caller,
+    evaluator_id: str,
+    request: NewVersion,
+    seen: str | None = None,
+    allow_repeat: bool = True,
+) -> Written:
+    """Adds a version. `seen` is the revision of the version count that the request's author last read."""
     evaluator = await _find(ctx, caller, evaluator_id)
     require_same(evaluator, request)
     named = request.model_copy(update={"evaluator_id": evaluator_id})
     definition = await resolve(ctx, caller, evaluator.kind, named)
     async with ctx.db.write() as conn:
+        count = await evaluators.lock_newest(conn, caller.project_id, evaluator_id)
+        if not allow_repeat:
+            await _refuse_repeat(conn, caller, evaluator_id, count, definition)
+        require_unchanged(seen, count, f"the evaluator {evaluator_id}")
         version = await save_version(conn, caller, evaluator, definition)
         if request.display_name:
             await rename(conn, caller, evaluator, request.display_name)
     return _written(replace(evaluator, display_name=request.display_name or evaluator.display_name), version)
+
+
+async def _refuse_repeat(
+    conn: Connection, caller: Caller, evaluator_id: str, newest: int, definition: Definition
+) -> None:
+    """A version that pins another provider, or its tools as they are now described, is no repeat."""
+    last = await evaluators.find_version(conn, caller.project_id, evaluator_id, newest)
+    if (
+        last
+        and (last.digest, last.definition.tools) == (definition.digest, definition.tools)
+        and last.definition.runs_on(definition.provider)
+    ):
+        raise Problem(409, "same_as_newest", f"{last} already has this config.")
 
 
 async def save_version(

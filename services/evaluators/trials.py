@@ -75,6 +75,10 @@ class TrialView(BaseModel):
     against: str | None
     unfinished: int
     """Evaluations that are running or awaiting approval. Ask again until there are none."""
+    scored: int
+    """The rows in which the draft has a result."""
+    compared: int
+    """The rows in which `against` has one too. Only these can have flipped."""
     flipped: int
     evidence_cut: int
     """How many of the draft's results rest on evidence that was cut to fit."""
@@ -152,6 +156,8 @@ async def get(ctx: Context, caller: Caller, trial_id: str) -> TrialView:
         draft_digest=trial.draft_digest,
         against=trial.against,
         unfinished=sum(evaluation.unfinished for evaluation in found),
+        scored=len(scored),
+        compared=sum(row.flipped is not None for row in rows),
         flipped=sum(bool(row.flipped) for row in rows),
         evidence_cut=cut,
         warning=warning,

@@ -50,11 +50,16 @@ async def version_count(conn: Connection, project_id: str, evaluator_id: str) ->
     return await conn.scalar(last) or 0
 
 
+async def lock_newest(conn: Connection, project_id: str, evaluator_id: str) -> int:
+    """Returns the newest version's number, or 0. No other is added until the transaction ends."""
+    await take_lock(conn, f"evaluator {project_id} {evaluator_id}")
+    return await version_count(conn, project_id, evaluator_id)
+
+
 async def add_version(
     conn: Connection, project_id: str, evaluator: Evaluator, definition: Definition, by: Actor | None = None
 ) -> Version:
-    await take_lock(conn, f"evaluator {project_id} {evaluator.evaluator_id}")
-    number = await version_count(conn, project_id, evaluator.evaluator_id) + 1
+    number = await lock_newest(conn, project_id, evaluator.evaluator_id) + 1
     version = Version(
         project_id,
         evaluator.evaluator_id,

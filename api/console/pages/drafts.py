@@ -1,64 +1,33 @@
-"""The form that tries a draft on chosen subjects, and saves it as a version."""
+"""The pages that edit a draft of an evaluator, try it on chosen subjects, and save it as a version.
 
-from dataclasses import dataclass, field
+A draft's *base* is the version that it began from. It is saved only while that is the newest.
+"""
+
+from dataclasses import replace
 from typing import Annotated
 
-from fastapi import Depends, Form, Request, Response
+from fastapi import Form, Request, Response
 
 from api.auth import Configurer
-from api.console import configs
-from api.console.forms import Field, Fields, catch_problem, validate
-from api.console.navigation import holds
-from api.console.rendering import redirect, render
+from api.console import diffs, editor
+from api.console.editor import Draft, Sent
+from api.console.forms import Field, catch_problem, validate
+from api.console.rendering import redirect
 from api.console.routing import pages
 from api.dependencies import AppContext
-from engine.access import Caller, Scope
-from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.defaults import on_newest_template
-from engine.evaluators.drafts import owner_of
+from engine.access import Caller
 from engine.evaluators.versions import Exact
-from engine.validation import Invalid
 from services.context import Context
 from services.evaluators import evaluators, trials
-from services.evaluators.evaluators import NewVersion
-from services.evaluators.trials import NewTrial, TrialView
-from services.paging import Paging
+from services.evaluators.evaluators import EvaluatorView, NewVersion
+from services.evaluators.trials import TrialView
+from services.improvement import improvements
 from services.problems import Problem, not_found
-from services.traces import runs
-from store.traces.runs import RunFilter
+from services.revisions import revision_of
 
 router = pages("/evaluators/{evaluator_id}/draft")
 
-_RUNS_OFFERED = 10
-_TEMPLATE_NOTE = "# Version {} uses template 1, which cuts long runs. This draft moves to template 2.\n"
-
-
-@dataclass(frozen=True)
-class Draft:
-    """The values in the draft form."""
-
-    config: str
-    against: str
-    subject_kind: SubjectKind = SubjectKind.RUN
-    subject_refs: list[str] = field(default_factory=list)
-
-    async def as_version(self, ctx: Context, evaluator_id: str) -> NewVersion:
-        config_json = await configs.as_json(ctx.checks, self.config)
-        return validate(NewVersion, evaluator_id=evaluator_id, config_json=config_json)
-
-
-async def _read_form(
-    run_id: Fields,
-    config: Field = "",
-    against: Field = "",
-    others: Field = "",
-    subject_kind: Annotated[SubjectKind, Form()] = SubjectKind.RUN,
-) -> Draft:
-    ticked = run_id if subject_kind is SubjectKind.RUN else []
-    return Draft(config, against, subject_kind, [*ticked, *filter(None, map(str.strip, others.splitlines()))])
-
-
-_DraftForm = Annotated[Draft, Depends(_read_form)]
+_Base = Annotated[Exact | None, Form()]
 
 
 @router.get("")
@@ -69,70 +38,108 @@ async def draft_form(
     evaluator_id: str,
     version: Exact | None = None,
     trial: str | None = None,
+    improvement: str | None = None,
+    view: str = "form",
 ) -> Response:
-    """Shows the form, filled from what `trial` tried, or from `version`, or else from the newest version."""
+    """Shows the editor, filled from what `trial` tried, what `improvement` drafted, or `version`."""
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    if improvement:
+        return await _improved(request, ctx, caller, evaluator, improvement, view)
+    if version is None:
+        # The address names the base, so that going back to it never pairs old text with a newer base.
+        return redirect(_path(evaluator), **request.query_params, version=evaluator.version_count)
+    base = await evaluators.find_version(ctx, caller, evaluator_id, version)
     if trial is None:
-        newest = (await evaluators.get(ctx, caller, evaluator_id)).version_count
-        base = await evaluators.find_version(ctx, caller, evaluator_id, version or newest)
-        fields = on_newest_template(base.definition)
-        note = "" if fields == base.definition.portable else _TEMPLATE_NOTE.format(base.version)
-        draft = Draft(note + await configs.as_yaml(ctx.checks, fields), str(base.version))
-        return await _render(request, ctx, caller, evaluator_id, draft)
-    tried = await trials.get(ctx, caller, trial)
-    first = tried.rows[0].draft if tried.rows else None
-    if first is None or owner_of(first.evaluator.evaluator_id) != evaluator_id:
+        draft = await editor.opened(ctx, evaluator.kind, base.definition.portable, view)
+        draft = replace(draft, against=str(base.version))
+        return await _render(request, ctx, caller, evaluator, draft, base.version)
+    found = await trials.get(ctx, caller, trial)
+    owner, draft = await editor.tried(ctx, caller, found, view)
+    if owner != evaluator_id:
         raise not_found("trial", trial)
-    kept = await evaluators.find_version(ctx, caller, first.evaluator.evaluator_id, first.evaluator.version)
-    refs, against = [row.subject_ref for row in tried.rows], (tried.against or "").partition("@")[2]
-    draft = Draft(
-        await configs.as_yaml(ctx.checks, kept.definition.portable), against, first.subject_kind, refs
-    )
-    return await _render(request, ctx, caller, evaluator_id, draft, tried)
+    return await _render(request, ctx, caller, evaluator, draft, base.version, trial=found)
+
+
+@router.post("")
+async def edit_draft(
+    request: Request,
+    ctx: AppContext,
+    caller: Configurer,
+    evaluator_id: str,
+    sent: Sent,
+    base: _Base = None,
+    do: Field = "",
+) -> Response:
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    draft = editor.from_request(sent, evaluator.kind)
+    with catch_problem() as caught:
+        draft = await editor.edited(ctx, draft, do)
+    return await _render(request, ctx, caller, evaluator, draft, base, caught.problem)
 
 
 @router.post("/try")
 async def try_draft(
-    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, draft: _DraftForm
+    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, sent: Sent, base: _Base = None
 ) -> Response:
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    draft = editor.from_request(sent, evaluator.kind)
     with catch_problem() as caught:
-        if not draft.subject_refs:
-            raise Invalid("subjects", "Choose at least one to try the draft on.")
-        body = validate(
-            NewTrial,
-            draft=await draft.as_version(ctx, evaluator_id),
-            subject_kind=draft.subject_kind,
-            subject_refs=draft.subject_refs,
-            against={"evaluator_id": evaluator_id, "version": draft.against} if draft.against else None,
-        )
-        trial = await trials.start(ctx, caller, body)
-        return redirect(f"/evaluators/{evaluator_id}/draft", trial=trial.trial_id)
-    return await _render(request, ctx, caller, evaluator_id, draft, problem=caught.problem)
+        trial = await editor.start_trial(ctx, caller, evaluator_id, draft)
+        return redirect(_path(evaluator), version=base, trial=trial.trial_id, view=draft.view)
+    return await _render(request, ctx, caller, evaluator, draft, base, caught.problem)
 
 
 @router.post("/save")
 async def save_draft(
-    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, draft: _DraftForm
+    request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, sent: Sent, base: _Base = None
 ) -> Response:
+    draft = editor.from_request(sent, (await evaluators.get(ctx, caller, evaluator_id)).kind)
     with catch_problem() as caught:
-        written = await evaluators.add_version(
-            ctx, caller, evaluator_id, await draft.as_version(ctx, evaluator_id)
-        )
+        body = validate(NewVersion, config_json=await draft.as_json(ctx))
+        seen = revision_of(base) if base else None
+        written = await evaluators.add_version(ctx, caller, evaluator_id, body, seen, allow_repeat=False)
         return redirect(f"/evaluators/{evaluator_id}", version=written.version.version, done="version")
-    return await _render(request, ctx, caller, evaluator_id, draft, problem=caught.problem)
+    if caught.problem and caught.problem.code == "same_as_newest":
+        return redirect(f"/evaluators/{evaluator_id}", done="same")
+    evaluator = await evaluators.get(ctx, caller, evaluator_id)
+    return await _render(request, ctx, caller, evaluator, draft, base, caught.problem)
+
+
+async def _improved(
+    request: Request, ctx: Context, caller: Caller, evaluator: EvaluatorView, job_id: str, view: str
+) -> Response:
+    job = await improvements.get(ctx, caller, job_id)
+    if job.evaluator.evaluator_id != evaluator.evaluator_id:
+        raise not_found("job", job_id)
+    if job.file is None or not isinstance(config := job.file["config"], dict):
+        return redirect(f"/evaluators/{evaluator.evaluator_id}/improve/{job_id}")  # That page says why.
+    base = job.evaluator.version
+    draft = replace(await editor.opened(ctx, evaluator.kind, config, view), against=str(base))
+    return await _render(request, ctx, caller, evaluator, draft, base, job=job)
 
 
 async def _render(
     request: Request,
     ctx: Context,
     caller: Caller,
-    evaluator_id: str,
+    evaluator: EvaluatorView,
     draft: Draft,
-    trial: TrialView | None = None,
+    base: int | str | None,
     problem: Problem | None = None,
+    trial: TrialView | None = None,
+    job: improvements.ImprovementView | None = None,
 ) -> Response:
-    evaluator, recent = await evaluators.get(ctx, caller, evaluator_id), []
-    if holds(caller, Scope.READ):
-        recent = (await runs.page(ctx, caller, RunFilter(experiment_run=False), Paging(_RUNS_OFFERED))).items
-    return await render(
-        request, "draft", problem, evaluator=evaluator, draft=draft, trial=trial, recent=recent
+    """After a conflict it shows what changed since the base, and the newest version becomes the base."""
+    name, conflict = evaluator.evaluator_id, None
+    if base and problem and problem.code == "changed_meanwhile":
+        old = await evaluators.find_version(ctx, caller, name, base)
+        newest = await evaluators.find_version(ctx, caller, name, evaluator.version_count)
+        lines = await diffs.diff_or_notice(ctx.checks, old.definition.portable, newest.definition.portable)
+        conflict, base = {"base": old, "newest": newest, "lines": lines}, newest.version
+    return await editor.render_editor(
+        request, ctx, caller, "draft", draft, problem, evaluator, trial, base=base, conflict=conflict, job=job
     )
+
+
+def _path(evaluator: EvaluatorView) -> str:
+    return f"/evaluators/{evaluator.evaluator_id}/draft"

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 
 from api.auth import ReaderOrConfigurer
-from api.console import configs
+from api.console import diffs
 from api.console.pages.overview import with_units
 from api.console.rendering import render
 from api.console.routing import Paged, pages
@@ -50,7 +50,7 @@ async def show_evaluator(
         evaluator=evaluator,
         version=shown,
         older=older,
-        lines=await configs.diff_or_notice(ctx.checks, older.definition.fields, shown.definition.fields),
+        lines=await diffs.diff_or_notice(ctx.checks, older.definition.fields, shown.definition.fields),
         rules=[
             each for each in await rules.every(ctx, caller) if each.evaluator.evaluator_id == evaluator_id
         ],

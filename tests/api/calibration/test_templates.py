@@ -1,5 +1,5 @@
-from cli.commands.evaluators import template_files
 from cli.files import read_document
+from services.evaluators.templates import template_files
 from tests.support.spans import agent, chat, support_run, tool, trace
 
 

@@ -23,8 +23,7 @@ async def test_a_draft_is_tried_and_then_saved_as_a_version_with_a_diff(jurat):
     assert "field: run.tool_calls" in await until(flipped)
     assert (await jurat.get("/evaluation/evaluators/works"))["version_count"] == 1
     saved = await visitor.follow(await visitor.post("/evaluators/works/draft/save", config=STRICTER))
-    assert "<del>- field: run.status</del>" in saved.text
-    assert "<ins>- field: run.tool_calls</ins>" in saved.text
+    assert "- field: <del>run.status</del><ins>run.tool_calls</ins>" in saved.text
 
 
 @pytest.mark.parametrize(
@@ -56,7 +55,8 @@ async def test_a_bad_draft_is_refused_and_stays_in_the_form(jurat, config, reaso
 async def test_a_draft_may_be_json_that_is_indented_with_tabs(jurat):
     await jurat.evaluator(COMPLETED, "works")
     visitor = await signed_in(jurat)
-    await visitor.post("/evaluators/works/draft/save", config=json.dumps(COMPLETED, indent="\t"))
+    config = json.dumps(COMPLETED | {"pass_threshold": 0.5}, indent="\t")
+    await visitor.post("/evaluators/works/draft/save", config=config)
     assert (await jurat.get("/evaluation/evaluators/works"))["version_count"] == 2
 
 

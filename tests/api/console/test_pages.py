@@ -3,7 +3,7 @@ from html import unescape
 
 import pytest
 
-from api.console import configs
+from api.console import diffs
 from tests.support.client import COMPLETED, GROUNDED, STEP
 from tests.support.console import signed_in, text_of, two_experiments, waiting_call
 from tests.support.scripted_model import replies
@@ -202,5 +202,5 @@ async def test_only_a_version_with_verdicts_is_offered_for_review(jurat):
 
 def test_a_diff_shows_no_change_for_a_field_that_moved_or_a_number_spelled_anew():
     old, new = {"seconds": 300, "gone": 1, "model": "a"}, {"model": "a", "seconds": 300.0, "added": None}
-    changed = [line for line in configs.diff(old, new) if line[0] != "same"]
+    changed = [(line.change, line.parts[0][1]) for line in diffs.diff(old, new) if line.change != "same"]
     assert changed == [("added", "added: null"), ("removed", "gone: 1")]

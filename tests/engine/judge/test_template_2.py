@@ -158,5 +158,7 @@ def test_the_provider_is_pinned_outside_the_digest():
 
 
 def test_a_draft_of_a_template_1_judge_gets_the_defaults_of_template_2():
-    moved = on_newest_template(defined(GROUNDED | {"max_evidence_chars": 500, "max_output_tokens": 900}))
+    moved = on_newest_template(
+        defined(GROUNDED | {"max_evidence_chars": 500, "max_output_tokens": 900}).portable
+    )
     assert defined(moved).digest == defined(WHOLE_RUN | {"max_output_tokens": 900}).digest
