@@ -5,6 +5,7 @@ between requests: each button sends the whole draft, which is shown again.
 """
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Annotated
 
@@ -24,7 +25,6 @@ from engine.evaluators.defaults import on_newest_template
 from engine.evaluators.drafts import owner_of
 from engine.evaluators.judge import DEFAULT_TEMPLATE_VERSION
 from engine.evaluators.kinds import EvaluatorKind
-from engine.evaluators.versions import Version
 from engine.validation import Invalid
 from services.context import Context
 from services.evaluations import results
@@ -132,7 +132,10 @@ async def start_trial(ctx: Context, caller: Caller, evaluator_id: str, draft: Dr
 
 async def tried(ctx: Context, caller: Caller, trial: TrialView, view: str) -> tuple[str, Draft]:
     """Returns the id of the evaluator that a trial is for, and the draft as it was tried."""
-    kept = await _draft_in(ctx, caller, trial)
+    if not trial.rows:
+        raise not_found("trial", trial.trial_id)
+    ref = trial.rows[0].draft.evaluator
+    kept = await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
     return owner_of(kept.evaluator_id), replace(
         await opened(ctx, kept.definition.kind, kept.definition.portable, view),
         against=(trial.against or "").partition("@")[2],
@@ -155,8 +158,8 @@ async def render_editor(
     config = None
     with catch_problem():  # The YAML may be half written.
         config = await configs.parse(ctx.checks, draft.text) if draft.kind in rubric_form.ROWS_OF else None
-    if problem and draft.form:
-        problem = Problem(problem.status, problem.code, rubric_form.in_its_words(problem.detail))
+    if problem:
+        problem = Problem(problem.status, problem.code, _in_the_editors_words(problem.detail, draft))
     failed, recent = await _offered(ctx, caller, evaluator) if holds(caller, Scope.READ) else ([], [])
     return await render(
         request,
@@ -166,6 +169,7 @@ async def render_editor(
         evaluator=evaluator,
         trial=trial,
         has_form=draft.kind in rubric_form.ROWS_OF,
+        can_be_tried=not (draft.kind.config_class.compares_answers or draft.kind.config_class.plays_user),
         not_shown=rubric_form.fields_not_shown(config or {}),
         cuts_long_runs=config is not None and _is_on_template_1(draft.kind, config),
         added_row=request.method == "POST" and (await request.form()).get("do") == "add",
@@ -175,15 +179,14 @@ async def render_editor(
     )
 
 
+def _in_the_editors_words(message: str, draft: Draft) -> str:
+    message = re.sub(r"^subject_refs\[(\d+)\]", lambda found: f"Subject {int(found[1]) + 1}", message)
+    message = re.sub(r"^evaluator_id:", "Name:", re.sub(r" \(--kind \w+\)", "", message))
+    return rubric_form.in_its_words(message) if draft.form else message
+
+
 def _is_on_template_1(kind: EvaluatorKind, config: Config) -> bool:
     return kind is EvaluatorKind.JUDGE and config.get("template_version", DEFAULT_TEMPLATE_VERSION) == 1
-
-
-async def _draft_in(ctx: Context, caller: Caller, trial: TrialView) -> Version:
-    if not trial.rows:
-        raise not_found("trial", trial.trial_id)
-    ref = trial.rows[0].draft.evaluator
-    return await evaluators.find_version(ctx, caller, ref.evaluator_id, ref.version)
 
 
 async def _offered(

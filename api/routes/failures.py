@@ -1,6 +1,5 @@
 """Routes that find kinds of failure, and put them to use."""
 
-
 from fastapi import APIRouter
 
 from api.auth import Configurer, ContentConfigurer, ReaderOrConfigurer

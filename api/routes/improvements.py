@@ -1,6 +1,5 @@
 """Routes that have a model draft a better judge, and test the draft on held-out labels."""
 
-
 from fastapi import APIRouter
 
 from api.auth import Configurer, Improver, ReaderOrConfigurer

@@ -16,6 +16,7 @@ from api.console.rendering import redirect
 from api.console.routing import pages
 from api.dependencies import AppContext
 from engine.access import Caller
+from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact
 from services.context import Context
 from services.evaluators import evaluators, trials
@@ -47,11 +48,12 @@ async def draft_form(
         return await _improved(request, ctx, caller, evaluator, improvement, view)
     if version is None:
         # The address names the base, so that going back to it never pairs old text with a newer base.
-        return redirect(_path(evaluator), **request.query_params, version=evaluator.version_count)
+        return redirect(_path(evaluator), version=evaluator.version_count, trial=trial, view=view)
     base = await evaluators.find_version(ctx, caller, evaluator_id, version)
     if trial is None:
         draft = await editor.opened(ctx, evaluator.kind, base.definition.portable, view)
-        draft = replace(draft, against=str(base.version))
+        subject_kind = SubjectKind.SESSION if base.config.reads_session else SubjectKind.RUN
+        draft = replace(draft, against=str(base.version), subject_kind=subject_kind)
         return await _render(request, ctx, caller, evaluator, draft, base.version)
     found = await trials.get(ctx, caller, trial)
     owner, draft = await editor.tried(ctx, caller, found, view)

@@ -122,7 +122,7 @@ async def _render(
         draft,
         problem,
         trial=trial,
-        name=name.strip(),
+        evaluator_id=name.strip(),
         display_name=display_name,
         blank=BLANKS.get(draft.kind),
     )

@@ -91,14 +91,22 @@ def test_text_that_would_be_dropped_is_refused(text, reason):
 
 def test_comments_are_allowed_and_prose_is_written_as_a_block():
     text = "instructions: Be fair\n#Next\nmodel: m # cheap\nweight: 2 #why\ndescription: 'Rule #1' # quoted"
-    assert configs.read(text) == {"instructions": "Be fair", "model": "m", "weight": 2, "description": "Rule #1"}
+    assert configs.read(text) == {
+        "instructions": "Be fair",
+        "model": "m",
+        "weight": 2,
+        "description": "Rule #1",
+    }
     assert configs.write({"instructions": "A\tb \nc\xa0d"}) == "instructions: |-\n  A\tb \n  c\xa0d\n"
 
 
 def test_a_diff_marks_the_words_that_changed_in_a_paragraph():
     paragraph = "Check each claim against the sources. " * 20 + "Be {} with them."
     [_, line] = diffs.diff(*({"instructions": paragraph.format(word)} for word in ("strict", "very fair")))
-    assert [part for part in line.parts if part[0] != "same"] == [("removed", "strict "), ("added", "very fair ")]
+    assert [part for part in line.parts if part[0] != "same"] == [
+        ("removed", "strict "),
+        ("added", "very fair "),
+    ]
 
 
 async def test_a_save_from_an_older_page_is_refused_once_and_a_repeated_one_adds_nothing(judging):
@@ -148,7 +156,11 @@ async def test_a_trial_says_how_much_it_compared(judging):
         await judging.result(ref, run_id)
     visitor = await signed_in(judging)
     page = await visit(visitor, "/evaluators/grounded/draft")
-    for cap, said in ((2, "nothing was scored"), (3, "only 1 of 2 compared"), (9, "0 verdicts changed, of 2")):
+    for cap, said in (
+        (2, "nothing was scored"),
+        (3, "only 1 of 2 compared"),
+        (9, "0 verdicts changed, of 2"),
+    ):
         await judging.set_budget(cap)
         tried = await press(visitor, page, "Try it", instructions="Changed.", run_id=run_ids)
         shown = await finished_trial(visitor, tried)

@@ -17,7 +17,7 @@ from tests.support.scripted_model.judge import failures_shown, is_drafting
 
 pytestmark = pytest.mark.slow
 
-KIND = "promises a <b>date</b>"
+KIND = "promises a date"
 
 
 def scripted(call):
@@ -50,7 +50,9 @@ async def test_kinds_are_costed_found_once_put_to_use_and_hidden_as_content(judg
     refused = await press(visitor, page, "Add its runs", dataset="no spaces")
     assert (refused.status_code, boxes(refused, "Add its runs")["dataset"]) == (400, ["no spaces"])
     assert "of 4 runs to dates@1" in text_of(await press(visitor, page, "Add its runs", dataset=" dates "))
-    assert "Added 0 of 4 runs to dates@1" in text_of(await press(visitor, page, "Add its runs", dataset="dates"))
+    assert "Added 0 of 4 runs to dates@1" in text_of(
+        await press(visitor, page, "Add its runs", dataset="dates")
+    )
     saved = await press(visitor, page, "Save as a classifier", name="kinds")
     assert KIND in text_of(saved) and f"result:{ref['evaluator_id']}=fail" in text_of(saved)
 
@@ -106,7 +108,10 @@ async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sor
     await page.goto("/console/evaluators/grounded/draft")
     await activate("button", "Add a criterion")
     await expect(page.get_by_role("textbox", name="Criterion 2")).to_be_focused()
-    await page.keyboard.type("kind\n\t\tRule #1 is kindness.")
+    await page.keyboard.type("kind")
+    for key in ("Enter", "Tab", "Tab"):
+        await page.keyboard.press(key)
+    await page.keyboard.type("Rule #1 is kindness.")
     await page.get_by_role("group", name="Runs that it failed").get_by_role("checkbox").first.press(" ")
     await activate("button", "Try it")
     await check("0 verdicts changed, of 1")

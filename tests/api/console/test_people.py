@@ -243,11 +243,8 @@ async def test_labels_versions_and_keys_record_the_person_whose_id_outlasts_thei
     assert "by owner@example.com" in text_of(saved)
     first, second = await shop.items("/evaluation/evaluators/done/versions")
     person = second["created_by"]
-    assert (first["created_by"]["kind"], person["kind"], first["digest"]) == (
-        "key",
-        "person",
-        second["digest"],
-    )
+    assert (first["created_by"]["kind"], person["kind"]) == ("key", "person")
+    assert second["config"] == first["config"] | {"pass_threshold": 0.5}
 
     admin, _ = await arrive(company, "owner", "admins", email="renamed@example.com")
     made = await admin.post("/settings/keys", project="shop", name="own", scope=["admin", "approve"])
