@@ -74,7 +74,7 @@ def lines_cut_by_comments(source: str, prose_fields: Collection[str]) -> list[in
             waiting += node.value
         elif isinstance(node, SequenceNode):
             waiting += ((None, item) for item in node.value)
-        elif isinstance(node, ScalarNode) and not node.style and node.tag.endswith(":str"):
+        elif isinstance(node, ScalarNode) and not node.style and node.tag == "tag:yaml.org,2002:str":
             comment = _COMMENT.match(source, node.end_mark.index)
             if not comment:
                 continue

@@ -10,6 +10,7 @@ from tests.support.calibration import add_version
 from tests.support.client import COMPLETED, GROUNDED, INTENT, WHOLE_RUN
 from tests.support.console import signed_in, text_of
 from tests.support.page_forms import boxes, press, visit
+from tests.support.sampling import set_rule
 from tests.support.spans import support_run
 from tests.support.waiting import until
 
@@ -112,7 +113,7 @@ def test_a_diff_marks_the_words_that_changed_in_a_paragraph():
 async def test_a_save_from_an_older_page_is_refused_once_and_a_repeated_one_adds_nothing(judging):
     ref = await judging.evaluator(GROUNDED, "grounded")
     await judging.put("/evaluation/monitors", {"monitor_id": "floor", "evaluator": ref, "floor": 0.9})
-    visitor = await signed_in(judging)
+    rule, visitor = await set_rule(judging, ref), await signed_in(judging)
     page = await visit(visitor, "/evaluators/grounded/draft")
     await add_version(await judging.with_scopes("configure", name="colleague"), instructions="Their words.")
     page = await press(visitor, page, "Move to template 2", instructions="My words.")
@@ -123,7 +124,8 @@ async def test_a_save_from_an_older_page_is_refused_once_and_a_repeated_one_adds
 
     saved = await press(visitor, refused, "Save as version 3")
     assert "The monitor floor on grounded@1" in text_of(saved)
-    assert 'href="/console/monitors/floor"' in saved.text
+    assert 'href="/console/monitors/floor">The monitor' in saved.text
+    assert f'href="/console/rules/{rule["rule_id"]}">The rule' in saved.text
     assert "No version was added" in text_of(await press(visitor, refused, "Save as"))
     last = await newest(judging, "grounded")
     assert (last["version"], last["config"]["template_version"]) == (3, 2)

@@ -61,6 +61,11 @@ async def test_kinds_are_costed_found_once_put_to_use_and_hidden_as_content(judg
     for text in (blind, await visitor.read(path)):
         assert "The kinds are not shown" in text and KIND not in text
 
+    await judging.post("/evaluation/pause")
+    waiting = await press(visitor, await visit(visitor, path.rpartition("/")[0]), "Find the kinds")
+    assert "fails waiting" in text_of(waiting)
+    assert "was cancelled before it had finished" in text_of(await press(visitor, waiting, "Cancel"))
+
 
 async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sorted(page, judging, model):
     async def activate(role, name):
@@ -91,6 +96,7 @@ async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sor
     blind = await signed_in(await judging.with_scopes("read", "configure"))
     hidden = await blind.read(f"/evaluators/grounded/draft?improvement={job['job_id']}")
     assert "The draft is not shown" in hidden and RULE not in hidden
+    assert "completedgrounded@1recommended" in await blind.read("/evaluators/grounded/improve")
 
     await activate("link", "Open in the editor")
     await activate("button", "Save as version 2")
