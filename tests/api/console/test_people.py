@@ -238,7 +238,7 @@ async def test_labels_versions_and_keys_record_the_person_whose_id_outlasts_thei
     admin, _ = await arrive(company, "owner", "admins")
     form = await admin.follow(await admin.get("/evaluators/done/draft"))
     config = unescape(re.search(r'<textarea[^>]*name="config"[^>]*>(.*?)</textarea>', form.text, re.S)[1])
-    config += "pass_threshold: 0.5\n"
+    config = config.replace("pass_threshold: 1.0", "pass_threshold: 0.5")
     saved = await admin.follow(await admin.post("/evaluators/done/draft/save", project="shop", config=config))
     assert "by owner@example.com" in text_of(saved)
     first, second = await shop.items("/evaluation/evaluators/done/versions")
