@@ -18,6 +18,11 @@ from engine.statistics.intervals import Interval
 UNKNOWN = "\N{EN DASH}"
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_COMMANDS = re.compile(r",? (with|or) `jurat [^`]+`")
+_FLAGS = {
+    "see --test-on-imported": "tick “Test on imported labels”",
+    ": see --model and --model-profile": "",
+}
 _TONES = {
     "good": "pass approved completed success ok active better",
     "bad": "fail failed rejected error firing worse no_worker judge_unavailable",
@@ -99,9 +104,12 @@ def prose_and_code(text: str) -> list[str]:
     return re.split("`([^`]+)`", text)
 
 
-def without_commands(text: str) -> str:
-    """Drops the sentences that advise a `jurat` command, for a page that gives a link in their place."""
-    return " ".join(each for each in re.split(r"(?<=\.) ", text) if "`jurat " not in each)
+def without_commands(message: str) -> str:
+    """Drops the commands that a message advises, for a page that has links and boxes in their place."""
+    for flag, words in _FLAGS.items():
+        message = message.replace(flag, words)
+    sentences = re.split(r"(?<=\.) ", _COMMANDS.sub("", message))
+    return " ".join(each for each in sentences if "`jurat " not in each)
 
 
 def short(ref: str) -> str:

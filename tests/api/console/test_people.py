@@ -221,7 +221,7 @@ async def test_each_role_may_change_what_its_name_says_and_no_more(company):
         "viewer": set(),
         "reviewer": under("review"),
         "approver": under("approvals"),
-        "editor": under("review", "runs", "evaluations", "evaluators", "experiments"),
+        "editor": under("review", "runs", "evaluations", "evaluators", "new-evaluator", "experiments"),
         "admin": changes,
     }
 
@@ -238,15 +238,13 @@ async def test_labels_versions_and_keys_record_the_person_whose_id_outlasts_thei
     admin, _ = await arrive(company, "owner", "admins")
     form = await admin.follow(await admin.get("/evaluators/done/draft"))
     config = unescape(re.search(r'<textarea[^>]*name="config"[^>]*>(.*?)</textarea>', form.text, re.S)[1])
+    config = config.replace("pass_threshold: 1.0", "pass_threshold: 0.5")
     saved = await admin.follow(await admin.post("/evaluators/done/draft/save", project="shop", config=config))
     assert "by owner@example.com" in text_of(saved)
     first, second = await shop.items("/evaluation/evaluators/done/versions")
     person = second["created_by"]
-    assert (first["created_by"]["kind"], person["kind"], first["digest"]) == (
-        "key",
-        "person",
-        second["digest"],
-    )
+    assert (first["created_by"]["kind"], person["kind"]) == ("key", "person")
+    assert second["config"] == first["config"] | {"pass_threshold": 0.5}
 
     admin, _ = await arrive(company, "owner", "admins", email="renamed@example.com")
     made = await admin.post("/settings/keys", project="shop", name="own", scope=["admin", "approve"])
