@@ -85,6 +85,7 @@ async def _run_filter(
     since: TimeParameter | None = None,
     until: TimeParameter | None = None,
     experiment_run: bool | None = None,
+    id_prefix: Annotated[str | None, Query(description="The first four or more digits of the id")] = None,
 ) -> RunFilter:
     return RunFilter(
         service,
@@ -96,6 +97,7 @@ async def _run_filter(
         until,
         await runs.parse_where(ctx, request.state.caller, where),
         experiment_run,
+        id_prefix=id_prefix and runs.id_prefix(id_prefix),
     )
 
 

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 
 from pydantic import JsonValue
 
+from api.console.remedies import with_links
 from engine import money
 from engine.experiments.answers import split_item_ref
 from engine.experiments.formatting import number
@@ -126,6 +127,7 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "visible": visible,
     "exact_json": exact_json,
     "prose_and_code": prose_and_code,
+    "with_links": with_links,
     "short": short,
     "item_page": item_page,
     "score_value": score_value,

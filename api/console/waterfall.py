@@ -57,13 +57,18 @@ class VisibleRun:
 
 async def read(ctx: Context, caller: Caller, run_id: str) -> VisibleRun:
     run = await runs.detail(ctx, caller, run_id) if holds(caller, Scope.READ) else None
+    return VisibleRun(run, *await read_content(ctx, caller, run_id))
+
+
+async def read_content(ctx: Context, caller: Caller, run_id: str) -> tuple[ReadableContent | None, list[str]]:
+    """Returns what the caller may read of a run's content, and why the rest is absent."""
     if not holds(caller, Scope.CONTENT_READ):
-        return VisibleRun(run, None, [f"{caller.called} lacks the `{Scope.CONTENT_READ}` scope."])
+        return None, [f"{caller.called} lacks the `{Scope.CONTENT_READ}` scope."]
     try:
         content = await runs.content(ctx, caller, run_id)
     except Problem as problem:
-        return VisibleRun(run, None, [problem.detail])
-    return VisibleRun(run, content, list(content.withheld.values()))
+        return None, [problem.detail]
+    return content, list(content.withheld.values())
 
 
 def lay_out(

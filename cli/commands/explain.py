@@ -11,7 +11,7 @@ app = typer.Typer()
 
 @app.command()
 def explain(run_id: str, as_json: AsJson = False) -> None:
-    """Say, for every rule, why a run has or lacks a score."""
+    """Say, for every rule and unfinished backfill, why a run has or lacks a score."""
     found = connect().get(f"/runs/{segment(run_id)}/explain")
     if as_json:
         print_json(found)
@@ -20,6 +20,12 @@ def explain(run_id: str, as_json: AsJson = False) -> None:
         say(found["note"])
     for rule in found["rules"]:
         _print_rule(rule)
+    for backfill in found["backfills"]:
+        say(
+            f"{version_name(backfill)}, {backfill['backfill_id']}: {backfill['state'].replace('_', ' ')}",
+            "bold",
+        )
+        say(f"  {backfill['reason']}\n")
     if others := found["other_evaluations"]:
         say("Other evaluations of this run", "bold")
         print_table(

@@ -66,7 +66,7 @@ def explain_run(api: Api, run_id: RunId) -> Json:
     """Gives a run's results with their explanations, and the reason for each score that it lacks."""
     found = api.get(f"/runs/{run_id}/explain")
     evaluations = [*(rule["evaluation"] for rule in found["rules"]), *found["other_evaluations"]]
-    unasked = [rule for rule in found["rules"] if not rule["evaluation"]]
+    unasked = [rule for rule in found["rules"] if not rule["evaluation"]] + found["backfills"]
     return facts(
         {
             "evaluations": [evaluation_row(each) for each in evaluations if each],

@@ -9,6 +9,7 @@ from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Scored, State
 from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
+from engine.sampling.backfills import BackfillState
 from engine.sampling.backlog import BacklogCounts, BacklogEntry, EntryState
 from engine.sampling.flow import NO_WORKER, Obstacle, format_time
 from engine.sampling.rules import Rule, StartReason
@@ -66,9 +67,16 @@ _USE_BACKFILL = "Score it with `jurat backfill` or `jurat evaluate`."
 
 
 def why_evaluated(
-    rule: Rule, evaluation: Evaluation, entry: BacklogEntry | None, obstacle: Obstacle | None
+    rule: Rule,
+    evaluation: Evaluation,
+    entry: BacklogEntry | None,
+    obstacle: Obstacle | None,
+    waits_for_budget: str | None = None,
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
+    if isinstance(outcome, Scored) and evaluation.narrowed:
+        reason = "Its only result was made with no content, which a rule does not count."
+        return Why(state, f"{reason} {_what_follows(rule, entry, obstacle)}".strip())
     if isinstance(outcome, Scored) and outcome.score is None:
         return Why(state, f"Classified as {', '.join(outcome.choices) or 'none of its choices'}.")
     if isinstance(outcome, Scored):
@@ -81,6 +89,8 @@ def why_evaluated(
         return Why(state, "The judge waits for a person to decide on a tool call: `jurat approvals list`.")
     if obstacle == NO_WORKER:
         return Why(NO_WORKER.blocker, NO_WORKER.reason)
+    if waits_for_budget:
+        return Why(state, f"It waits for room in the budget, and then goes on by itself. {waits_for_budget}")
     batched = " It goes in a batch, which may take 24 hours." if evaluation.batched else ""
     return Why(state, f"It has been running since {format_time(evaluation.started_at)}.{batched}")
 
@@ -155,6 +165,17 @@ def _what_follows(rule: Rule, entry: BacklogEntry | None, obstacle: Obstacle | N
         if entry.state is EntryState.WAITING
         else ""
     )
+
+
+def why_not_backfilled(state: BackfillState, obstacle: Obstacle | None) -> Why:
+    """For a run that a backfill covers, and has yet to score."""
+    if state is not BackfillState.RUNNING:
+        ended = "was cancelled" if state is BackfillState.CANCELLED else "failed"
+        reason = f"The backfill {ended} before it scored this run. Resume it with `jurat backfills resume`."
+        return Why(state, reason)
+    if obstacle:
+        return Why(obstacle.blocker, f"A backfill will score it when it can go on. {obstacle.reason}")
+    return Why(SamplingStage.QUEUED, "A backfill will score it in its turn. It takes the newest runs first.")
 
 
 class RuleState(StrEnum):

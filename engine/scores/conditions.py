@@ -114,13 +114,20 @@ def require_any_version(where: Mapping[str, str]) -> None:
             raise Invalid("where", reason)
 
 
-def why_impossible(source: ScoreSource, wanted: Wanted | None, config: EvaluatorConfig) -> str | None:
-    """Says why no result of this config could match. `wanted` is None when runs are only grouped."""
+def why_absent(source: ScoreSource, config: EvaluatorConfig) -> str | None:
+    """Says why this config gives no run the score."""
     if not config.can_answer(SubjectKind.RUN):
         return f"{source.name} does not score whole runs, and only a run's own results select it."
     if source.criterion is not None and source.criterion not in config.criterion_names:
         known = ", ".join(config.criterion_names) or "none"
         return f"{source.name} has no criterion {source.criterion!r}. It has: {known}."
+    return None
+
+
+def why_impossible(source: ScoreSource, wanted: Wanted | None, config: EvaluatorConfig) -> str | None:
+    """Says why no result of this config could match. `wanted` is None when runs are only grouped."""
+    if absent := why_absent(source, config):
+        return absent
     if wanted is None:
         has_groups = not (source.criterion or config.measures_in)
         return None if has_groups else "Runs are grouped by a label or a choice, and this is a number."

@@ -31,7 +31,7 @@ from services.problems import not_found
 from services.tenancy.policy import why_hidden
 from store.database import now
 from store.evaluations import approvals, evaluations, lists, subjects
-from store.evaluations.lists import EvaluationFilter, RunScore
+from store.evaluations.lists import EvaluationFilter
 from store.tenancy import budgets, policies
 
 
@@ -79,7 +79,7 @@ class EvaluationView(_Common):
     reason: str | None
     """Why an evaluation that has ended has no result, and what to do about it."""
     waits_for_budget: str | None = None
-    """Which budget has no room for a `running` judge to go on, and who can raise it. Null in a list."""
+    """Which budget has no room for a `running` judge to go on, and who can raise it."""
     missing: tuple[str, ...]
     refusal: Refusal | None
     result: ResultView | None
@@ -104,9 +104,7 @@ async def find(ctx: Context, caller: Caller, evaluation_id: str) -> Evaluation:
 
 
 async def get(ctx: Context, caller: Caller, evaluation_id: str) -> EvaluationView:
-    evaluation = await find(ctx, caller, evaluation_id)
-    waits = {"waits_for_budget": await _lack_of_money(ctx, evaluation)}
-    return (await view(ctx, caller, evaluation)).model_copy(update=waits)
+    return await view(ctx, caller, await find(ctx, caller, evaluation_id))
 
 
 async def _lack_of_money(ctx: Context, evaluation: Evaluation) -> str | None:
@@ -147,7 +145,12 @@ async def views(ctx: Context, caller: Caller, found: Sequence[Evaluation]) -> li
     async with ctx.db.read() as conn:
         stale = await subjects.stale_among(conn, caller.project_id, scored)
         policy = await policies.get(conn, caller.project_id) if judged else Policy(None)
-    return [_view(e, await _result(ctx, caller, policy, e, e.evaluation_id in stale)) for e in found]
+    return [
+        _view(
+            e, await _result(ctx, caller, policy, e, e.evaluation_id in stale), await _lack_of_money(ctx, e)
+        )
+        for e in found
+    ]
 
 
 def _fields_for(view: type[BaseModel], evaluation: Evaluation) -> dict[str, object]:
@@ -185,7 +188,7 @@ async def _result(
     )
 
 
-def _view(evaluation: Evaluation, result: ResultView | None) -> EvaluationView:
+def _view(evaluation: Evaluation, result: ResultView | None, waits_for_budget: str | None) -> EvaluationView:
     outcome = evaluation.outcome
     return EvaluationView(
         **_fields_for(EvaluationView, evaluation),
@@ -193,6 +196,7 @@ def _view(evaluation: Evaluation, result: ResultView | None) -> EvaluationView:
         missing=outcome.missing if isinstance(outcome, Unmeasured) else (),
         refusal=outcome.refusal if isinstance(outcome, Withheld) else None,
         result=result,
+        waits_for_budget=waits_for_budget,
     )
 
 
@@ -206,6 +210,9 @@ async def count_pending_approvals(ctx: Context, caller: Caller) -> int:
         return await approvals.count_pending(conn, caller.project_id)
 
 
-async def scores_of_runs(ctx: Context, caller: Caller, run_ids: Collection[str]) -> list[RunScore]:
+async def current_of(
+    ctx: Context, caller: Caller, kind: SubjectKind, refs: Collection[str]
+) -> list[EvaluationView]:
     async with ctx.db.read() as conn:
-        return await lists.scores_of_runs(conn, caller.project_id, run_ids)
+        found = await lists.current_of(conn, caller.project_id, kind, refs)
+    return await views(ctx, caller, found)

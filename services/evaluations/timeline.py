@@ -121,6 +121,7 @@ class Timeline:
             case "activity_task_failed" | "activity_task_timed_out":
                 self._close(event, attributes.scheduled_event_id, f"gave up: {_failure(attributes.failure)}")
             case "activity_task_canceled":
+                self._deduct_unreported(event, attributes.scheduled_event_id)
                 self._close(event, attributes.scheduled_event_id, "cancelled")
 
     def _begin_activity(self, event: HistoryEvent) -> None:
@@ -151,14 +152,23 @@ class Timeline:
         if began_with is None:
             return None
         result = _decode(payloads, StepResult)
-        # Tools run side by side, and only the slowest counts.
-        self.seconds_left = max(0, min(self.seconds_left, round(began_with - result.seconds_used, 3)))
+        self._deduct(began_with, result.seconds_used)
         self._backing_off = name == _JUDGING and result.pause_seconds > 0
         if result.tool_outcome:
             self.tool_outcomes.append(result.tool_outcome)
         if result.part_read and self._compares_answers:  # The judge loop takes that order as a part.
             return "judged the first order"
         return _describe_result(name, result)
+
+    def _deduct_unreported(self, event: HistoryEvent, key: int) -> None:
+        """A cancelled activity does not report its time, so it is taken from when its last attempt began."""
+        entry, (_, began_with) = self._open[key], self._scheduled[key]
+        if began_with is not None and entry.queued_seconds is not None:
+            self._deduct(began_with, (_time(event) - entry.started_at).total_seconds() - entry.queued_seconds)
+
+    def _deduct(self, began_with: float, seconds: float) -> None:
+        # Tools run side by side, and only the slowest counts.
+        self.seconds_left = max(0, min(self.seconds_left, round(began_with - seconds, 3)))
 
     def _read_pending(self, recorded: RecordedHistory) -> None:
         keys = {

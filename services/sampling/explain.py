@@ -1,4 +1,4 @@
-"""Explaining, for every rule, why a run has or lacks a score."""
+"""Explaining, for every rule and unfinished backfill, why a run has or lacks a score."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -9,26 +9,37 @@ from engine.access import Caller
 from engine.evaluations.delays import not_ended_early
 from engine.evaluations.evaluation import current_result
 from engine.evaluations.subjects import SubjectKind
-from engine.sampling.explanation import SampledRun, SamplingStage, why_evaluated, why_not_evaluated
+from engine.sampling.backfills import Backfill
+from engine.sampling.backlog import EntryState
+from engine.sampling.explanation import (
+    SampledRun,
+    SamplingStage,
+    why_evaluated,
+    why_not_backfilled,
+    why_not_evaluated,
+)
+from engine.sampling.flow import Obstacle
 from engine.sampling.rules import Rule
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
 from services.experiments import conversations
 from services.problems import not_found
+from services.sampling import backfills as backfill_service
 from services.sampling import rules as rule_service
 from services.sampling.rules import PinnedVersion
 from store.database import now
 from store.evaluations import evaluations, lists
 from store.evaluations.lists import EvaluationFilter
 from store.monitoring import tallies
-from store.sampling import backlog, rules, run_queue
+from store.sampling import backfills, backlog, rules, run_queue
 from store.scores import conditions, outside
 from store.traces import runs
 from store.traces.runs import StoredRun
 
 _MAX_OTHERS = 100
 _MAX_STEPS = 50
+_MAX_BACKFILLS = 20
 _NO_RULES = "The project has no sampling rule, so nothing is scored unasked. Make one with `jurat rules set`."
 
 
@@ -47,10 +58,19 @@ class RuleExplanation(BaseModel):
     backlog: int
 
 
+class BackfillExplanation(BaseModel):
+    backfill_id: str
+    evaluator: PinnedVersion
+    state: str = Field(examples=["queued", "over_budget", "cancelled"])
+    reason: str
+
+
 class Explanation(BaseModel):
     run_id: str
     settled: bool
     rules: list[RuleExplanation]
+    backfills: list[BackfillExplanation]
+    """The backfills that cover the run, and have yet to score it."""
     other_evaluations: list[EvaluationView]
     """The run's latest evaluations that no rule above accounts for."""
     note: str | None
@@ -77,6 +97,7 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     for rule in found:
         is_queued = awaiting or (has_new_score and bool(rule.terms.watched))
         explained += await _by_rule(ctx, caller, rule, stored, replace(seen, awaiting_sampling=is_queued))
+    by_backfills = await _by_backfills(ctx, caller, stored)
     async with ctx.db.read() as conn:
         of_run = EvaluationFilter(run_id=run_id)
         latest = await lists.newest(conn, caller.project_id, of_run, None, _MAX_OTHERS)
@@ -92,6 +113,7 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
         run_id=run_id,
         settled=seen.settled,
         rules=explained,
+        backfills=by_backfills,
         other_evaluations=await results.views(ctx, caller, others),
         note=" ".join(notes) or None,
     )
@@ -112,8 +134,10 @@ async def _by_rule(
     delayed_until = rule.due_at(stored.settles_at, stored.received_at) if rule.terms.delay else None
     for ref in refs or [""]:
         entry, counted = entries.get(ref), not_ended_early(generations[ref], rule.rule_id, delayed_until)
-        if evaluation := current_result(counted) or next(iter(counted), None):
-            why = why_evaluated(rule, evaluation, entry, obstacle)
+        evaluation, shown = current_result(counted) or next(iter(counted), None), None
+        if evaluation:
+            shown = await results.view(ctx, caller, evaluation)
+            why = why_evaluated(rule, evaluation, entry, obstacle, shown.waits_for_budget)
         else:
             why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
         due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None
@@ -122,7 +146,36 @@ async def _by_rule(
             **vars(why),
             subject_ref=ref or None,
             due_at=evaluation.due_at if evaluation else due_at,
-            evaluation=await results.view(ctx, caller, evaluation) if evaluation else None,
+            evaluation=shown,
         )
         explained.append(explanation)
     return explained
+
+
+async def _by_backfills(ctx: Context, caller: Caller, stored: StoredRun) -> list[BackfillExplanation]:
+    async with ctx.db.read() as conn:
+        found = await backfills.incomplete(conn, caller.project_id, _MAX_BACKFILLS)
+    explained = []
+    for backfill in found:
+        if await _has_yet_to_score(ctx, backfill, stored):
+            view = await backfill_service.get(ctx, caller, backfill.backfill_id)
+            obstacle = Obstacle(view.waiting_for, view.reason or "") if view.waiting_for else None
+            why = why_not_backfilled(view.state, obstacle)
+            explained.append(
+                BackfillExplanation(backfill_id=view.backfill_id, evaluator=view.evaluator, **vars(why))
+            )
+    return explained
+
+
+async def _has_yet_to_score(ctx: Context, backfill: Backfill, stored: StoredRun) -> bool:
+    """Whether the run is ahead of the backfill's cursor or waits in its backlog, and needs a score."""
+    version = await ctx.versions.get(backfill.project_id, backfill.evaluator_id, backfill.version)
+    async with ctx.db.read() as conn:
+        if stored.key >= backfill.before_key:
+            entry = await backlog.get(conn, backfill.backfill_id, stored.run.run_id)
+            if entry is None or entry.state is EntryState.STARTED:
+                return False
+        own = await backfills.next_page(
+            conn, version, backfill.terms, backfill.created_at, stored.key + 1, 1, from_key=stored.key
+        )
+    return bool(own.unscored)

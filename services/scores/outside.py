@@ -1,7 +1,7 @@
 """Posting, reading and deleting outside scores."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Annotated, Self
@@ -135,6 +135,14 @@ async def of_run(
     async with ctx.db.read() as conn:
         found = [await outside.newest(conn, caller.project_id, each, limit=_MAX_OF_RUN) for each in filters]
     return await _views(ctx, caller, [stored for some in found for stored in some])
+
+
+async def current_of(
+    ctx: Context, caller: Caller, kind: SubjectKind, refs: Collection[str]
+) -> list[ScoreView]:
+    async with ctx.db.read() as conn:
+        found = await outside.current_of(conn, caller.project_id, kind, refs)
+    return await _views(ctx, caller, found)
 
 
 async def delete(ctx: Context, caller: Caller, score_id: str) -> ScoreView:

@@ -57,6 +57,8 @@ class Hit(BaseModel):
     evaluation_id: str | None = None
     evaluator: EvaluatorName | None = None
     label: Label | None = None
+    narrowed: bool = False
+    """The judge that gave `label` saw no content."""
 
 
 class SearchPage(Page[Hit]):
@@ -160,6 +162,7 @@ async def _explanation_hit(ctx: Context, caller: Caller, query: Query, candidate
         evaluation_id=evaluation.evaluation_id,
         evaluator=EvaluatorName(evaluator_id=evaluation.evaluator_id, version=evaluation.version),
         label=evaluation.outcome.label,
+        narrowed=evaluation.narrowed,
     )
 
 

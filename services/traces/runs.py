@@ -1,10 +1,12 @@
 """Reading runs and sessions: their facts, and their content as far as the policy allows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
+from typing import Annotated
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, FiniteFloat
 
 from engine.access import Caller
 from engine.policy import ContentKind
@@ -13,21 +15,22 @@ from engine.traces import gaps, sessions, step_values, users
 from engine.traces.content import Passage, RunContent
 from engine.traces.gaps import Gap
 from engine.traces.runs import RunStatus, Step
-from engine.validation import Invalid
+from engine.validation import OMIT_IF_NONE, Invalid
 from services import masking
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
 from services.scores import outside
-from services.scores.conditions import check, check_where
+from services.scores.conditions import check, check_sort, check_where
 from services.scores.outside import ScoreView
 from services.tenancy import policy
 from services.tenancy.audit import record_export
 from store.database import now
-from store.traces import runs
+from store.traces import ranking, runs
 from store.traces.runs import Group, RunFilter, StoredRun
 
 _MAX_GROUPS = 1000
+_SignedKey = Annotated[int, Field(gt=-(2**63), lt=2**63)]
 
 
 class RunSummary(BaseModel):
@@ -58,6 +61,11 @@ class RunSummary(BaseModel):
     lost_spans: int
     trimmed_spans: int
     unread_spans: int
+
+
+class ListedRun(RunSummary):
+    sort_value: Annotated[bool | float | str | None, OMIT_IF_NONE] = None
+    """In a list that is sorted by a score, the run's own."""
 
 
 class RunDetail(RunSummary):
@@ -128,11 +136,39 @@ def check_slice(ctx: Context, field: str, name: str) -> str:
     return name
 
 
-async def page(ctx: Context, caller: Caller, filters: RunFilter, paging: Paging) -> Page[RunSummary]:
+async def page(
+    ctx: Context, caller: Caller, filters: RunFilter, paging: Paging, sort: str | None = None
+) -> Page[ListedRun]:
+    """Lists the newest first, or by the score that `sort` names: lowest first, or with a `-` highest."""
+    if sort:
+        return await _page_by_score(ctx, caller, filters, paging, sort)
     async with ctx.db.read() as conn:
         rows = await runs.newest(conn, caller.project_id, filters, paging.after(Serial), paging.fetch)
     kept, cursor = paging.cut(rows, lambda stored: stored.key)
-    return Page(items=[summarise(stored) for stored in kept], next_cursor=cursor)
+    return Page(items=[ListedRun(**vars(summarise(stored))) for stored in kept], next_cursor=cursor)
+
+
+async def _page_by_score(
+    ctx: Context, caller: Caller, filters: RunFilter, paging: Paging, sort: str
+) -> Page[ListedRun]:
+    source, descending = conditions.source_of(sort.removeprefix("-"), "sort"), sort.startswith("-")
+    after = paging.after(tuple[FiniteFloat, str, _SignedKey])
+    async with ctx.db.read() as conn:
+        await check_sort(conn, caller.project_id, source)
+        rows = await ranking.by_score(
+            conn, caller.project_id, filters, source, descending, after, paging.fetch
+        )
+    kept, cursor = paging.cut(rows, lambda ranked: ranked.position)
+    items = [ListedRun(**vars(summarise(each.stored)), sort_value=each.value) for each in kept]
+    return Page(items=items, next_cursor=cursor)
+
+
+def id_prefix(typed: str, field: str = "id_prefix") -> str:
+    """Checks the beginning of a run's id. It may be written as a UUID is, with hyphens."""
+    prefix = typed.strip().lower().replace("-", "")
+    if not re.fullmatch("[0-9a-f]{4,32}", prefix):
+        raise Invalid(field, "A run's id has 32 characters, 0 to 9 and a to f. Give at least the first four.")
+    return prefix
 
 
 async def groups(ctx: Context, caller: Caller, filters: RunFilter, group_by: str) -> Page[Group]:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -45,13 +44,6 @@ class EvaluationFilter:
     subject_kind: SubjectKind | None = None
 
 
-class RunScore(NamedTuple):
-    run_id: str
-    evaluator_id: str
-    state: State
-    label: Label | None
-
-
 def conditions(project_id: str, filters: EvaluationFilter) -> list[sa.ColumnElement[bool]]:
     found = [_col.project_id == project_id]
     found += [_col[name] == value for name in _EXACT_FILTERS if (value := getattr(filters, name)) is not None]
@@ -83,17 +75,20 @@ async def count_running(conn: Connection, project_id: str) -> int:
     return await conn.scalar(query) or 0
 
 
-async def scores_of_runs(conn: Connection, project_id: str, run_ids: Collection[str]) -> list[RunScore]:
-    """Returns, for each run and evaluator, the newest evaluation of the whole run by the highest version."""
-    query = sa.select(*_col[RunScore._fields]).where(
+async def current_of(
+    conn: Connection, project_id: str, kind: SubjectKind, refs: Collection[str]
+) -> list[Evaluation]:
+    """Returns, for each subject and evaluator, the newest evaluation by the highest version."""
+    query = sa.select(*COLUMNS).where(
         _col.project_id == project_id,
-        _col.subject_ref.in_(run_ids),
-        _col.subject_ref == _col.run_id,
+        _col.subject_ref.in_(refs),
+        _col.subject_kind == kind,
         _col.origin.not_in(UNLISTED),
         ~_col.superseded,
     )
     rows = await conn.execute(query.order_by(_col.evaluator_id, _col.version, _col.serial))
-    return list({(row.run_id, row.evaluator_id): RunScore(*row) for row in rows}.values())
+    newest = {(row.subject_ref, row.evaluator_id): row for row in rows}
+    return [Evaluation(*row) for row in newest.values()]
 
 
 async def _few_candidates(

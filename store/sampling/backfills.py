@@ -54,6 +54,7 @@ async def next_page(
     before_key: int,
     limit: int,
     with_facts: bool = False,
+    from_key: int = 0,
 ) -> BackfillPage:
     own, run = evaluations.c, runs.c
     full = sa.select(own.state).where(
@@ -65,6 +66,7 @@ async def next_page(
     query = sa.select(run.id, run.run_id, state).where(
         run.project_id == version.project_id,
         run.id < before_key,
+        run.id >= from_key if from_key else sa.true(),
         run.settles_at <= settled_by,
         run.step_count > 0,
         ~LAGGING & ~run.evaluation_call & ~run.experiment_run,
@@ -101,6 +103,12 @@ async def lock(conn: Connection, backfill_id: str) -> Backfill:
 
 async def newest(conn: Connection, project_id: str, before: int | None, limit: int) -> list[Backfill]:
     query = _ALL.where(_col.project_id == project_id, _col.serial < (before or PAST_EVERY_KEY))
+    return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
+
+
+async def incomplete(conn: Connection, project_id: str, limit: int) -> list[Backfill]:
+    """Returns the newest backfills that run, or that could be resumed."""
+    query = _ALL.where(_col.project_id == project_id, _col.state != BackfillState.COMPLETED)
     return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
 
 

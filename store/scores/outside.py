@@ -1,6 +1,6 @@
 """Queries for outside scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -19,6 +19,7 @@ _newer = outside_scores.alias("newer").c
 _IDENTITY = ("project_id", "subject_ref", "name", "subject_kind")
 _VALUE = ("value_type", "number", "word")
 _ERASED = {"comment": None, "comment_erased": True}
+_RECENT = 10_000
 _OWN_FIELDS = [name for name in OutsideScore.__dataclass_fields__ if name != "value"]
 
 IS_CURRENT = ~sa.exists().where(
@@ -96,6 +97,21 @@ async def newest(
     # Adding zero keeps SQLite off a walk of the whole project by serial, where a filter has an index.
     order = _col.serial + 0 if given.keys() - {"name"} else _col.serial
     return [_stored(row) for row in await conn.execute(query.order_by(order.desc()).limit(limit))]
+
+
+async def current_of(
+    conn: Connection, project_id: str, kind: SubjectKind, refs: Collection[str]
+) -> list[StoredScore]:
+    """Returns the subjects' newest score of each name."""
+    query = sa.select(outside_scores, sa.true().label("is_current")).where(
+        _col.project_id == project_id, _col.subject_kind == kind, _col.subject_ref.in_(refs), IS_CURRENT
+    )
+    return [_stored(row) for row in await conn.execute(query.order_by(_col.name))]
+
+
+async def recent_names(conn: Connection, project_id: str) -> list[str]:
+    recent = sa.select(_col.name).filter_by(project_id=project_id).order_by(_col.serial.desc()).limit(_RECENT)
+    return sorted(await conn.scalars(sa.select(recent.subquery().c.name).distinct()))
 
 
 async def any_of_run(conn: Connection, project_id: str, run_id: str) -> bool:

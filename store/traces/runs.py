@@ -60,6 +60,8 @@ class RunFilter:
     """True for only experiments' runs, False for only production's, and None for both."""
     former_session_key: str | None = None
     """A session that the run was in until a late span, or a change of settings, moved it."""
+    id_prefix: str | None = None
+    """The first digits of the run's id, in lower case."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +85,17 @@ def conditions(filters: RunFilter) -> list[sa.ColumnElement[bool]]:
         keys = users.stored_forms("session_key", filters.former_session_key)
         moved = sa.select(former_sessions.c.run).where(former_sessions.c.session_key.in_(keys))
         found.append(runs.c.id.in_(moved))
+    if prefix := filters.id_prefix:
+        found.append(runs.c.run_id.between(prefix.ljust(32, "0"), prefix.ljust(32, "f")))
     if filters.since:
         found.append(runs.c.received_at >= filters.since)
     if filters.until:
         found.append(runs.c.received_at < filters.until)
     return found
+
+
+def listed(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]:
+    return [runs.c.project_id == project_id, runs.c.derived_revision > 0, *conditions(filters)]
 
 
 def with_slice(query: sa.Select[Any], name: str) -> sa.Select[Any]:
@@ -173,7 +181,9 @@ def counted_in_session(members: list[StoredRun]) -> list[StoredRun]:
 async def newest(
     conn: Connection, project_id: str, filters: RunFilter, before: int | None, limit: int
 ) -> list[StoredRun]:
-    query = runs.select().where(*_listed(project_id, filters)).order_by(runs.c.id.desc()).limit(limit)
+    # Adding zero keeps the planner on the index of run ids, and off a walk of the whole project.
+    order = runs.c.id + 0 if filters.id_prefix else runs.c.id
+    query = runs.select().where(*listed(project_id, filters)).order_by(order.desc()).limit(limit)
     rows = await conn.execute(query if before is None else query.where(runs.c.id < before))
     return [from_row(row) for row in rows]
 
@@ -183,7 +193,7 @@ async def groups(conn: Connection, project_id: str, filters: RunFilter, name: st
     matching = with_slice(
         sa.select(runs.c.status, runs.c.duration_ms, runs.c.cost_nanos).select_from(runs), name
     )
-    each = matching.where(*_listed(project_id, filters)).subquery().c
+    each = matching.where(*listed(project_id, filters)).subquery().c
     query = sa.select(
         each.value,
         sa.func.count(),
@@ -239,10 +249,6 @@ async def derive_lagging(db: Database, reader: RunReader) -> int:
 async def reprocess(db: Database, reader: RunReader, project_id: str, after: int) -> list[int]:
     """Derives the next page of a project's runs afresh, and returns their keys. Revisions do not rise."""
     return await derivation.derive_where(db, reader, runs.c.project_id == project_id, runs.c.id > after)
-
-
-def _listed(project_id: str, filters: RunFilter) -> list[sa.ColumnElement[bool]]:
-    return [runs.c.project_id == project_id, runs.c.derived_revision > 0, *conditions(filters)]
 
 
 def _has(name: str, value: str) -> sa.ColumnElement[bool]:

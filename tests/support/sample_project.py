@@ -191,6 +191,7 @@ def _options(ids):
         },
         f"GET {E}/why": {"params": {**FREE, "since": "1h"}},
         f"GET {E}/why/runs": {"params": {**FREE, "since": "1h", "slice": "status=completed"}},
+        "GET /run-questions": {"params": {"run_id": run_id}},
         "GET /moved-runs": {"params": {"from_session": "earlier"}},
         "GET /search": {"params": {"q": "order"}},
         "GET /run-groups": {"params": {"group_by": "service"}},

@@ -5,10 +5,12 @@ from dataclasses import replace
 from fastapi import Request, Response
 
 from api.auth import Evaluating, Reader, ReaderOrEvaluating
+from api.console import run_ids
+from api.console.filtering import filtered_pages
 from api.console.forms import catch_problem
 from api.console.navigation import holds
 from api.console.rendering import redirect, render
-from api.console.routing import Paged, pages
+from api.console.routing import Paged
 from api.dependencies import AppContext
 from api.filters import FilteredEvaluations
 from api.problems import as_problem
@@ -20,11 +22,18 @@ from engine.evaluations.subjects import SubjectKind
 from services.evaluations import approvals, history, results
 from services.evaluations.cancel import cancel_one
 from services.paging import Paging
+from services.problems import Problem
 from services.traces import runs
 
-router = pages("/evaluations")
-
 _KINDS = [kind for kind in SubjectKind if kind is not SubjectKind.TURN]
+_CHOICES = {"states": list(State), "origins": list(Origin), "kinds": _KINDS}
+
+
+async def _show_form(request: Request, problem: Problem) -> Response:
+    return await render(request, "evaluations", problem, page=None, **_CHOICES)
+
+
+router = filtered_pages("/evaluations", _show_form)
 
 
 @router.get("")
@@ -36,10 +45,10 @@ async def list_evaluations(
     paging: Paged,
     state: State | None = None,
 ) -> Response:
+    if filters.run_id:
+        filters = replace(filters, run_id=await run_ids.only_one(ctx, caller, filters.run_id, "run_id"))
     page = await results.page(ctx, caller, replace(filters, state=state), paging)
-    return await render(
-        request, "evaluations", page=page, states=list(State), origins=list(Origin), kinds=_KINDS
-    )
+    return await render(request, "evaluations", None, page=page, **_CHOICES)
 
 
 @router.get("/{evaluation_id}")

@@ -1,7 +1,7 @@
-"""Pages that list and show runs, and start an evaluation of one."""
+"""The page of one run, and starting an evaluation of it."""
 
+import re
 from typing import Annotated
-from urllib.parse import quote
 
 from fastapi import Query, Request, Response
 
@@ -9,32 +9,17 @@ from api.auth import Evaluating, Reader
 from api.console import waterfall
 from api.console.forms import Field, validate, version_ref
 from api.console.rendering import redirect, render
-from api.console.routing import Paged, pages
+from api.console.routing import pages
 from api.dependencies import AppContext
-from api.filters import FilteredRuns
 from engine.evaluations.subjects import SubjectKind
-from engine.evaluators.kinds import EvaluatorKind
-from services.evaluations import results, start
+from services.evaluations import start
 from services.evaluations.start import Evaluate
 from services.evaluators import evaluators
 from services.paging import Paging
 from services.sampling import explain
-from services.traces import runs
+from services.scores.names import ONLY_IN_EXPERIMENTS
 
 router = pages("/runs")
-
-_ONLY_IN_EXPERIMENTS = (EvaluatorKind.OUTPUT_CHECK, EvaluatorKind.SIMULATED_USER)
-
-
-@router.get("")
-async def list_runs(
-    request: Request, ctx: AppContext, caller: Reader, filters: FilteredRuns, paging: Paged, id: str = ""
-) -> Response:
-    if id.strip():
-        return redirect(f"/runs/{quote(id.strip(), safe='')}")
-    page = await runs.page(ctx, caller, filters, paging)
-    scores = await results.scores_of_runs(ctx, caller, [run.run_id for run in page.items])
-    return await render(request, "runs", page=page, scores=scores)
 
 
 @router.get("/{run_id}")
@@ -46,6 +31,8 @@ async def show_run(
     step: str | None = None,
     page: Annotated[int, Query(ge=1)] = 1,
 ) -> Response:
+    if re.fullmatch("[0-9a-fA-F]{4,31}", run_id):
+        return redirect("/runs", id=run_id)
     reading = await waterfall.read(ctx, caller, run_id)
     known = (await evaluators.page(ctx, caller, Paging(1000))).items
     return await render(
@@ -56,7 +43,7 @@ async def show_run(
         chosen=step,
         step_names={each.span_id: each.tool_name or each.name for each in reading.steps},
         explained=await explain.explain(ctx, caller, run_id),
-        evaluators=[each for each in known if each.kind not in _ONLY_IN_EXPERIMENTS],
+        evaluators=[each for each in known if each.kind not in ONLY_IN_EXPERIMENTS],
     )
 
 

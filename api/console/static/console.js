@@ -25,7 +25,7 @@ function update(region) {
   for (const details of region.querySelectorAll("details[id]")) {
     details.open = document.getElementById(details.id)?.open ?? details.open;
   }
-  for (const box of region.querySelectorAll("textarea[id]")) {
+  for (const box of region.querySelectorAll("textarea[id], .pick input")) {
     // The old box moves into the new markup, with what was typed and where the cursor was.
     box.replaceWith(document.getElementById(box.id) ?? box);
   }
@@ -35,8 +35,8 @@ function update(region) {
 
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
-  // Signed out, or what the page showed is gone: the server's own answer says which.
-  if (response.type === "opaqueredirect" || response.status === 404) return location.reload();
+  // Signed out, or what the page showed is gone or withheld: the server's own answer says which.
+  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   regionsOf(page).forEach(update);
@@ -86,6 +86,28 @@ addEventListener("keydown", (event) => {
   control.matches("button, input") ? control.click() : control.focus();
 });
 
+// A list's runs are ticked all at once, and at least one must be before they are sent.
+function offerTicking(form) {
+  if (!form) return;
+  const boxes = () => [...form.elements].filter((box) => box.type === "checkbox");
+  const [all, send] = form.querySelectorAll("button");
+  const count = () => {
+    const ticked = new Set(boxes().filter((box) => box.checked).map((box) => box.value)).size;
+    send.disabled = !ticked;
+    send.textContent = `Add ${ticked || "ticked"} run${ticked === 1 ? "" : "s"} to a dataset`;
+    all.textContent = boxes().every((box) => box.checked) ? "Untick all" : "Tick all on this page";
+  };
+  all.hidden = false;
+  all.addEventListener("click", () => {
+    const wanted = !boxes().every((box) => box.checked);
+    for (const box of boxes()) box.checked = wanted;
+    count();
+  });
+  new MutationObserver(count).observe(document.getElementById("list"), { childList: true });
+  for (const event of ["change", "pageshow"]) addEventListener(event, count);
+}
+
+offerTicking(document.getElementById("ticked"));
 addEventListener("hashchange", openLinkedStep);
 offerWayBack(document.getElementById("back"));
 openLinkedStep();

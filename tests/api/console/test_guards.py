@@ -22,6 +22,8 @@ TWINS = {
     "GET /runs": "GET /runs",
     "GET /runs/x": "GET /runs/x",
     "POST /runs/x/evaluate": f"POST {E}/evaluate",
+    "GET /sessions": "GET /sessions",
+    "GET /session": "GET /sessions/x",
     "GET /search": "GET /search",
     "GET /evaluations": f"GET {E}/evaluations",
     "GET /evaluations/x": f"GET {E}/evaluations/x",

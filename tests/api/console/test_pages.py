@@ -129,7 +129,8 @@ async def test_a_run_says_why_each_score_is_missing(jurat):
     await jurat.put("/evaluation/sampling-rules", rule)
     page = await (await signed_in(jurat)).read(f"/runs/{run_id}")
     [explained] = (await jurat.get(f"/runs/{run_id}/explain"))["rules"]
-    assert explained["reason"].replace("`", "") in page
+    cause, _, command = explained["reason"].partition("`")
+    assert f"{cause}a backfill" in page and command.startswith("jurat backfill")
     assert "withheld at the judge_transfer boundary" in page
     assert ANSWER in page
 

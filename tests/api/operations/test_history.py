@@ -65,6 +65,9 @@ async def test_a_step_in_hand_shows_as_running_and_a_cancellation_shows(judging,
     await judging.request("POST", f"/evaluation/evaluations/{evaluation_id}/cancel")
     entries = await entries_once(judging, evaluation_id, named("Cancelled"))
     assert any(map(named("Asked to cancel"), entries))
+    [turn] = filter(named("Judge, turn 1"), entries)
+    used = entries[entries.index(turn) - 1]["seconds_left"] - entries[-1]["seconds_left"]
+    assert used > 0 and used == pytest.approx(turn["seconds"] - turn["queued_seconds"], abs=0.01)
 
 
 async def test_the_command_shows_every_execution_with_its_link(jurat):
