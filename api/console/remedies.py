@@ -34,13 +34,13 @@ _REMEDIES = (
     _Remedy(r"with `jurat backfills resume`", "under [Backfills]", "/backfills", Scope.CONFIGURE),
     _Remedy(
         r"`jurat backfill` or `jurat evaluate`",
-        "a [backfill], or evaluate it on its page",
+        "a [backfill], or press Evaluate",
         "/backfills",
         Scope.CONFIGURE,
     ),
     _Remedy(
         r"`jurat evaluate` or `jurat backfill` tries again",
-        "To try again, evaluate it on its page, or start a [backfill]",
+        "To try again, press Evaluate, or start a [backfill]",
         "/backfills",
         Scope.CONFIGURE,
     ),

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from fastapi import Request, Response
+from starlette.datastructures import QueryParams
 
 from api.auth import Evaluating, Reader, ReaderOrEvaluating
 from api.console import run_ids
@@ -17,16 +18,23 @@ from api.problems import as_problem
 from clients.temporal import TemporalUnavailable
 from engine.access import Scope
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import State
+from engine.evaluations.outcomes import Label, State
 from engine.evaluations.subjects import SubjectKind
 from services.evaluations import approvals, history, results
 from services.evaluations.cancel import cancel_one
+from services.experiments.run_selection import MAX_RUNS
 from services.paging import Paging
 from services.problems import Problem
 from services.traces import runs
 
 _KINDS = [kind for kind in SubjectKind if kind is not SubjectKind.TURN]
 _CHOICES = {"states": list(State), "origins": list(Origin), "kinds": _KINDS}
+_DATASET_FILTERS = {
+    **{name: name for name in ("evaluator_id", "version", "label", "where", "since", "until")},
+    "arrived_since": "since",
+    "arrived_until": "until",
+}
+"""This list's filters, and their names in the form that adds to a dataset."""
 
 
 async def _show_form(request: Request, problem: Problem) -> Response:
@@ -48,7 +56,8 @@ async def list_evaluations(
     if filters.run_id:
         filters = replace(filters, run_id=await run_ids.only_one(ctx, caller, filters.run_id, "run_id"))
     page = await results.page(ctx, caller, replace(filters, state=state), paging)
-    return await render(request, "evaluations", None, page=page, **_CHOICES)
+    failures = _as_dataset_filter(request.query_params)
+    return await render(request, "evaluations", None, page=page, failures=failures, **_CHOICES)
 
 
 @router.get("/{evaluation_id}")
@@ -76,3 +85,14 @@ async def show_evaluation(
 async def cancel(ctx: AppContext, caller: Evaluating, evaluation_id: str) -> Response:
     evaluation = await cancel_one(ctx, caller, evaluation_id)
     return redirect(f"/evaluations/{evaluation.evaluation_id}")
+
+
+def _as_dataset_filter(query: QueryParams) -> list[tuple[str, object]] | None:
+    """For a list of an evaluator's failures, the query that adds them to a dataset, if one can say it."""
+    narrower = query.keys() - _DATASET_FILTERS.keys() - {"cursor", "counted", "state", "subject_kind"}
+    if narrower or "evaluator_id" not in query or query.get("label") != Label.FAIL:
+        return None
+    given = [
+        (_DATASET_FILTERS[name], value) for name, value in query.multi_items() if name in _DATASET_FILTERS
+    ]
+    return [*given, ("limit", MAX_RUNS)]

@@ -52,7 +52,10 @@ async def list_runs(
         raise Invalid("score", "Choose the score to filter or sort by.")
     if value:
         pairs = [*request.query_params.getlist("where"), show_condition(score, value.removeprefix("="))]
-        filters = replace(filters, where=await runs.parse_where(ctx, caller, pairs))
+        try:
+            filters = replace(filters, where=await runs.parse_where(ctx, caller, pairs))
+        except Invalid as error:  # The other pairs have passed already.
+            raise Invalid("value", error.reason) from None
     # A score that is chosen with no value and no order would otherwise change nothing.
     order = order or (None if value or not score else "lowest")
     sort = order and ("-" if order == "highest" else "") + score

@@ -1,6 +1,5 @@
 """The page that lists sessions."""
 
-
 from fastapi import Request, Response
 
 from api.auth import Reader

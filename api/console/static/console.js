@@ -35,7 +35,7 @@ function update(region) {
 
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
-  // Signed out, or what the page showed is gone or withheld: the server's own answer says which.
+  // Signed out, no longer allowed, or what the page showed is gone: the server's own answer says which.
   if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
@@ -95,7 +95,7 @@ function offerTicking(form) {
     const ticked = new Set(boxes().filter((box) => box.checked).map((box) => box.value)).size;
     send.disabled = !ticked;
     send.textContent = `Add ${ticked || "ticked"} run${ticked === 1 ? "" : "s"} to a dataset`;
-    all.textContent = boxes().every((box) => box.checked) ? "Untick all" : "Tick all on this page";
+    all.textContent = boxes().every((box) => box.checked) ? "Untick all" : "Tick all";
   };
   all.hidden = false;
   all.addEventListener("click", () => {

@@ -99,8 +99,8 @@ async def test_the_boxes_take_what_the_console_prints_and_show_a_bad_filter_in_p
 
     for path, typed, said in (
         ("/runs?id=", "nonsense", "Trace id: A run's id has 32 characters"),
-        ("/runs?where=", "colour", "Score or attribute: 'colour' has no value"),
-        ("/runs?score=result:works&value=", "good", "works gives pass or fail"),
+        ("/runs?where=", "colour", "Attribute or score: 'colour' has no value"),
+        ("/runs?score=result:works&value=", "good", "Its value: works gives pass or fail"),
         ("/runs?order=", "lowest", "Choose the score"),
         ("/runs?since=", "soon", "Arrived: 'soon' is not a time"),
         ("/evaluations?run_id=", "abcdef1", "Run: The ids of several runs begin with abcdef1."),
@@ -191,6 +191,6 @@ async def test_labelling_and_adding_to_a_dataset_are_offered_by_scope(judging):
     for path in ("/runs", "/evaluations", "/search?q=order"):
         assert f'name="run" value="{run_id}"' in (await owner.get(path)).text, path
         assert 'name="run"' not in (await reader.get(path)).text, path
-    failures = "evaluator_id=works&version=1&label=fail&since=24h"
-    assert f"/add-to-dataset?{failures}" in links(await owner.get(f"/evaluations?{failures}"))
+    failures = "evaluator_id=works&version=1&label=fail"
+    assert f"/add-to-dataset?{failures}&limit=1000" in links(await owner.get(f"/evaluations?{failures}"))
     assert "Add all" not in await owner.read(f"/evaluations?{failures}&origin=on_demand")

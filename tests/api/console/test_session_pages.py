@@ -68,7 +68,7 @@ async def test_sessions_and_their_turns_are_paged(judging):
 @pytest.mark.slow
 async def test_runs_are_found_ticked_and_followed_to_their_session_by_keyboard(page, judging, model):
     first, second = await two_turns(judging, "s" * 200)
-    await judging.ingest(support_run(name="x" * 200))
+    await judging.ingest(support_run("Why " * 200, name="x" * 200))
     model.enqueue(replies.reasoned_verdict({"grounded": 0.1}))
     result = await judging.result(await judging.evaluator(WHOLE_RUN, "grounded"), second)
     await judging.score(second, "thumbs", False, comment="Wrong day.")
