@@ -157,11 +157,12 @@ async def test_a_refused_filter_can_be_mended_and_every_section_fits_a_phone(pag
     await waiting_call(judging, model)
     await page.set_viewport_size(PHONE)
     await sign_in(page, judging, "/console/runs")
+    await page.get_by_text("More filters").click()
     await page.get_by_label("Attribute").fill("relaese=1")
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("alert")).to_contain_text("relaese")
-    await page.get_by_role("button", name="Go back").click()
     await expect(page.get_by_label("Attribute")).to_be_visible()
+    await expect(page.get_by_label("Attribute")).to_have_value("relaese=1")
 
     for link in await page.get_by_role("navigation", name="Sections").get_by_role("link").all():
         await expect(link).to_be_in_viewport(ratio=1)
