@@ -54,6 +54,7 @@ async def next_page(
     before_key: int,
     limit: int,
     with_facts: bool = False,
+    from_key: int = 0,
 ) -> BackfillPage:
     own, run = evaluations.c, runs.c
     full = sa.select(own.state).where(
@@ -65,6 +66,7 @@ async def next_page(
     query = sa.select(run.id, run.run_id, state).where(
         run.project_id == version.project_id,
         run.id < before_key,
+        run.id >= from_key if from_key else sa.true(),
         run.settles_at <= settled_by,
         run.step_count > 0,
         ~LAGGING & ~run.evaluation_call & ~run.experiment_run,
@@ -109,6 +111,12 @@ async def newest(conn: Connection, project_id: str, before: int | None, limit: i
 async def in_states(conn: Connection, project_id: str, *states: BackfillState) -> list[Backfill]:
     query = _ALL.where(_col.project_id == project_id, _col.state.in_(states))
     return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial))]
+
+
+async def incomplete(conn: Connection, project_id: str, limit: int) -> list[Backfill]:
+    """Returns the newest backfills that run, or that could be resumed."""
+    query = _ALL.where(_col.project_id == project_id, _col.state != BackfillState.COMPLETED)
+    return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
 
 
 async def running_ids(conn: Connection) -> list[str]:
