@@ -11,6 +11,7 @@ from pydantic import JsonValue
 
 from engine.access import Actor, ActorKind, Caller
 from engine.evaluations.subjects import SubjectKind
+from engine.judge.tools import CallOutcome
 from engine.policy import ContentKind
 from engine.text import digest
 
@@ -81,6 +82,9 @@ class Approval:
     """Those who have approved so far, in order. A rule is not one."""
     approver_reasons: dict[str, str] | None
     """By identity. A reason may quote content, so they are kept apart from `approvers`, to be erased."""
+    judge_said: str | None = None
+    """The text of the reply that asked for the call. It is content, of the same `kinds`."""
+    call_outcome: CallOutcome | None = None
 
     def is_approved_by(self, caller: Caller) -> bool:
         return any(approver.identity == caller.accountable_id for approver in self.approvers)

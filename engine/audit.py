@@ -1,6 +1,6 @@
 """The audit log's entries. Each says who changed what, and holds no content and no secret."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -77,6 +77,12 @@ def describe(before: object, after: object) -> list[str]:
     return _fields(after) if before is None else [f"was {each}" for each in _fields(before)] + _fields(after)
 
 
+def side_by_side(before: object, after: object) -> list[tuple[str, str | None, str | None]]:
+    """Each field that an entry changed, with its old and new value. A value that is no object has no name."""
+    old, new = (dict(_leaves(_in_dollars(state))) for state in (before, after))
+    return [(name, old.get(name), new.get(name)) for name in {**old, **new} if old.get(name) != new.get(name)]
+
+
 def _in_dollars(state: object) -> object:
     if not isinstance(state, dict):
         return state
@@ -86,10 +92,13 @@ def _in_dollars(state: object) -> object:
     }
 
 
-def _fields(value: object, prefix: str = "") -> list[str]:
+def _fields(value: object) -> list[str]:
+    return [f"{name}: {text}" if name else text for name, text in _leaves(value)]
+
+
+def _leaves(value: object, prefix: str = "") -> Iterator[tuple[str, str]]:
     if isinstance(value, dict):
-        return [line for name, each in value.items() for line in _fields(each, f"{prefix}{name}.")]
-    if value is None or value == []:
-        return []
-    text = ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-    return [f"{prefix.removesuffix('.')}: {text}" if prefix else text]
+        for name, each in value.items():
+            yield from _leaves(each, f"{prefix}{name}.")
+    elif value is not None and value != []:
+        yield prefix.removesuffix("."), ", ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -49,6 +49,9 @@ async def _run_call(running: RunningEvaluation, params: StepInput) -> StepResult
     async def add_result(conn: Connection) -> None:
         await running.lock(conn)
         await conversations.add_result(conn, running.workflow_id, params.turn, params.place, result)
+        if call.name not in BUILT_IN:
+            approval_id = approval_id_of(running.workflow_id, params.turn, params.place)
+            await approvals.record_outcome(conn, approval_id, outcome_of(result.error))
 
     await running.write_until_committed(add_result)
     return StepResult(tool_outcome=outcome_of(result.error))

@@ -5,7 +5,8 @@ from fastapi import APIRouter
 from api.auth import Approver, ReaderOrApprover
 from api.dependencies import AppContext, Paged
 from engine.approvals import ApprovalState
-from services.evaluations import approvals
+from services.evaluations import approval_details, approvals
+from services.evaluations.approval_details import ApprovalDetail
 from services.evaluations.approvals import ApprovalDecision, ApprovalView, DecisionOutcome, Decisions
 from services.paging import Page
 
@@ -24,8 +25,9 @@ async def list_approvals(
 
 
 @router.get("/{approval_id}")
-async def get_approval(ctx: AppContext, caller: ReaderOrApprover, approval_id: str) -> ApprovalView:
-    return await approvals.get(ctx, caller, approval_id)
+async def get_approval(ctx: AppContext, caller: ReaderOrApprover, approval_id: str) -> ApprovalDetail:
+    """Returns the call with what its tool does, what the judge is checking, and how its evaluation stands."""
+    return await approval_details.get(ctx, caller, approval_id)
 
 
 @router.post("/{approval_id}/decision")

@@ -4,17 +4,17 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query
 
-from api.auth import Configurer, Evaluating, Reader, ReaderOrConfigurer
-from api.dependencies import AppContext
+from api.auth import Configurer, Evaluating, Reader, ReaderOrConfigurer, ReaderOrEvaluating
+from api.dependencies import AppContext, Paged
 from engine.access import Name
 from engine.evaluators.versions import Exact, VersionRef
 from engine.validation import Invalid
 from services.calibration import agreement, memory, review
 from services.calibration.agreement import AgreementView, ChoiceAgreementView, CorrectedView
-from services.calibration.labels import ReviewAnswer
+from services.calibration.labels import ReviewAnswer, Reviewer
 from services.calibration.memory import MemoryView, NewExamples
-from services.calibration.review import MAX_OPEN_DRAWS, DrawView, Queue, Revealed
-from services.paging import TimeParameter
+from services.calibration.review import MAX_OPEN_DRAWS, AnsweredDraw, DrawView, Queue, Revealed, Skip
+from services.paging import Page, TimeParameter
 from services.scores import outcomes
 from services.traces import runs
 from store.evaluations.lists import EvaluationFilter
@@ -48,10 +48,22 @@ _Window = Annotated[EvaluationFilter, Depends(_window)]
 
 @router.post(f"{_VERSION}/review")
 async def draw_for_review(
-    ctx: AppContext, caller: Evaluating, ref: _Ref, count: Annotated[int, Query(ge=1, le=MAX_OPEN_DRAWS)] = 1
+    ctx: AppContext,
+    caller: Evaluating,
+    ref: _Ref,
+    count: Annotated[int, Query(ge=1, le=MAX_OPEN_DRAWS)] = 1,
+    reviewer: Annotated[Reviewer | None, Query(description="Tells apart people who share a key")] = None,
 ) -> Queue:
-    """Returns the review queue's open draws, after adding random ones until there are `count`."""
-    return await review.queue(ctx, caller, ref, count)
+    """Returns the caller's open draws, after adding random ones until there are `count`."""
+    return await review.queue(ctx, caller, ref, count, reviewer)
+
+
+@router.get(f"{_VERSION}/draws")
+async def list_answered_draws(
+    ctx: AppContext, caller: ReaderOrEvaluating, ref: _Ref, paging: Paged, skipped: bool = False
+) -> Page[AnsweredDraw]:
+    """Lists the review queue's labelled draws, or its skipped ones with their notes."""
+    return await review.answered(ctx, caller, ref, skipped, paging)
 
 
 @router.post("/draws/{draw_id}/label")
@@ -60,8 +72,8 @@ async def label_draw(ctx: AppContext, caller: Evaluating, draw_id: str, body: Re
 
 
 @router.post("/draws/{draw_id}/skip")
-async def skip_draw(ctx: AppContext, caller: Evaluating, draw_id: str) -> DrawView:
-    return await review.skip(ctx, caller, draw_id)
+async def skip_draw(ctx: AppContext, caller: Evaluating, draw_id: str, body: Skip | None = None) -> DrawView:
+    return await review.skip(ctx, caller, draw_id, body or Skip())
 
 
 @router.get(f"{_VERSION}/agreement")

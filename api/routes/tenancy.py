@@ -12,7 +12,7 @@ from engine.access import Scope
 from engine.budget import Budget
 from engine.policy import Grid
 from services.paging import Page
-from services.tenancy import budget, keys, policy
+from services.tenancy import budget, keys, members, policy
 from store.tenancy.keys import Key
 
 router = APIRouter(prefix="/api/v1")
@@ -56,6 +56,12 @@ async def revoke_key(ctx: AppContext, caller: Admin, key_id: str) -> Key:
     return await keys.revoke(ctx, caller, key_id)
 
 
+@router.get("/people", tags=["keys"])
+async def list_people(ctx: AppContext, caller: Admin) -> members.People:
+    """Returns who is given each role, and each person who has signed in, with their working keys."""
+    return await members.of_project(ctx, caller)
+
+
 @router.get("/content-policy", tags=["policy"])
 async def get_policy(ctx: AppContext, caller: ReaderOrAdmin, response: Response) -> Grid:
     """Returns the content policy. A project that has none shows every cell denied."""
@@ -73,12 +79,17 @@ async def put_policy(
 
 
 @router.get("/evaluation/budget", tags=["budget"])
-async def get_budget(ctx: AppContext, caller: ReaderOrAdmin) -> budget.BudgetView:
+async def get_budget(ctx: AppContext, caller: ReaderOrAdmin, response: Response) -> budget.BudgetView:
     """Returns the organisation's caps and today's use, and under `project` this project's own."""
-    return await budget.get(ctx, caller)
+    found = await budget.get(ctx, caller)
+    set_etag(response, found.caps)
+    return found
 
 
 @router.put("/evaluation/budget", tags=["budget"])
-async def put_budget(ctx: AppContext, caller: Admin, body: Budget) -> budget.BudgetView:
+async def put_budget(
+    ctx: AppContext, caller: Admin, body: Budget, seen: SeenRevision, response: Response
+) -> budget.BudgetView:
     """Replaces both daily caps, so leaving out the money cap removes it."""
-    return await budget.put(ctx, caller, body)
+    set_etag(response, body)
+    return await budget.put(ctx, caller, body, seen)

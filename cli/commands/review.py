@@ -22,9 +22,12 @@ _KEYS = {"p": "pass", "f": "fail", "s": "skip", "q": "quit"}
 def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
     """Read and label one drawn subject after another, until you quit."""
     api, path = connect(), f"{version_path(evaluator)}/review"
-    queue = api.post(path)
+    whose = {"reviewer": reviewer} if reviewer else {}
+    queue = api.request("POST", path, whose)
     question = "Which choice fits each subject, for" if queue["choices"] else "Does each subject pass"
     say(f"{question} {queue['metric_name']}? {queue['instructions']}", "bold")
+    if queue.get("check"):
+        say(queue["check"])
     for number, offered in enumerate(queue["choices"], 1):
         say(f"  {number}. {offered['name']}  {offered['description']}")
     for criterion in queue["criteria"]:
@@ -46,7 +49,7 @@ def start(evaluator: VersionArgument, reviewer: Reviewer = None) -> None:
             note = typer.prompt("Note, if any", default="", show_default=False)
             body = {"choices" if queue["choices"] else "label": choice, "note": note, "reviewer": reviewer}
             _print_revealed(api.post(f"{_DRAWS}/{draw['draw_id']}/label", body))
-        queue = api.post(path)
+        queue = api.request("POST", path, whose)
     else:
         say(f"\n{_why_empty(queue, evaluator)}")
     say(_progress(queue))
@@ -81,9 +84,9 @@ def label(
 
 
 @app.command()
-def skip(draw_id: str, as_json: AsJson = False) -> None:
+def skip(draw_id: str, note: Note = None, as_json: AsJson = False) -> None:
     """Pass over a draw that you cannot judge. Each skip widens the corrected rate's interval."""
-    draw = connect().post(f"{_DRAWS}/{segment(draw_id)}/skip")
+    draw = connect().post(f"{_DRAWS}/{segment(draw_id)}/skip", {"note": note})
     if as_json:
         print_json(draw)
     else:
@@ -149,6 +152,8 @@ def _print_reuse(queue: Json) -> None:
 
 
 def _why_empty(queue: Json, evaluator: str) -> str:
+    if held := queue.get("held_by_others"):
+        return f"Nothing is left for you. Draws that other reviewers hold, for up to half an hour: {held:,}."
     if queue["labelled"] or queue["skipped"] or queue["reuse"]["reused"]:
         return "Nothing is left to review: every subject that this version has scored was drawn."
     if queue.get("only_in_experiments"):

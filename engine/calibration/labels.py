@@ -53,6 +53,8 @@ class Draw:
     drawn_at: datetime
     label_id: str | None = None
     skipped: bool = False
+    note: str | None = None
+    """What the reviewer who skipped it wrote. It is content, as a label's note is."""
 
     @property
     def subject(self) -> SubjectName:

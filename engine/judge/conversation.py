@@ -163,6 +163,10 @@ class Conversation:
     def call(self, number: int, place: int) -> ToolCall:
         return next(tool_round.calls[place] for turn, _, tool_round in self.rounds() if turn == number)
 
+    def said_in(self, number: int) -> str:
+        """The text that came with a round's tool calls. It may be empty."""
+        return storable(next(reply.text for turn, reply, _ in self.rounds() if turn == number)).strip()
+
     @property
     def failures_in_a_row(self) -> int:
         count = 0

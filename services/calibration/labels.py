@@ -35,6 +35,7 @@ from store.evaluators import evaluators
 
 Verdict = Literal["pass", "fail"]
 Reviewer = Annotated[Text, Field(min_length=1, max_length=200)]
+Note = Annotated[Text, Field(max_length=MAX_NOTE_CHARS)]
 SubjectRef = Annotated[Text, Field(min_length=1, max_length=2000)]
 
 ERASED = "It was erased with the content of its subject."
@@ -47,7 +48,7 @@ class ReviewAnswer(Strict):
     """`pass` or `fail`, or one of the metric's choices."""
     choices: Annotated[tuple[ChoiceName, ...], Field(max_length=MAX_CHOICES)] | None = None
     """In place of `label`, for a metric that takes several choices."""
-    note: Annotated[Text, Field(max_length=MAX_NOTE_CHARS)] | None = None
+    note: Note | None = None
     reviewer: Reviewer | None = None
     """Who judged it, if not the holder of the key."""
 
@@ -98,7 +99,8 @@ class ImportedLabels(BaseModel):
     """Metrics that no evaluator has yet. Their labels are kept."""
 
 
-async def create(ctx: Context, caller: Caller, request: NewLabel) -> GivenLabel:
+async def create(ctx: Context, caller: Caller, request: NewLabel, repeat: bool = True) -> GivenLabel:
+    """Without `repeat`, a label that says what the caller's current one says adds nothing."""
     if request.subject_kind in (SubjectKind.TURN, SubjectKind.DATASET_ITEM):
         raise Invalid("subject_kind", "A label is given to a run, a step or a session.")
     subject = await masking.subject_named(ctx, caller.project_id, request.subject_kind, request.subject_ref)
@@ -108,7 +110,12 @@ async def create(ctx: Context, caller: Caller, request: NewLabel) -> GivenLabel:
         known = await _metrics(conn, caller)
         answer = checked_answer(request, known.get(request.metric_name, Categories()))
         label = build_label(caller, request.metric_name, subject, answer, Chosen.HAND_PICKED)
-        await store(conn, caller, [label])
+        current = {} if repeat else await labels.current(conn, caller.project_id, [subject.ref])
+        old = current.get((subject, request.metric_name))
+        if old and old.key_id == caller.key_id and _repeats(label, old):
+            label = old
+        else:
+            await store(conn, caller, [label])
     unknown = request.metric_name not in known
     return GivenLabel(**dict(await get(ctx, caller, label.label_id)), unknown_metric=unknown)
 
@@ -225,14 +232,15 @@ def build_label(
 
 
 async def store(conn: Connection, caller: Caller, reviewed: Sequence[ReviewerLabel]) -> None:
-    """Stores labels. It rejects a note on an erased subject, since a note may quote the content."""
-    erased = await labels.erased_among(
-        conn, caller.project_id, {each.subject for each in reviewed if each.note}
-    )
-    if erased:
+    await require_not_erased(conn, caller, {each.subject for each in reviewed if each.note})
+    await labels.add(conn, reviewed)
+
+
+async def require_not_erased(conn: Connection, caller: Caller, noted: Collection[SubjectName]) -> None:
+    """Rejects a note on an erased subject, since a note may quote the content."""
+    if erased := await labels.erased_among(conn, caller.project_id, noted):
         detail = f"The content of {min(n.ref for n in erased)} was erased. Give its label without a note."
         raise Problem(409, "content_erased", detail)
-    await labels.add(conn, reviewed)
 
 
 async def why_notes_hidden(ctx: Context, caller: Caller) -> str | None:

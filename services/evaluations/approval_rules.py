@@ -40,7 +40,7 @@ async def apply_rules(
         lifetime = timedelta(seconds=judge.approval_timeout_seconds)
         async with running.ctx.db.write() as conn:
             await running.lock(conn)
-            opened = await approvals.open_for(conn, evaluation, turn, met, conversation.kinds, lifetime)
+            opened = await approvals.open_for(conn, evaluation, turn, met, conversation, lifetime)
             for approval in await approvals.of_turn(conn, evaluation, turn):
                 if approval.approval_id in opened:
                     await approvals.approve_by_rule(conn, approval, str(met[approval.place][1].approve_if))

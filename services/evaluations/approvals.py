@@ -13,6 +13,7 @@ from engine.access import ActorKind, Caller
 from engine.approvals import Approval, ApprovalRule, ApprovalState
 from engine.evaluations.outcomes import ErrorType, Failed, State
 from engine.evaluations.subjects import SubjectKind
+from engine.judge.tools import CallOutcome
 from engine.monitoring.events import KEEP_FOR, EventType, approval_event
 from engine.policy import Policy
 from engine.text import Text
@@ -59,6 +60,10 @@ class ApprovalView(BaseModel):
     arguments_withheld: str | None
     """Why `arguments` is null. Such a call can be rejected, but not approved."""
     arguments_digest: str
+    judge_said: str | None
+    """What the judge wrote with the call, if anything. It is withheld and erased with the arguments."""
+    call_outcome: CallOutcome | None
+    """What became of the call. Null until a worker has dealt with it."""
     state: ApprovalState
     created_at: datetime
     expires_at: datetime
@@ -96,7 +101,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
         calls = {
             at: (call, ctx.tools.approval_rule(call.name) or ApprovalRule()) for at, call in asked.items()
         }
-        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation.kinds, lifetime)
+        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation, lifetime)
         await budgets.settle(conn, running.workflow_id, conversation.cost_nanos)
         found = await approvals.of_turn(conn, evaluation, gated.turn)
         for approval in found:
@@ -142,18 +147,14 @@ async def page(
         rows = await approvals.page(conn, caller.project_id, state, evaluation_id, after, paging.fetch)
     kept, cursor = paging.cut(rows, lambda approval: approval.serial)
     policy = await policy_service.get(ctx, caller)
-    return Page(items=[_view(approval, caller, policy) for approval in kept], next_cursor=cursor)
-
-
-async def get(ctx: Context, caller: Caller, approval_id: str) -> ApprovalView:
-    return _view(await _find(ctx, caller, approval_id), caller, await policy_service.get(ctx, caller))
+    return Page(items=[view_of(approval, caller, policy) for approval in kept], next_cursor=cursor)
 
 
 async def decide(ctx: Context, caller: Caller, approval_id: str, body: ApprovalDecision) -> ApprovalView:
     policy = await policy_service.get(ctx, caller)
     approval = await _write_decision(ctx, caller, policy, approval_id, body)
     await _wake(ctx, [approval])
-    return _view(approval, caller, policy)
+    return view_of(approval, caller, policy)
 
 
 async def decide_each(ctx: Context, caller: Caller, body: Decisions) -> Page[DecisionOutcome]:
@@ -162,7 +163,7 @@ async def decide_each(ctx: Context, caller: Caller, body: Decisions) -> Page[Dec
     for approval_id in dict.fromkeys(body.approval_ids):
         try:
             decided.append(await _write_decision(ctx, caller, policy, approval_id, body))
-            view = _view(decided[-1], caller, policy)
+            view = view_of(decided[-1], caller, policy)
             outcomes.append(DecisionOutcome(approval_id=approval_id, status=200, approval=view))
         except Problem as problem:
             outcomes.append(
@@ -176,7 +177,7 @@ async def _write_decision(
     ctx: Context, caller: Caller, policy: Policy, approval_id: str, body: ApprovalDecision
 ) -> Approval:
     """Stores a decision. Returns the approval, which is still pending if it needs a further approver."""
-    approval = await _find(ctx, caller, approval_id)
+    approval = await find(ctx, caller, approval_id)
     state = ApprovalState.APPROVED if body.decision == "approve" else ApprovalState.REJECTED
     if approval.state is ApprovalState.PENDING:
         if state is ApprovalState.APPROVED:
@@ -213,7 +214,7 @@ async def _wake(ctx: Context, decided: Sequence[Approval]) -> None:
             await ctx.orchestrator.wake(workflow_id)
 
 
-async def _find(ctx: Context, caller: Caller, approval_id: str) -> Approval:
+async def find(ctx: Context, caller: Caller, approval_id: str) -> Approval:
     async with ctx.db.read() as conn:
         approval = await approvals.get(conn, caller.project_id, approval_id)
     if approval is None:
@@ -228,7 +229,7 @@ def _why_hidden(approval: Approval, caller: Caller, policy: Policy) -> str | Non
     return policy_service.why_hidden(caller, policy, approval.kinds) or erased
 
 
-def _view(approval: Approval, caller: Caller, policy: Policy) -> ApprovalView:
+def view_of(approval: Approval, caller: Caller, policy: Policy) -> ApprovalView:
     """Shows an approval. A reason may quote the arguments, so only its author sees it without them."""
     hidden, reasons = _why_hidden(approval, caller, policy), approval.approver_reasons or {}
 
@@ -239,6 +240,7 @@ def _view(approval: Approval, caller: Caller, policy: Policy) -> ApprovalView:
         "evaluator": EvaluatorName(evaluator_id=approval.evaluator_id, version=approval.version),
         "arguments": None if hidden else approval.arguments,
         "arguments_withheld": hidden,
+        "judge_said": None if hidden else approval.judge_said,
         "reason": guarded(approval.reason, approval.decided_by_id),
         "approvers": [
             ApproverView(

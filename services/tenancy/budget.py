@@ -11,6 +11,7 @@ from engine.budget import Account, Allowance, Budget, overcommitment
 from engine.evaluations.reasons import reason_for
 from services.context import Context
 from services.problems import Problem, require
+from services.revisions import require_unchanged
 from store.database import Connection, now
 from store.tenancy import audit, budgets, projects
 
@@ -23,6 +24,13 @@ class CapsAndUse(BaseModel):
     cost_today_nanos: int
     reserved_nanos: int
     """What running evaluations may still cost."""
+
+    @property
+    def caps(self) -> Budget | None:
+        """The part that a save replaces, and so the state whose revision it names."""
+        if self.daily_paid_evaluation_cap is None:
+            return None
+        return Budget.model_validate(self, from_attributes=True)
 
 
 class BudgetView(CapsAndUse):
@@ -67,10 +75,10 @@ async def get(ctx: Context, caller: Caller) -> BudgetView:
     )
 
 
-async def put(ctx: Context, caller: Caller, budget: Budget) -> BudgetView:
+async def put(ctx: Context, caller: Caller, budget: Budget, seen: str | None = None) -> BudgetView:
     _require_setter(caller)
     async with ctx.db.write() as conn:
-        await save(conn, caller, budget)
+        require_unchanged(seen, await save(conn, caller, budget), "the budget")
     return await get(ctx, caller)
 
 
@@ -84,12 +92,18 @@ async def of_projects(ctx: Context, caller: Caller) -> ProjectBudgets:
 
 
 async def put_for_project(
-    ctx: Context, caller: Caller, name: str, budget: Budget | None
+    ctx: Context, caller: Caller, name: str, budget: Budget | None, seen: str | None = None
 ) -> ChangedProjectBudget:
     """Sets the named project's own budget, or with None removes it."""
     _require_setter(caller)
     async with ctx.db.write() as conn:
-        await save_for_project(conn, caller, name, budget)
+        require_unchanged(seen, await save_for_project(conn, caller, name, budget), f"the budget of {name}")
+    return await of_project(ctx, caller, name)
+
+
+async def of_project(ctx: Context, caller: Caller, name: str) -> ChangedProjectBudget:
+    async with ctx.db.read() as conn:
+        await _sibling(conn, caller, name)
     listed = await of_projects(ctx, caller)
     changed = next(each for each in listed.items if each.project == name)
     return ChangedProjectBudget(**dict(changed), day=listed.day, warning=listed.warning)

@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from engine.access import Caller, Scope
-from engine.text import Text
+from engine.text import Text, digest
 from engine.times import parse_duration
 from engine.validation import Invalid, Strict
 from services.context import Context
@@ -53,7 +53,8 @@ async def authenticate(ctx: Context, secret: str) -> Caller:
     raise Problem(401, "unauthenticated", detail, {"WWW-Authenticate": "Bearer"})
 
 
-async def create(ctx: Context, caller: Caller, request: NewKey) -> CreatedKey:
+async def create(ctx: Context, caller: Caller, request: NewKey, once: str | None = None) -> CreatedKey:
+    """`once` names the attempt. It gives the key its id, so that a repeat is refused and makes no other."""
     if lacking := sorted(set(request.scopes) - caller.scopes):
         detail = f"A key grants only scopes that it holds, and this one lacks {', '.join(lacking)}."
         raise Problem(403, "missing_scope", detail, scope=lacking[0])
@@ -72,7 +73,14 @@ async def create(ctx: Context, caller: Caller, request: NewKey) -> CreatedKey:
             caller.actor,
             caller.person,
             expires_at,
+            digest(f"{caller.project_id} {caller.key_id} {once}")[:12] if once else None,
         )
+        if once and not await keys.authenticate(conn, secret):
+            detail = (
+                f"This form has already made the key {key.key_id}, so no other was made. Its secret cannot "
+                "be shown again. If you did not copy it, revoke that key and make another."
+            )
+            raise Problem(409, "key_exists", detail)
     return CreatedKey(secret, key.key_id, key.name, key.scopes, key.expires_at)
 
 
@@ -80,6 +88,11 @@ async def page(ctx: Context, caller: Caller, paging: Paging) -> Page[Key]:
     async with ctx.db.read() as conn:
         rows = await keys.of_project(conn, caller.project_id, paging.after(str), paging.fetch)
     return paging.page(rows, lambda key: key.key_id)
+
+
+async def working(ctx: Context, caller: Caller) -> list[Key]:
+    async with ctx.db.read() as conn:
+        return await keys.working(conn, caller.project_id)
 
 
 async def revoke(ctx: Context, caller: Caller, key_id: str) -> Key:

@@ -9,7 +9,7 @@ from engine.calibration.labels import Chosen, ReviewerLabel
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from store.chunks import chunks
 from store.database import Connection
-from store.tables.calibration import labels
+from store.tables.calibration import DRAW_HAS_NOTE, labels, review_draws
 from store.tables.traces import former_sessions, runs
 
 _col = labels.c
@@ -147,7 +147,11 @@ async def erase_notes(conn: Connection, project_id: str, run_id: str, session_ke
     update = labels.update().where(
         *derived_from(labels, project_id, run_id, session_keys), _col.note.is_not(None)
     )
-    return (await conn.execute(update.values(note=None, note_erased=True))).rowcount
+    erased = (await conn.execute(update.values(note=None, note_erased=True))).rowcount
+    ref = review_draws.c.subject_ref
+    of_skips = review_draws.update().filter_by(project_id=project_id).values(note=None)
+    about = ref.startswith(run_id) | ref.in_(session_keys)
+    return erased + (await conn.execute(of_skips.where(DRAW_HAS_NOTE, about))).rowcount
 
 
 def derived_from(

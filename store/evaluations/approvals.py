@@ -1,6 +1,6 @@
 """Queries for approvals. Lock the evaluation before changing one. Each decision writes its audit entry."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -18,8 +18,9 @@ from engine.approvals import (
 )
 from engine.audit import Action, Change
 from engine.evaluations.evaluation import Evaluation
+from engine.judge.conversation import Conversation
 from engine.judge.messages import ToolCall
-from engine.policy import ContentKind
+from engine.judge.tools import CallOutcome
 from store.database import Connection, now, upsert
 from store.tables.evaluations import HAS_REMINDER, IS_UNFINISHED, approvals, evaluations
 from store.tenancy import audit
@@ -36,13 +37,14 @@ async def open_for(
     evaluation: Evaluation,
     turn: int,
     calls: Mapping[int, tuple[ToolCall, ApprovalRule]],
-    kinds: Iterable[ContentKind],
+    conversation: Conversation,
     lifetime: timedelta,
 ) -> list[str]:
     """Inserts a pending approval for each call, by its place in the turn. Returns the new ones' ids."""
     at = now()
     common = {name: getattr(evaluation, name) for name in ("project_id", "evaluation_id", "workflow_id")}
-    common |= {"turn": turn, "kinds": tuple(sorted(kinds)), "state": ApprovalState.PENDING}
+    common |= {"turn": turn, "kinds": tuple(sorted(conversation.kinds)), "state": ApprovalState.PENDING}
+    common["judge_said"] = conversation.said_in(turn) or None
     rows = [
         {
             **common,
@@ -124,6 +126,11 @@ async def reject(conn: Connection, pending: Approval, by: Caller, reason: str | 
     await _change(conn, pending, by.actor, Action.APPROVAL_REJECTED, values)
 
 
+async def record_outcome(conn: Connection, approval_id: str, outcome: CallOutcome) -> None:
+    """Notes what became of the call, which must outlast the judge's conversation."""
+    await conn.execute(approvals.update().filter_by(approval_id=approval_id).values(call_outcome=outcome))
+
+
 async def expire_overdue(conn: Connection, evaluation: Evaluation) -> None:
     overdue = _ALL.where(*_in_execution(evaluation), _PENDING, _col.expires_at <= now())
     for row in (await conn.execute(overdue)).all():
@@ -141,10 +148,11 @@ async def cancel_pending(conn: Connection, *conditions: sa.ColumnElement[bool], 
 
 
 async def erase(conn: Connection, evaluation_ids: list[str]) -> int:
-    """Erases the arguments and reasons of these evaluations' approvals, and returns how many had any."""
-    has_content = _col.arguments.is_not(None) | _col.reason.is_not(None) | _col.approver_reasons.is_not(None)
+    """Erases the content of these evaluations' approvals, and returns how many had any."""
+    content = ("arguments", "judge_said", "reason", "approver_reasons")
+    has_content = sa.or_(*(_col[name].is_not(None) for name in content))
     update = approvals.update().where(_col.evaluation_id.in_(evaluation_ids), has_content)
-    return (await conn.execute(update.values(arguments=None, reason=None, approver_reasons=None))).rowcount
+    return (await conn.execute(update.values(dict.fromkeys(content)))).rowcount
 
 
 async def count_pending(conn: Connection, project_id: str) -> int:

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from engine.calibration.labels import Chosen
 from engine.evaluations.subjects import SubjectKind
 from engine.judge.entries import EvidenceEntry
-from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata
+from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata, partial_index
 from store.tables.evaluations import evaluators, version_columns
 from store.tables.tenancy import projects
 
@@ -44,10 +44,15 @@ review_draws = sa.Table(
     sa.Column("drawn_at", UtcDateTime, nullable=False),
     sa.Column("label_id", sa.ForeignKey(labels.c.label_id, ondelete="SET NULL"), index=True),
     sa.Column("skipped", sa.Boolean, nullable=False),
+    sa.Column("held_by", sa.Text),
+    sa.Column("held_until", UtcDateTime),
+    sa.Column("note", sa.Text),
     sa.UniqueConstraint(
         "project_id", "evaluator_id", "version", "subject_ref", "subject_kind", name="uq_review_draws_subject"
     ),
 )
+DRAW_HAS_NOTE = review_draws.c.note.is_not(None)
+partial_index("ix_review_draws_notes", DRAW_HAS_NOTE, *review_draws.c["project_id", "subject_ref"])
 
 memory_examples = sa.Table(
     "memory_examples",

@@ -146,6 +146,8 @@ approvals = sa.Table(
     sa.Column("approver_reasons", JsonDocument(dict[str, str])),
     # Set until its time comes, even if the approval is decided before.
     sa.Column("remind_at", UtcDateTime),
+    sa.Column("judge_said", sa.Text),
+    sa.Column("call_outcome", sa.Text),
     sa.Index(None, "project_id", "serial"),
     sa.Index(None, "project_id", "state", "serial"),
 )

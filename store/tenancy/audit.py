@@ -1,5 +1,6 @@
 """Adds to the audit log, and reads it. Nothing updates or deletes an entry."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -34,6 +35,7 @@ class AuditFilter:
     """A name or an id."""
     actions: tuple[Action, ...] = ()
     target: str | None = None
+    """A name or an id, or the first eight digits of an id."""
     since: datetime | None = None
     until: datetime | None = None
 
@@ -51,6 +53,13 @@ async def record_if_changed(conn: Connection, project_id: str, actor: Actor, cha
         await record(conn, project_id, actor, change)
 
 
+async def last_of_each_person(conn: Connection, project_id: str, action: Action) -> list[AuditEntry]:
+    own = (_col.project_id == project_id, _col.action == action, _col.actor_kind == ActorKind.PERSON)
+    last = sa.select(sa.func.max(_col.serial)).where(*own).group_by(_col.actor_id)
+    query = sa.select(*_col[tuple(AuditEntry.__dataclass_fields__)]).where(_col.serial.in_(last))
+    return [AuditEntry(*row) for row in await conn.execute(query)]
+
+
 async def newest(
     conn: Connection, project_id: str, wanted: AuditFilter, before: int | None, limit: int
 ) -> list[AuditEntry]:
@@ -62,7 +71,10 @@ async def newest(
     if wanted.actions:
         query = query.where(_col.action.in_(wanted.actions))
     if wanted.target is not None:
-        query = query.where(_col.target == wanted.target)
+        is_short_id = re.fullmatch("[0-9a-f]{8}", wanted.target)
+        query = query.where(
+            _col.target.startswith(wanted.target) if is_short_id else _col.target == wanted.target
+        )
     if wanted.since:
         query = query.where(_col.at >= wanted.since)
     if wanted.until:

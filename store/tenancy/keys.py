@@ -57,13 +57,15 @@ async def add(
     by: Actor | None = None,
     person: Actor | None = None,
     expires_at: datetime | None = None,
+    key_id: str | None = None,
 ) -> Key:
     """Adds a key, unless its secret is stored, so a restart cannot revive a revoked bootstrap key.
 
     With `by`, the audit log records it.
     """
     held = tuple(sorted(set(scopes)))
-    key = Key(secrets.token_hex(6), name, held, now(), expires_at=expires_at, created_by=by, person=person)
+    key_id = key_id or secrets.token_hex(6)
+    key = Key(key_id, name, held, now(), expires_at=expires_at, created_by=by, person=person)
     insert = upsert(conn, api_keys).values(**vars(key), project_id=project_id, secret_digest=digest(secret))
     if await conn.scalar(insert.on_conflict_do_nothing().returning(api_keys.c.key_id)) and by:
         await audit.record(conn, project_id, by, Change(Action.KEY_CREATED, key.key_id, after=_audited(key)))
@@ -108,6 +110,14 @@ async def any_exist(conn: Connection) -> bool:
 async def of_project(conn: Connection, project_id: str, after: str | None, limit: int) -> list[Key]:
     query = sa.select(*_KEY).where(api_keys.c.project_id == project_id, api_keys.c.key_id > (after or ""))
     return [Key(*row) for row in await conn.execute(query.order_by(api_keys.c.key_id).limit(limit))]
+
+
+async def working(conn: Connection, project_id: str) -> list[Key]:
+    """Returns the keys that are neither revoked nor expired, oldest first."""
+    expiry = api_keys.c.expires_at
+    query = sa.select(*_KEY).filter_by(project_id=project_id, revoked_at=None)
+    query = query.where(expiry.is_(None) | (expiry > now())).order_by(api_keys.c.created_at)
+    return [Key(*row) for row in await conn.execute(query)]
 
 
 async def revoke(conn: Connection, project_id: str, key_id: str, by: Actor | None = None) -> Key | None:

@@ -35,6 +35,13 @@ async def find(conn: Connection, token: str) -> SignIn | None:
     return SignIn(*row) if row else None
 
 
+async def of_people(conn: Connection) -> list[SignIn]:
+    """Returns people's sign-ins that have not expired, the one that lasts longest last."""
+    query = sa.select(_col.expires_at, _col.key_id, _col.person).where(_col.key_id.is_(None))
+    rows = await conn.execute(query.where(_col.expires_at > now()).order_by(_col.expires_at))
+    return [SignIn(*row) for row in rows]
+
+
 async def delete(conn: Connection, token: str) -> bool:
     """Returns whether there was such a sign-in."""
     return (await conn.execute(sign_ins.delete().where(_col.token_digest == digest(token)))).rowcount > 0

@@ -137,6 +137,7 @@ def _options(ids):
         f"PUT {E}/budget": ROOMY,
         f"PUT {E}/budget/projects/{{project}}": ROOMY,
         f"POST {E}/draws/{{draw_id}}/label": answer,
+        f"POST {E}/draws/{{draw_id}}/skip": {"note": "Synthetic."},
         f"POST {E}/evaluate": {"evaluator": JUDGED, "subject_kind": RUN, "subject_ref": run_id},
         f"POST {E}/evaluations/cancel": {**JUDGED, "job_id": ids["experiment_id"]},
         f"POST {E}/evaluators": new,

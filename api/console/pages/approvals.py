@@ -5,18 +5,18 @@ from typing import Literal
 from fastapi import Request, Response
 
 from api.auth import Approver, ReaderOrApprover
-from api.console import waterfall
+from api.console import transcripts
+from api.console.answers import render_at
 from api.console.forms import Field, catch_problem, validate
-from api.console.navigation import holds
 from api.console.rendering import redirect, render
 from api.console.routing import Paged, pages
 from api.dependencies import AppContext
-from engine.access import Caller, Scope
+from engine.access import Caller
 from engine.approvals import ApprovalState
-from engine.evaluations.subjects import SubjectName
 from services.context import Context
-from services.evaluations import approvals, results
-from services.evaluations.approvals import ApprovalDecision
+from services.evaluations import approval_details, approvals
+from services.evaluations.approval_details import ApprovalDetail
+from services.evaluations.approvals import ApprovalDecision, ApprovalView
 from services.paging import Paging
 from services.problems import Problem
 
@@ -62,14 +62,35 @@ async def _render(
     problem: Problem | None = None,
     reason: str = "",
 ) -> Response:
-    approval, evaluation, reading = await approvals.get(ctx, caller, approval_id), None, None
-    if holds(caller, Scope.READ, Scope.EVALUATE):
-        evaluation = await results.get(ctx, caller, approval.evaluation_id)
-    if run_id := SubjectName(approval.subject_kind, approval.subject_ref).run_id:
-        # The call can still be decided after retention has taken its run.
-        with catch_problem():
-            reading = await waterfall.read(ctx, caller, run_id)
-    pending = await approvals.page(ctx, caller, ApprovalState.PENDING, None, Paging(2))
-    following = next((each for each in pending.items if each.approval_id != approval_id), None)
-    values = {"approval": approval, "evaluation": evaluation, "reading": reading, "following": following}
-    return await render(request, "approval", problem, reason=reason, **values)
+    approval = await approval_details.get(ctx, caller, approval_id)
+    return await render_at(
+        request,
+        f"/approvals/{approval.approval_id}",
+        "approval",
+        problem,
+        approval=approval,
+        reason=reason,
+        meanings=_meanings(approval),
+        transcripts=await transcripts.read(ctx, caller, approval.run_ids),
+        following=await _another_waiting(ctx, caller, approval_id),
+        next_of_judge=await _another_waiting(ctx, caller, approval_id, approval.evaluation_id),
+    )
+
+
+async def _another_waiting(
+    ctx: Context, caller: Caller, approval_id: str, evaluation_id: str | None = None
+) -> ApprovalView | None:
+    pending = await approvals.page(ctx, caller, ApprovalState.PENDING, evaluation_id, Paging(2))
+    return next((each for each in pending.items if each.approval_id != approval_id), None)
+
+
+def _meanings(approval: ApprovalDetail) -> dict[str, str]:
+    """What the tool's schema says of each argument that the call has."""
+    properties = approval.tool.input_schema.get("properties") if approval.tool else None
+    if not isinstance(properties, dict) or not isinstance(approval.arguments, dict):
+        return {}
+    return {
+        name: str(schema["description"])
+        for name, schema in properties.items()
+        if name in approval.arguments and isinstance(schema, dict) and schema.get("description")
+    }

@@ -1,4 +1,4 @@
-"""The review queue, which shows a verdict only once its subject has a label, and agreement reports."""
+"""The review queue, which shows a verdict only once its subject has a label."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -6,32 +6,32 @@ from dataclasses import dataclass
 
 from fastapi import Request, Response
 
-from api.auth import Evaluating, Reader, ReaderOrEvaluating
-from api.console import waterfall
-from api.console.forms import Field, Fields, catch_problem, validate, version_ref
+from api.auth import Evaluating, ReaderOrEvaluating
+from api.console import cookies, transcripts
+from api.console.answers import render_at
+from api.console.forms import Field, catch_problem, validate
+from api.console.labelling import Typed, TypedLabel, version_named
 from api.console.navigation import holds
 from api.console.rendering import redirect, render
-from api.console.routing import Paged, pages
+from api.console.routing import PAGE_SIZE, Paged, pages
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Exact, VersionRef
-from services.calibration import agreement
+from engine.text import digest
+from services.calibration import labels
 from services.calibration import review as draws
 from services.calibration.labels import ReviewAnswer
-from services.calibration.review import Queue
+from services.calibration.review import DrawDetail, Queue, Skip
 from services.context import Context
 from services.evaluators import evaluators
 from services.evaluators.evaluators import EvaluatorView
 from services.monitoring import summaries
+from services.paging import Paging
 from services.problems import Problem
-from services.scores import outcomes
 from services.traces import runs
-from store.evaluations.lists import EvaluationFilter
 
 router = pages("/review")
-
-_MAX_SESSION_RUNS = 30
 
 
 @dataclass(frozen=True)
@@ -48,85 +48,107 @@ class ReviewableVersion:
 async def choose_queue(
     request: Request, ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged, after: str | None = None
 ) -> Response:
-    page = await evaluators.page(ctx, caller, paging) if holds(caller, Scope.READ) else None
-    queues = await _reviewable_versions(ctx, caller, page.items) if page else []
-    previous = await draws.get_draw(ctx, caller, after) if after and holds(caller, Scope.EVALUATE) else None
-    return await render(request, "queues", page=page, queues=queues, previous=previous)
+    return await _render_queues(request, ctx, caller, paging, after)
 
 
 @router.post("/next")
-async def draw_next(ctx: AppContext, caller: Evaluating, evaluator: Field) -> Response:
-    return await _redirect_to_next(ctx, caller, version_ref(evaluator))
+async def draw_next(request: Request, ctx: AppContext, caller: Evaluating, evaluator: Field = "") -> Response:
+    with catch_problem() as caught:
+        version = await version_named(ctx, caller, evaluator)
+        ref = VersionRef(evaluator_id=version.evaluator_id, version=version.version)
+        return await _redirect_to_next(request, ctx, caller, ref)
+    return await _render_queues(request, ctx, caller, Paging(PAGE_SIZE), None, caught.problem, evaluator)
+
+
+@router.get("/answered/{evaluator_id}")
+async def list_answered(
+    request: Request,
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    paging: Paged,
+    evaluator_id: str,
+    version: Exact,
+    skipped: bool = False,
+) -> Response:
+    ref = validate(VersionRef, evaluator_id=evaluator_id, version=version)
+    page = await draws.answered(ctx, caller, ref, skipped, paging)
+    return await render(request, "answered_draws", ref=ref, page=page, skipped=skipped)
 
 
 @router.get("/draws/{draw_id}")
 async def show_draw(
     request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, after: str | None = None
 ) -> Response:
-    return await _render(request, ctx, caller, draw_id, after)
+    drawn = await draws.get_draw(ctx, caller, draw_id)
+    previous = await draws.get_draw(ctx, caller, after) if after else None
+    return await _render(request, ctx, caller, drawn, TypedLabel(note=drawn.skip_note or ""), None, previous)
 
 
 @router.post("/draws/{draw_id}/label")
 async def label_draw(
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+) -> Response:
+    drawn = await draws.get_draw(ctx, caller, draw_id)
+    with catch_problem() as caught:
+        await draws.answer(ctx, caller, draw_id, validate(ReviewAnswer, **typed.fields(drawn.queue)))
+        return await _redirect_to_next(request, ctx, caller, drawn.evaluator, after=draw_id)
+    return await _render_refusal(request, ctx, caller, draw_id, typed, caught.problem)
+
+
+@router.post("/draws/{draw_id}/skip")
+async def skip_draw(
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+) -> Response:
+    with catch_problem() as caught:
+        skipped = await draws.skip(ctx, caller, draw_id, validate(Skip, note=typed.note))
+        ref = VersionRef(**dict(skipped.evaluator))
+        return await _redirect_to_next(request, ctx, caller, ref, after=draw_id)
+    return await _render_refusal(request, ctx, caller, draw_id, typed, caught.problem)
+
+
+@router.post("/draws/{draw_id}/second-label")
+async def label_again(
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+) -> Response:
+    """Keeps the answer of a reviewer who came second. The sample has its label, so this one is picked."""
+    drawn = await draws.get_draw(ctx, caller, draw_id)
+    with catch_problem() as caught:
+        await typed.save(ctx, caller, drawn.queue, drawn.draw.subject)
+        return redirect(f"/review/draws/{draw_id}", done="second")
+    return await _render(request, ctx, caller, drawn, typed, caught.problem)
+
+
+@router.post("/draws/{draw_id}/undo")
+async def undo_label(
     request: Request,
     ctx: AppContext,
     caller: Evaluating,
     draw_id: str,
-    choice: Fields,
-    label: Field = "",
+    label_id: Field = "",
     note: Field = "",
 ) -> Response:
+    """Deletes the label and offers its note again. It names the label, so a repeat deletes no later one."""
     drawn = await draws.get_draw(ctx, caller, draw_id)
-    with catch_problem() as caught:
-        given = {"choices": choice} if drawn.queue.choices else {"label": label}
-        await draws.answer(ctx, caller, draw_id, validate(ReviewAnswer, **given, note=note))
-        return await _redirect_to_next(ctx, caller, drawn.evaluator, after=draw_id)
-    return await _render(request, ctx, caller, draw_id, problem=caught.problem, note=note)
+    if not drawn.revealed or drawn.revealed.label.label_id != label_id:
+        return redirect(f"/review/draws/{draw_id}")
+    undone = await labels.delete(ctx, caller, label_id)
+    typed = TypedLabel(choices=undone.choices, note=note or undone.note or "")
+    return await _render(request, ctx, caller, await draws.get_draw(ctx, caller, draw_id), typed, undone=True)
 
 
-@router.post("/draws/{draw_id}/skip")
-async def skip_draw(ctx: AppContext, caller: Evaluating, draw_id: str) -> Response:
-    skipped = await draws.skip(ctx, caller, draw_id)
-    return await _redirect_to_next(ctx, caller, VersionRef(**dict(skipped.evaluator)))
-
-
-@router.get("/agreement/{evaluator_id}")
-async def show_agreement(
+async def _render_queues(
     request: Request,
-    ctx: AppContext,
-    caller: Reader,
-    evaluator_id: str,
-    version: Exact | None = None,
-    against: Exact | None = None,
-    random_only: bool = False,
+    ctx: Context,
+    caller: Caller,
+    paging: Paging,
+    after: str | None,
+    problem: Problem | None = None,
+    typed: str = "",
 ) -> Response:
-    evaluator = await evaluators.get(ctx, caller, evaluator_id)
-    ref = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count)
-    if (await evaluators.find_version(ctx, caller, evaluator_id, ref.version)).config.categories:
-        picks = await agreement.choice_report(ctx, caller, ref, random_only)
-        return await render(request, "choice_agreement", evaluator=evaluator, ref=ref, report=picks)
-    other = VersionRef(evaluator_id=evaluator_id, version=against) if against else None
-    report = await agreement.report(ctx, caller, ref, other, random_only)
-    rate = await agreement.corrected(ctx, caller, ref)
-    return await render(request, "agreement", evaluator=evaluator, ref=ref, report=report, rate=rate)
-
-
-@router.get("/outcomes/{evaluator_id}")
-async def show_outcomes(
-    request: Request,
-    ctx: AppContext,
-    caller: Reader,
-    evaluator_id: str,
-    version: Exact | None = None,
-    outcome: str = "",
-) -> Response:
-    evaluator = await evaluators.get(ctx, caller, evaluator_id)
-    ref, report = VersionRef(evaluator_id=evaluator_id, version=version or evaluator.version_count), None
-    with catch_problem() as caught:
-        report = (
-            await outcomes.report(ctx, caller, ref, outcome.strip(), EvaluationFilter()) if outcome else None
-        )
-    return await render(request, "outcomes", caught.problem, evaluator=evaluator, ref=ref, report=report)
+    page = await evaluators.page(ctx, caller, paging) if holds(caller, Scope.READ) else None
+    queues = await _reviewable_versions(ctx, caller, page.items) if page else []
+    previous = await draws.get_draw(ctx, caller, after) if after and holds(caller, Scope.EVALUATE) else None
+    return await render(request, "queues", problem, page=page, queues=queues, previous=previous, typed=typed)
 
 
 async def _reviewable_versions(
@@ -150,33 +172,53 @@ async def _reviewable_versions(
 
 
 async def _redirect_to_next(
-    ctx: Context, caller: Caller, ref: VersionRef, after: str | None = None
+    request: Request, ctx: Context, caller: Caller, ref: VersionRef, after: str | None = None
 ) -> Response:
-    queue = await draws.queue(ctx, caller, ref)
+    # Several people may sign in with one key, so each browser counts as a reviewer.
+    browser = None if caller.is_person else digest(f"reviewer {request.cookies[cookies.SIGNED_IN]}")[:16]
+    queue = await draws.queue(ctx, caller, ref, reviewer=browser)
     if queue.items:
         return redirect(f"/review/draws/{queue.items[0].draw_id}", after=after)
+    if queue.held_by_others:
+        return redirect("/review", after=after, done="held")
     why_empty = "experiments" if queue.only_in_experiments else "unscored"
     drawn = queue.labelled or queue.skipped or queue.reuse.reused
     return redirect("/review", after=after, done="queue" if drawn else why_empty)
+
+
+async def _render_refusal(
+    request: Request, ctx: Context, caller: Caller, draw_id: str, typed: TypedLabel, problem: Problem | None
+) -> Response:
+    drawn = await draws.get_draw(ctx, caller, draw_id)
+    if not drawn.revealed:
+        return await _render(request, ctx, caller, drawn, typed, problem)
+    first = drawn.revealed.label
+    if first.key_id == caller.key_id and typed.repeats(first):
+        return await _redirect_to_next(request, ctx, caller, drawn.evaluator, after=draw_id)
+    said = ", ".join(typed.choices) or typed.label
+    yours = f"Your answer, {said}, was not saved." if said else "It was not skipped."
+    theirs = ", ".join(first.choices) or first.label
+    detail = (
+        f"This {drawn.draw.subject_kind.noun} already has the label {theirs}, by {first.reviewer}. {yours}"
+    )
+    return await _render(request, ctx, caller, drawn, typed, Problem(409, "already_labelled", detail))
 
 
 async def _render(
     request: Request,
     ctx: Context,
     caller: Caller,
-    draw_id: str,
-    after: str | None = None,
+    drawn: DrawDetail,
+    typed: TypedLabel,
     problem: Problem | None = None,
-    note: str = "",
+    previous: DrawDetail | None = None,
+    undone: bool = False,
 ) -> Response:
-    drawn, readings = await draws.get_draw(ctx, caller, draw_id), []
     subject = drawn.draw.subject
     run_ids = [subject.run_id] if subject.run_id else []
-    # A draw whose subject is gone can still be skipped.
-    with catch_problem():
-        if subject.kind is SubjectKind.SESSION and holds(caller, Scope.READ):
+    if subject.kind is SubjectKind.SESSION and holds(caller, Scope.READ):
+        with catch_problem():  # A draw whose subject is gone can still be skipped.
             run_ids = [run.run_id for run in (await runs.session(ctx, caller, subject.ref)).runs]
-        readings = [await waterfall.read(ctx, caller, run_id) for run_id in run_ids[-_MAX_SESSION_RUNS:]]
-    previous = await draws.get_draw(ctx, caller, after) if after else None
-    values = {"drawn": drawn, "readings": readings, "run_count": len(run_ids), "previous": previous}
-    return await render(request, "draw", problem, note=note, **values)
+    values = {"drawn": drawn, "typed": typed, "previous": previous, "undone": undone}
+    values["transcripts"] = await transcripts.read(ctx, caller, run_ids)
+    return await render_at(request, f"/review/draws/{drawn.draw.draw_id}", "draw", problem, **values)

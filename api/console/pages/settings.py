@@ -1,14 +1,16 @@
-"""The settings page: content policy, budget and API keys."""
+"""The settings page: the content policy and the budgets. `keys.py` has the forms of its keys."""
 
 import re
+import secrets
 from datetime import UTC, datetime, timedelta
 
 from fastapi import Request, Response
 
 from api.auth import Admin, ReaderOrAdmin
+from api.console.answers import render_at
 from api.console.forms import Field, Fields, catch_problem, validate
 from api.console.navigation import holds
-from api.console.rendering import redirect, render
+from api.console.rendering import redirect
 from api.console.routing import PAGE_SIZE, pages
 from api.dependencies import AppContext
 from engine.access import Caller, Name, Scope
@@ -19,8 +21,9 @@ from engine.validation import Invalid
 from services.context import Context
 from services.paging import Paging
 from services.problems import Problem
+from services.revisions import revision_of
 from services.tenancy import budget, keys, policy
-from services.tenancy.keys import CreatedKey, NewKey
+from services.tenancy.keys import CreatedKey
 
 router = pages("/settings")
 
@@ -29,80 +32,81 @@ _KEY_DAYS = {1: "In a day", 7: "In 7 days", 30: "In 30 days", 90: "In 90 days", 
 
 @router.get("")
 async def show_settings(request: Request, ctx: AppContext, caller: ReaderOrAdmin) -> Response:
-    return await _render(request, ctx, caller)
+    return await render_settings(request, ctx, caller)
 
 
 @router.post("/policy")
-async def put_policy(ctx: AppContext, caller: Admin, allow: Fields) -> Response:
+async def put_policy(
+    request: Request, ctx: AppContext, caller: Admin, allow: Fields, seen: Field = ""
+) -> Response:
     cells = {
         kind: {boundary: "allow" for boundary in Boundary if f"{kind}.{boundary}" in allow}
         for kind in ContentKind
     }
-    await policy.put(ctx, caller, Grid.model_validate(cells))
-    return redirect("/settings", done="policy")
+    with catch_problem() as caught:
+        await policy.put(ctx, caller, Grid.model_validate(cells), seen or None)
+        return redirect("/settings", done="policy")
+    return await render_settings(request, ctx, caller, caught.problem, "policy")
 
 
 @router.post("/budget")
 async def put_budget(
-    request: Request, ctx: AppContext, caller: Admin, evaluations: Field = "", dollars: Field = ""
+    request: Request,
+    ctx: AppContext,
+    caller: Admin,
+    evaluations: Field = "",
+    dollars: Field = "",
+    seen: Field = "",
 ) -> Response:
     with catch_problem() as caught:
-        await budget.put(ctx, caller, _caps(evaluations, dollars))
+        await budget.put(ctx, caller, _caps(evaluations, dollars), seen or None)
         return redirect("/settings", done="budget")
-    return await _render(request, ctx, caller, caught.problem)
+    return await render_settings(request, ctx, caller, caught.problem, "budget")
 
 
 @router.post("/budget/projects/{project}")
 async def put_project_budget(
-    request: Request, ctx: AppContext, caller: Admin, project: Name, count: Field = "", money: Field = ""
+    request: Request,
+    ctx: AppContext,
+    caller: Admin,
+    project: Name,
+    count: Field = "",
+    money: Field = "",
+    seen: Field = "",
 ) -> Response:
     """Both fields left empty remove the project's budget."""
     with catch_problem() as caught:
         caps = _caps(count, money) if count.strip() or money.strip() else None
-        await budget.put_for_project(ctx, caller, project, caps)
+        await budget.put_for_project(ctx, caller, project, caps, seen or None)
         return redirect("/settings", done="budget")
-    return await _render(request, ctx, caller, caught.problem)
+    return await render_settings(request, ctx, caller, caught.problem, f"budget of {project}")
 
 
-@router.post("/keys")
-async def create_key(
-    request: Request, ctx: AppContext, caller: Admin, scope: Fields, name: Field = "", expires_in: Field = ""
-) -> Response:
-    """Creates a key and renders the page directly, since a redirect would have to carry the secret."""
-    created = None
-    with catch_problem() as caught:
-        if not scope:
-            raise Invalid("scopes", "Tick at least one.")
-        new = validate(NewKey, name=name.strip(), scopes=scope, expires_in=expires_in or None)
-        created = await keys.create(ctx, caller, new)
-    return await _render(request, ctx, caller, caught.problem, created)
-
-
-@router.post("/keys/{key_id}/revoke")
-async def revoke_key(ctx: AppContext, caller: Admin, key_id: str) -> Response:
-    await keys.revoke(ctx, caller, key_id)
-    return redirect("/settings", done="revoked")
-
-
-async def _render(
+async def render_settings(
     request: Request,
     ctx: Context,
     caller: Caller,
     problem: Problem | None = None,
+    refused: str | None = None,
     created: CreatedKey | None = None,
 ) -> Response:
-    paging = Paging(PAGE_SIZE, request.query_params.get("cursor"))
-    return await render(
+    """`refused` names the form that `problem` is about, which keeps what was typed into it."""
+    paging, in_force = Paging(PAGE_SIZE, request.query_params.get("cursor")), await policy.get(ctx, caller)
+    return await render_at(
         request,
+        "/settings",
         "settings",
         problem,
-        policy=await policy.get(ctx, caller),
+        policy=in_force,
+        grid=in_force.grid or Grid(),
         budget=await budget.get(ctx, caller),
         project_budgets=await budget.of_projects(ctx, caller) if budget.sets_budgets(caller) else None,
-        retyped_project=request.path_params.get("project"),
         keys=await keys.page(ctx, caller, paging) if holds(caller, Scope.ADMIN) else None,
         created=created,
         typed=await request.form() if problem else None,
+        refused=refused,
+        revision_of=revision_of,
+        attempt=secrets.token_hex(16),
         scopes=list(Scope),
         lifetimes=_lifetimes(caller),
         now=datetime.now(UTC),

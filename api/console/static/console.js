@@ -35,8 +35,8 @@ function update(region) {
 
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
-  // Signed out, or what the page showed is gone: the server's own answer says which.
-  if (response.type === "opaqueredirect" || response.status === 404) return location.reload();
+  // Signed out, no longer allowed, or what the page showed is gone: the server's own answer says which.
+  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   regionsOf(page).forEach(update);
@@ -74,17 +74,29 @@ addEventListener("submit", (event) => {
   setTimeout(() => (sending = false), 5000);
 });
 
+// A shortcut takes keys that type nothing, so no slip of typing presses a button. On a Mac, Option types.
+const IS_MAC = navigator.platform.startsWith("Mac");
+const hint = document.getElementById("shortcuts");
+if (hint) hint.hidden = false;
+if (hint && IS_MAC) hint.querySelector("kbd").textContent = "Control+Option";
+
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Escape") event.target.blur();
-    return;
+  if (event.altKey && event.ctrlKey === IS_MAC && !event.metaKey) {
+    const letter = IS_MAC ? event.code.replace("Key", "") : event.key;
+    const button = document.querySelector(`[data-key="${CSS.escape(letter.toLowerCase())}"]`);
+    if (button) event.preventDefault();
+    if (!event.repeat) button?.click();
+  } else if (/^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
+    const inField = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
+    const note = inField ? null : document.querySelector("[data-takes-typing]");
+    note?.focus();
+    note?.setSelectionRange(note.value.length, note.value.length);
   }
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!control) return;
-  event.preventDefault();
-  control.matches("button, input") ? control.click() : control.focus();
 });
+
+// A page that answers a POST takes its own address, so that a reload sends nothing again.
+const address = document.querySelector("[data-address]")?.dataset.address;
+if (address) history.replaceState(null, "", address);
 
 addEventListener("hashchange", openLinkedStep);
 offerWayBack(document.getElementById("back"));
