@@ -74,7 +74,7 @@ def print_evaluation(evaluation: Json) -> None:
     )
 
 
-def print_approval(approval: Json) -> None:
+def print_approval(approval: Json, more: dict[str, object] | None = None) -> None:
     decided = approval["decided_by"] and f"{approval['decided_by']}, at {moment(approval['decided_at'])} UTC"
     print_fields(
         {
@@ -89,6 +89,7 @@ def print_approval(approval: Json) -> None:
             **_approvers(approval),
             "Decided by": decided,
             "Reason": approval["reason"],
+            **(more or {}),
         }
     )
 

@@ -3,9 +3,9 @@ from typing import Annotated
 import typer
 
 from cli.connection import connect
-from cli.evaluation_output import print_approval, still_needed
+from cli.evaluation_output import label_text, print_approval, still_needed
 from cli.output import AsJson, Limit, print_json, say, warn
-from jurat.client import segment
+from jurat.client import Json, segment
 from jurat.errors import JuratError
 from jurat.text import call_text
 
@@ -44,8 +44,29 @@ def list_approvals(
 
 @app.command()
 def show(approval_id: str, as_json: AsJson = False) -> None:
-    """Show one call, and who decided it."""
-    (print_json if as_json else print_approval)(connect().get(f"{_PATH}/{segment(approval_id)}"))
+    """Show one call, why the judge asks for it, who decided it and how it ended."""
+    approval = connect().get(f"{_PATH}/{segment(approval_id)}")
+    if as_json:
+        print_json(approval)
+    else:
+        print_approval(approval, _context(approval))
+
+
+def _context(approval: Json) -> dict[str, object]:
+    """An older server sends none of these."""
+    tool, rubric, evaluation = (approval.get(name) or {} for name in ("tool", "rubric", "evaluation"))
+    named = [*rubric.get("criteria", ()), *rubric.get("choices", ())]
+    checking = [rubric.get("instructions"), *(f"{each['name']}: {each['description']}" for each in named)]
+    result = evaluation.get("result")
+    why = result["explanation"] if result else evaluation.get("reason") or evaluation.get("waits_for_budget")
+    standing = [label_text(result) if result else evaluation.get("state"), why]
+    return {
+        "The tool": tool.get("description") or None,
+        "Checking": " ".join(filter(None, checking)) or None,
+        "Judge said": approval.get("judge_said"),
+        "The call": approval.get("call_outcome"),
+        "Outcome": None if approval["state"] == "pending" else ". ".join(filter(None, standing)) or None,
+    }
 
 
 @app.command()

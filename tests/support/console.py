@@ -58,6 +58,12 @@ def text_of(response):
     return " ".join(unescape(re.sub("<[^>]*>", "", response.text)).split())
 
 
+def hidden_fields(response, path):
+    """What the page's form for this path sends without being typed."""
+    form = re.search(f'action="/console{re.escape(path)}".*?</form>', response.text, re.S)[0]
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form))
+
+
 async def signed_in(jurat):
     visitor = Visitor(jurat.server)
     response = await visitor.follow(await visitor.sign_in(jurat.key))

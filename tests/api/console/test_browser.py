@@ -85,12 +85,11 @@ async def test_runs_are_labelled_by_keyboard_and_a_verdict_shows_only_afterwards
         async with page.expect_navigation():
             await page.keyboard.press(key)
 
-    await page.keyboard.type("nIt skips a fact.")
-    await page.keyboard.press("Escape")
-    await press("f")
+    await page.keyboard.type("It skips a fact.")
+    await press("Alt+f")
     await expect(page.get_by_role("status")).to_contain_text(re.compile("disagrees.*judge's reasons", re.S))
-    await press("s")
-    await press("p")
+    await press("Alt+s")
+    await press("Alt+p")
     await expect(page.locator("main")).to_contain_text("Nothing is left to draw")
     labels = [
         (each["label"], each["note"], each["chosen"]) for each in await judging.items("/evaluation/labels")

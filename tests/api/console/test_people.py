@@ -20,7 +20,7 @@ from store.tables.tenancy import sign_ins
 from store.tenancy import keys, projects
 from tests.api.console.test_guards import TWINS
 from tests.support.client import COMPLETED, GROUNDED, Jurat
-from tests.support.console import Visitor, text_of, waiting_call
+from tests.support.console import Visitor, hidden_fields, text_of, waiting_call
 from tests.support.databases import fresh_database
 from tests.support.identity_provider import identity_provider
 from tests.support.leaks import leaks
@@ -257,6 +257,21 @@ async def test_labels_versions_and_keys_record_the_person_whose_id_outlasts_thei
     assert [each.accountable_id for each in callers] == [*[person["actor_id"]] * 2, callers[2].key_id]
     assert {each.actor.kind for each in callers} == {"key"}
     assert "own (renamed@example.com)" in (await shop.cli("keys", "list")).out
+
+    [listed] = [each for each in await shop.items("/people") if each["person_id"] == person["actor_id"]]
+    assert (listed["address"], listed["roles"], len(listed["keys"])) == ("renamed@example.com", ["admin"], 2)
+    assert "renamed@example.com" not in str(await company.helpdesk.get("/people"))
+    page = await admin.read("/settings/people?project=shop")
+    assert "reviewer@example.com signed in Reviewer" in page and "Revoke 2 keys" in page
+    path = f"/settings/people/{person['actor_id']}/revoke"
+    asked = await admin.post(path, project="shop")
+    assert await derived.get("/whoami")
+    await admin.post(path, **hidden_fields(asked, path))
+    assert [(await each.request("GET", "/whoami")).status_code for each in (own, derived, shop)] == [
+        401,
+        401,
+        200,
+    ]
 
 
 async def test_a_form_acts_in_the_project_of_its_page_and_no_other_project_opens(company):

@@ -122,10 +122,13 @@ def proposed_kinds(*kinds: tuple[str, Iterable[int]], description: str = "A scri
     return text(json.dumps({"kinds": listed}))
 
 
-def tool_use(*calls: tuple[str, object], usage: Usage | None = None, model: str | None = None) -> Reply:
+def tool_use(
+    *calls: tuple[str, object], text: str = "", usage: Usage | None = None, model: str | None = None
+) -> Reply:
     """Asks for tool calls, each a name and arguments. They get fresh ids every time the reply is sent."""
     content = tuple({"type": "tool_use", "name": name, "input": arguments} for name, arguments in calls)
-    return Reply(Message(content, "tool_use"), usage, model)
+    said = ({"type": "text", "text": text},) if text else ()
+    return Reply(Message((*said, *content), "tool_use"), usage, model)
 
 
 def error(
