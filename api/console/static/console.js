@@ -33,10 +33,25 @@ function update(region) {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+// What was typed into a page that must close waits in this tab, and is put back when the page opens again.
+const typedKey = (box) => `typed ${location.pathname} ${box.id}`;
+
+function reloadKeepingTyped() {
+  for (const box of document.querySelectorAll("textarea[id]")) {
+    if (box.value) sessionStorage.setItem(typedKey(box), box.value);
+  }
+  location.reload();
+}
+
+for (const box of document.querySelectorAll("textarea[id]")) {
+  box.value = sessionStorage.getItem(typedKey(box)) ?? box.value;
+  sessionStorage.removeItem(typedKey(box));
+}
+
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
   // Signed out, no longer allowed, or what the page showed is gone: the server's own answer says which.
-  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return location.reload();
+  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return reloadKeepingTyped();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   regionsOf(page).forEach(update);

@@ -57,6 +57,9 @@ async def test_a_refresh_keeps_what_is_being_typed_and_a_revoked_key_ends_the_vi
 
     await judging.request("DELETE", f"/keys/{(await approver.get('/whoami'))['key_id']}")
     await expect(page.get_by_role("heading", name="Sign in to Jurat")).to_be_visible()
+    await page.get_by_label("API key").fill(judging.key)
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_label("Reason")).to_have_value("Half a thou")
 
 
 async def test_a_run_is_evaluated_and_the_evidence_leads_to_the_step_that_it_cites(page, judging, model):

@@ -68,4 +68,4 @@ async def test_the_pages_work_by_keyboard_lose_no_typing_and_drop_content_once_i
     ):
         assert (await page.goto(f"/console/{path}")).ok
         faults += await page_faults(page)
-    assert faults == []
+    assert faults == [], "\n".join(faults)
