@@ -33,10 +33,25 @@ function update(region) {
   if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
+// What was typed into a page that must close waits in this tab, and is put back when the page opens again.
+const typedKey = (box) => `typed ${location.pathname} ${box.id}`;
+
+function reloadKeepingTyped() {
+  for (const box of document.querySelectorAll("textarea[id]")) {
+    if (box.value) sessionStorage.setItem(typedKey(box), box.value);
+  }
+  location.reload();
+}
+
+for (const box of document.querySelectorAll("textarea[id]")) {
+  box.value = sessionStorage.getItem(typedKey(box)) ?? box.value;
+  sessionStorage.removeItem(typedKey(box));
+}
+
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
   // Signed out, no longer allowed, or what the page showed is gone: the server's own answer says which.
-  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return location.reload();
+  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return reloadKeepingTyped();
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   regionsOf(page).forEach(update);
@@ -74,16 +89,24 @@ addEventListener("submit", (event) => {
   setTimeout(() => (sending = false), 5000);
 });
 
+// A shortcut takes keys that type nothing, so no slip of typing presses a button. On a Mac, Option types.
+const IS_MAC = navigator.platform.startsWith("Mac");
+const hint = document.getElementById("shortcuts");
+if (hint) hint.hidden = false;
+if (hint && IS_MAC) hint.querySelector("kbd").textContent = "Control+Option";
+
 addEventListener("keydown", (event) => {
-  if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Escape") event.target.blur();
-    return;
+  if (event.altKey && event.ctrlKey === IS_MAC && !event.metaKey) {
+    const letter = IS_MAC ? event.code.replace("Key", "") : event.key;
+    const button = document.querySelector(`[data-key="${CSS.escape(letter.toLowerCase())}"]`);
+    if (button) event.preventDefault();
+    if (!event.repeat) button?.click();
+  } else if (/^\S$/u.test(event.key) && !event.ctrlKey && !event.metaKey) {
+    const inField = event.target.matches("textarea, select, input:not([type=radio], [type=checkbox])");
+    const note = inField ? null : document.querySelector("[data-takes-typing]");
+    note?.focus();
+    note?.setSelectionRange(note.value.length, note.value.length);
   }
-  if (event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  if (!control) return;
-  event.preventDefault();
-  control.matches("button, input") ? control.click() : control.focus();
 });
 
 // A list's runs are ticked all at once, and at least one must be before they are sent.
@@ -108,6 +131,10 @@ function offerTicking(form) {
 }
 
 offerTicking(document.getElementById("ticked"));
+// A page that answers a POST takes its own address, so that a reload sends nothing again.
+const address = document.querySelector("[data-address]")?.dataset.address;
+if (address) history.replaceState(null, "", address);
+
 addEventListener("hashchange", openLinkedStep);
 offerWayBack(document.getElementById("back"));
 openLinkedStep();

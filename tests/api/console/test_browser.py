@@ -57,6 +57,9 @@ async def test_a_refresh_keeps_what_is_being_typed_and_a_revoked_key_ends_the_vi
 
     await judging.request("DELETE", f"/keys/{(await approver.get('/whoami'))['key_id']}")
     await expect(page.get_by_role("heading", name="Sign in to Jurat")).to_be_visible()
+    await page.get_by_label("API key").fill(judging.key)
+    await page.keyboard.press("Enter")
+    await expect(page.get_by_label("Reason")).to_have_value("Half a thou")
 
 
 async def test_a_run_is_evaluated_and_the_evidence_leads_to_the_step_that_it_cites(page, judging, model):
@@ -85,12 +88,11 @@ async def test_runs_are_labelled_by_keyboard_and_a_verdict_shows_only_afterwards
         async with page.expect_navigation():
             await page.keyboard.press(key)
 
-    await page.keyboard.type("nIt skips a fact.")
-    await page.keyboard.press("Escape")
-    await press("f")
+    await page.keyboard.type("It skips a fact.")
+    await press("Alt+f")
     await expect(page.get_by_role("status")).to_contain_text(re.compile("disagrees.*judge's reasons", re.S))
-    await press("s")
-    await press("p")
+    await press("Alt+s")
+    await press("Alt+p")
     await expect(page.locator("main")).to_contain_text("Nothing is left to draw")
     labels = [
         (each["label"], each["note"], each["chosen"]) for each in await judging.items("/evaluation/labels")
