@@ -32,6 +32,7 @@ class Action(StrEnum):
     MONITOR_SET = "monitor.set"
     MONITOR_DELETED = "monitor.deleted"
     BASELINE_SET = "baseline.set"
+    EXPERIMENT_SETTINGS_SET = "experiment_settings.set"
     CONTENT_EXPORTED = "content.exported"
 
     APPROVAL_APPROVED = "approval.approved"

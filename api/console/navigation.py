@@ -25,7 +25,7 @@ _SECTIONS = (
     Section("Sampling", "/rules", (Scope.READ, Scope.CONFIGURE)),
     Section("Monitors", "/monitors", (Scope.READ, Scope.CONFIGURE)),
     Section("Review", "/review", (Scope.READ, Scope.EVALUATE)),
-    Section("Datasets", "/datasets", (Scope.READ, Scope.EVALUATE, Scope.CONFIGURE)),
+    Section("Datasets", "/datasets", (Scope.READ, Scope.EVALUATE)),
     Section("Experiments", "/experiments", (Scope.READ, Scope.EVALUATE)),
     Section("Settings", "/settings", (Scope.READ, Scope.ADMIN)),
     Section("Audit log", "/audit", (Scope.ADMIN,)),

@@ -96,9 +96,14 @@ async def get_dataset_version(
 
 @router.get("/{dataset_id}/versions/{version}/items")
 async def list_items(
-    ctx: AppContext, caller: ContentReader, dataset_id: str, version: Exact, paging: Paged
+    ctx: AppContext,
+    caller: ContentReader,
+    dataset_id: str,
+    version: Exact,
+    paging: Paged,
+    id_contains: str = "",
 ) -> Page[ItemView]:
-    return await datasets.items(ctx, caller, dataset_id, version, paging)
+    return await datasets.items(ctx, caller, dataset_id, version, paging, id_contains)
 
 
 @router.delete("/{dataset_id}")

@@ -7,11 +7,22 @@ from fastapi import APIRouter, Query
 from api.auth import Configurer, Evaluating, ReaderOrEvaluating
 from api.dependencies import AppContext, Paged
 from engine.access import Scope
+from engine.experiments.item_scores import ItemFilter, Mark
 from engine.experiments.report import Report
 from engine.experiments.scorecard import Scorecard
-from services.experiments import deletion, experiments, lifecycle, reports, results, runner
+from services.experiments import (
+    deletion,
+    experiments,
+    item_scores,
+    lifecycle,
+    listing,
+    reports,
+    results,
+    runner,
+)
 from services.experiments.create import NewExperiment, create
 from services.experiments.experiments import AnswerView, ExperimentView
+from services.experiments.listing import ListedExperiment
 from services.experiments.runner import Answers, AnswersAccepted, TargetKey, TraceParents
 from services.paging import Page
 from services.problems import require
@@ -26,9 +37,14 @@ async def create_experiment(ctx: AppContext, caller: Evaluating, body: NewExperi
 
 @router.get("")
 async def list_experiments(
-    ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged, dataset_id: str | None = None
-) -> Page[ExperimentView]:
-    return await experiments.page(ctx, caller, paging, dataset_id)
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    paging: Paged,
+    dataset_id: str | None = None,
+    scratch: bool = True,
+) -> Page[ListedExperiment]:
+    """Lists experiments, newest first. `scratch=false` leaves out those that only verified cases."""
+    return await listing.page(ctx, caller, paging, dataset_id, scratch)
 
 
 @router.get("/{experiment_id}")
@@ -97,6 +113,23 @@ async def get_report(
 ) -> Report:
     """Reports on an experiment. `group_by`, a name in the items' metadata, also needs `content:read`."""
     return await reports.report(ctx, caller, experiment_id, baseline, force, group_by)
+
+
+@router.get("/{experiment_id}/items")
+async def list_scored_items(
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    experiment_id: str,
+    paging: Paged,
+    mark: Mark | None = None,
+    evaluator_id: str | None = None,
+    tag: str | None = None,
+    baseline: str | None = None,
+    force: bool = False,
+) -> item_scores.ScoredItems:
+    """Lists the items with their scores and the baseline's, such as all that got worse."""
+    wanted = ItemFilter(mark, evaluator_id, tag)
+    return await item_scores.page(ctx, caller, experiment_id, wanted, paging, baseline, force)
 
 
 @router.get("/{experiment_id}/result")

@@ -39,7 +39,9 @@ def run(
     trace_wait: Annotated[
         float, typer.Option(min=0, max=3600, help="Seconds for a trace to follow its answer.")
     ] = 15,
-    keep_outputs: Annotated[bool, typer.Option("--keep-outputs", help="Store the target's outputs.")] = False,
+    keep_outputs: Annotated[
+        bool | None, typer.Option(help="Store the target's outputs. Default: the project's setting.")
+    ] = None,
     batch: Batch = False,
     gate: Annotated[Path | None, typer.Option(help="A gate file. Its verdict sets the exit code.")] = None,
     stop_early: Annotated[
@@ -104,7 +106,7 @@ def run(
             repetitions or (max(each.repetition for each in source) if isinstance(source, list) else 1),
             {
                 "experiment_id": name,
-                "keep_outputs": keep_outputs,
+                **({} if keep_outputs is None else {"keep_outputs": keep_outputs}),
                 **({"batch": True} if batch else {}),
                 **({"stop_early": True} if stop_early else {}),
                 "force": force,
@@ -184,7 +186,7 @@ def resume(
 
 @app.command()
 def judge(
-    baseline: Annotated[str, typer.Argument(help="An experiment that was run with --keep-outputs.")],
+    baseline: Annotated[str, typer.Argument(help="An experiment that kept its outputs.")],
     candidate: Annotated[str, typer.Argument(help="Another, whose answers are set against the baseline's.")],
     evaluator: Annotated[
         list[str], typer.Option(help="A pairwise judge: NAME@VERSION or a file. Repeat it.")

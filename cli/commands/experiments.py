@@ -34,6 +34,7 @@ def list_experiments(dataset: str | None = None, limit: Limit = 50, as_json: AsJ
             "EXPERIMENT": lambda row: row["experiment_id"] + (" (baseline)" if row["is_baseline"] else ""),
             "STARTED": lambda row: moment(row["created_at"]),
             "STATE": lambda row: "stopped early" if row["stopped_early"] else row["state"],
+            "GATE": lambda row: row.get("gate_verdict"),
             "DATASET": _dataset,
             "ANSWERED": _answered,
             "EVALUATORS": lambda row: [f"{e['evaluator_id']}@{e['version']}" for e in row["evaluators"]],
@@ -83,9 +84,10 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show how the candidate differs from the baseline, item by item."""
-    from cli.experiments.reports import Destinations, report_between, scores_named
+    from cli.experiments.reports import Destinations, report_between, require_two, scores_named
 
     with options.errors_exit_with_2():
+        require_two(baseline, candidate)
         to = Destinations(as_json, markdown)
         to.prepare(has_gate=False)
         to.deliver(report_between(scores_named(candidate), scores_named(baseline), None, force))
@@ -128,10 +130,27 @@ def export(name: str, file: Path) -> None:
 @app.command()
 @options.errors_exit_with_2()
 def outputs(name: str) -> None:
-    """Print what the target answered, as JSON Lines that --outputs reads. It takes --keep-outputs."""
+    """Print what the target answered, as JSON Lines that --outputs reads. They must have been kept."""
     for answer in connect().items(f"{_PATH}/{segment(name)}/answers", outputs=True):
         fields = {field: answer[field] for field in ("repetition", "output", "run_id")}
         print(json.dumps({"id": answer["item_id"], **fields, "error": answer["crash"]}))
+
+
+@app.command()
+@options.errors_exit_with_2()
+def settings(
+    keep_outputs: Annotated[
+        bool | None, typer.Option(help="Whether this project's new experiments keep what the target answers.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show or change what this project's experiments do by default."""
+    api, path = connect(), "/experiment-settings"
+    view = api.get(path) if keep_outputs is None else api.put(path, {"keep_outputs": keep_outputs})
+    if as_json:
+        print_json(view)
+    else:
+        say(f"New experiments {'keep' if view['keep_outputs'] else 'do not keep'} their outputs.")
 
 
 @app.command()

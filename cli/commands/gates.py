@@ -24,14 +24,13 @@ def check(
 ) -> None:
     """Apply a gate to an experiment. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
     from cli.experiments.inputs import read_gate, read_scores
-    from cli.experiments.reports import Destinations, report_between, scores_named
+    from cli.experiments.reports import Destinations, report_between, require_two, scores_named
 
     with options.errors_exit_with_2():
         rules, to = read_gate(gate), Destinations(as_json, markdown, junit)
         to.prepare(has_gate=True)
         promoted = None
-        if baseline == experiment:
-            warn(f"{experiment} is compared with itself, so nothing can have got worse.")
+        require_two(baseline, experiment)
         if baseline is None and rules.uses_baseline and isinstance(read_scores(experiment), str):
             baseline = promoted = _promoted_for(experiment)
         before, scores = scores_named(baseline) if baseline else None, scores_named(experiment)

@@ -8,7 +8,12 @@ from pathlib import Path
 from cli.connection import connect
 from cli.experiments.inputs import fetch_scores, naming, read_scores
 from cli.output import print_table, say, warn
-from engine.experiments.baselines import IncompleteBaseline, UnfinishedBaseline, require_usable
+from engine.experiments.baselines import (
+    IncompleteBaseline,
+    UnfinishedBaseline,
+    require_another,
+    require_usable,
+)
 from engine.experiments.ci_formats import decision_junit, report_markdown
 from engine.experiments.gate import Gate
 from engine.experiments.groups import Grouping
@@ -19,6 +24,7 @@ from engine.experiments.scorecard import Scorecard, write_scorecard
 from engine.validation import Invalid
 from jurat.client import Api, Json
 from jurat.errors import JuratError
+from jurat.experiments.inputs import names_a_file
 from jurat.experiments.remote import SLOW_SECONDS, experiment_path
 
 
@@ -81,6 +87,15 @@ def scores_named(text: str) -> Scorecard:
     """Loads scores from a file, which needs no server, or else from the experiment of that name."""
     scores = read_scores(text)
     return fetch_scores(connect(), scores) if isinstance(scores, str) else scores
+
+
+def require_two(baseline: str | None, candidate: str) -> None:
+    """Refuses two names of one experiment, and two paths of one file."""
+    is_one_file = baseline and Path(baseline).resolve() == Path(candidate).resolve()
+    try:
+        require_another(candidate if is_one_file and names_a_file(candidate) else baseline, candidate)
+    except NotComparable as error:
+        raise JuratError(str(error)) from None
 
 
 def report_between(

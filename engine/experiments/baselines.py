@@ -4,6 +4,7 @@ One that has not finished never can. One with many crashes or missing scores can
 """
 
 from engine.experiments.formatting import baseline_text
+from engine.experiments.matching import NotComparable
 from engine.experiments.scorecard import MissingScore, Scorecard
 from engine.experiments.values import Coverage, coverage_of
 from engine.files.problems import shown
@@ -45,6 +46,18 @@ def require_usable(baseline: Scorecard, force: bool = False) -> None:
             f"The experiment {name} has too many crashes or missing scores to be a baseline: "
             f"{shown(poor[0])} has {baseline_text(coverages[poor[0]])}. "
             "Run it again, or use it anyway with --force (`force` in the API)."
+        )
+
+
+def require_another(baseline: str | None, candidate: str) -> None:
+    """Raises NotComparable if both name one experiment or file, since every regression limit would pass.
+
+    Scorecards cannot tell: each run of a CI job may have the same name, and the same scores.
+    """
+    if baseline == candidate:
+        raise NotComparable(
+            f"{shown(candidate)} cannot be its own baseline, since nothing could have got worse. "
+            "Choose another."
         )
 
 

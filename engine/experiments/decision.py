@@ -52,12 +52,17 @@ def decide(gate: Gate, candidate: Scorecard, baseline: Scorecard | None = None) 
     Raises Invalid if it does not fit the candidate, or NotComparable for a bad baseline.
     """
     matching, limits = _limits(gate, candidate, baseline)
-    judged = _judge_so_far(limits, candidate) if candidate.stopped_early else map(_judge, limits)
-    findings = tuple(_completed(finding, gate) for finding in judged)
+    findings = tuple(_completed(finding, gate) for finding in _judge_all(limits, candidate))
     decision = _decision(findings, _notes(candidate, matching, limits))
     items = failing_items(zip(limits, findings, strict=True))
     listed = tuple(items[:MAX_FAILING_ITEMS])
     return replace(decision, failing_items=listed, more_failing_items=len(items) - len(listed))
+
+
+def items_behind(gate: Gate, candidate: Scorecard, baseline: Scorecard | None) -> list[FailingItem]:
+    """All of the failing and flaky items, of which a decision lists only the worst."""
+    _, limits = _limits(gate, candidate, baseline)
+    return failing_items(zip(limits, _judge_all(limits, candidate), strict=True))
 
 
 def is_certain_to_fail(gate: Gate, running: Scorecard, baseline: Scorecard | None) -> bool:
@@ -71,6 +76,10 @@ def _limits(gate: Gate, candidate: Scorecard, baseline: Scorecard | None) -> tup
     check_parts(gate, candidate)
     matching = match_items(baseline, candidate) if baseline else Matching()
     return matching, limits_of(gate, candidate, baseline, matching)
+
+
+def _judge_all(limits: Sequence[Limit], candidate: Scorecard) -> Iterator[LimitResult]:
+    return _judge_so_far(limits, candidate) if candidate.stopped_early else map(_judge, limits)
 
 
 def _judge(limit: Limit) -> LimitResult:

@@ -90,6 +90,8 @@ class Experiment:
     stopped_early: bool = False
     simulator: PinnedEvaluator | None = None
     """The version that plays its items' simulated users. None if no item has one."""
+    outputs_expire: bool = False
+    """It keeps its outputs by the project's setting, and so only as long as retention keeps content."""
 
     @property
     def simulator_digest(self) -> str | None:

@@ -56,12 +56,13 @@ def _run_experiments(api: Api, releases: Releases, said: dict[str, Json]) -> Non
     items = [{"id": f"question-{number:02}", "input": question} for number in range(RUNS_PER_RELEASE)]
     api.request("POST", "/datasets/support/versions", content="\n".join(map(json.dumps, items)))
     api.post("/evaluation/evaluators", _OUTPUT_CHECK)
+    api.put("/experiment-settings", {"keep_outputs": True})
     baseline: Json = {}
     for release, copies in releases.items():
         name = f"release-{release}"
         pinned = [_first(evaluator) for evaluator in ("reliability", "tool_order", "says_shipped")]
         dataset = {"dataset_id": "support", "version": 1}
-        terms = {"experiment_id": name, "dataset": dataset, "evaluators": pinned, "keep_outputs": True}
+        terms = {"experiment_id": name, "dataset": dataset, "evaluators": pinned}
         api.post("/experiments", terms | baseline)
         answers = [
             {"item_id": item["id"], "run_id": copy.run_id, "output": said[copy.trace]["answer"] or ""}

@@ -34,7 +34,7 @@ from engine.policy import Boundary, ContentKind
 from engine.validation import Invalid, Strict
 from services.context import Context
 from services.evaluators import evaluators
-from services.experiments import datasets, pairwise
+from services.experiments import datasets, pairwise, settings
 from services.experiments.experiments import ExperimentView, get, scorecard
 from services.experiments.lifecycle import wake
 from services.experiments.reports import require_baseline
@@ -57,7 +57,8 @@ class NewExperiment(Strict):
     simulator: VersionRef | None = None
     """A version of the kind `simulated_user`. It is needed if any item has a `simulated_user`."""
     repetitions: int = Field(1, ge=1, le=MAX_REPETITIONS)
-    keep_outputs: StrictBool = False
+    keep_outputs: StrictBool | None = None
+    """With null, the project's setting decides."""
     trace_wait_seconds: float = Field(15, ge=0, le=3600)
     gate: Gate | None = None
     baseline: Name | None = None
@@ -99,6 +100,7 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
     source = None
     if body.answers_of:
         source = await pairwise.source_of_answers(ctx, caller, body.answers_of, dataset.key, body.repetitions)
+    kept_by_project = body.keep_outputs is None and (await settings.get(ctx, caller)).keep_outputs
     draft = Experiment(
         dataset=dataset,
         serial=0,
@@ -106,7 +108,8 @@ async def create(ctx: Context, caller: Caller, body: NewExperiment) -> Experimen
         experiment_id=body.experiment_id or f"exp-{secrets.token_hex(5)}",
         evaluators=pinned,
         repetitions=body.repetitions,
-        keep_outputs=body.keep_outputs,
+        keep_outputs=body.keep_outputs or kept_by_project,
+        outputs_expire=kept_by_project,
         trace_wait_seconds=body.trace_wait_seconds,
         gate=body.gate,
         baseline_name=None,

@@ -21,10 +21,11 @@ from engine.files.problems import FileError
 from engine.files.records import Format
 from engine.masking.items import mask_items
 from engine.policy import Boundary, ContentKind
+from engine.text import storable
 from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
 from services import masking
 from services.context import Context
-from services.paging import Page, Paging, Serial, cursor_at
+from services.paging import Page, Paging, Serial
 from services.problems import Problem, not_found
 from services.tenancy import policy
 from services.tenancy.audit import record_export
@@ -207,18 +208,30 @@ async def find_version(ctx: Context, caller: Caller, dataset_id: str, exact: int
 
 
 async def items(
-    ctx: Context, caller: Caller, dataset_id: str, exact: int | str, paging: Paging
+    ctx: Context, caller: Caller, dataset_id: str, exact: int | str, paging: Paging, id_contains: str = ""
 ) -> Page[ItemView]:
     version = await find_version(ctx, caller, dataset_id, exact)
     await require_readable(ctx, caller)
     after = paging.after(_Position) or 0
-    await record_export(ctx, caller, f"{dataset_id}@{version.version}")
+    await record_export(ctx, caller, str(version))
     async with ctx.db.read() as conn:
-        found = await datasets.list_items(conn, version, after, paging.limit)
-    last = after + len(found)
+        found = await datasets.search_items(conn, version, id_contains, after, paging.fetch)
+    kept, cursor = paging.cut(found, lambda row: row[0])
     withheld = await why_calls_are_hidden(ctx, caller)
-    views = [item_view(item, withheld) for item in found]
-    return Page(items=views, next_cursor=cursor_at(last) if last < version.item_count else None)
+    return Page(items=[item_view(item, withheld) for _, item in kept], next_cursor=cursor)
+
+
+async def items_named(
+    ctx: Context, caller: Caller, dataset_id: str, exact: int | str, ids: Sequence[str]
+) -> dict[str, ItemView]:
+    """Returns those of these items that the version has."""
+    version = await find_version(ctx, caller, dataset_id, exact)
+    await require_readable(ctx, caller)
+    await record_export(ctx, caller, str(version))
+    async with ctx.db.read() as conn:
+        found = await datasets.get_items(conn, version, ids)
+    withheld = await why_calls_are_hidden(ctx, caller)
+    return {item_id: item_view(item, withheld) for item_id, item in found.items()}
 
 
 async def require_readable(ctx: Context, caller: Caller) -> None:

@@ -10,7 +10,7 @@ from engine.experiments.decision import is_certain_to_fail
 from engine.experiments.experiment import Experiment, ExperimentKey, ExperimentState
 from engine.experiments.gate import Gate
 from engine.experiments.matching import NotComparable
-from engine.experiments.scorecard import Scorecard, read_scorecard
+from engine.experiments.scorecard import Scorecard
 from engine.validation import Invalid
 from services.context import WorkerContext
 from services.experiments import lifecycle, worker
@@ -63,7 +63,8 @@ class EarlyStopper:
 
     async def _watch(self, ctx: WorkerContext, experiment: Experiment) -> _Watch:
         watch = _Watch(
-            await scorecards.read_items(ctx.db, experiment.dataset), await _baseline(ctx, experiment)
+            await scorecards.read_items(ctx.db, experiment.dataset),
+            await scorecards.read_baseline(ctx.db, experiment),
         )
         if len(self._watches) >= _MOST_WATCHED:
             del self._watches[next(iter(self._watches))]
@@ -84,13 +85,3 @@ async def _fails(ctx: WorkerContext, experiment: Experiment, gate: Gate, watch: 
         return await asyncio.to_thread(check)
     except (Invalid, NotComparable):  # The report says what is wrong. The scores are still worth having.
         return False
-
-
-async def _baseline(ctx: WorkerContext, experiment: Experiment) -> Scorecard | None:
-    if experiment.baseline_name is None:
-        return None
-    async with ctx.db.read() as conn:
-        if experiment.baseline_is_file:
-            return await asyncio.to_thread(read_scorecard, await experiments.baseline_file(conn, experiment))
-        stored = await experiments.get(conn, ExperimentKey(experiment.project_id, experiment.baseline_name))
-    return await scorecards.read(ctx.db, stored) if stored else None

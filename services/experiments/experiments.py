@@ -82,6 +82,11 @@ class ExperimentView(BaseModel):
     created_at: datetime
     finished_at: datetime | None
 
+    @property
+    def stored_baseline(self) -> str | None:
+        """Its baseline's name, if that is an experiment of this project."""
+        return None if self.baseline_is_file else self.baseline_name
+
 
 class AnswerView(BaseModel):
     item_id: str
@@ -106,19 +111,7 @@ async def find(ctx: Context, caller: Caller, experiment_id: str) -> Experiment:
 
 
 async def get(ctx: Context, caller: Caller, experiment_id: str) -> ExperimentView:
-    return (await _views(ctx, caller, [await find(ctx, caller, experiment_id)]))[0]
-
-
-async def page(
-    ctx: Context, caller: Caller, paging: Paging, dataset_id: str | None = None
-) -> Page[ExperimentView]:
-    """Lists experiments, newest first."""
-    async with ctx.db.read() as conn:
-        rows = await experiments.newest(
-            conn, caller.project_id, dataset_id, paging.after(Serial), paging.fetch
-        )
-    kept, cursor = paging.cut(rows, lambda experiment: experiment.serial)
-    return Page(items=await _views(ctx, caller, kept), next_cursor=cursor)
+    return (await views_of(ctx, caller, [await find(ctx, caller, experiment_id)]))[0]
 
 
 async def scorecard(ctx: Context, caller: Caller, experiment_id: str) -> Scorecard:
@@ -141,11 +134,11 @@ async def answer_page(
 
 def require_outputs(experiment: Experiment) -> None:
     if not experiment.keep_outputs:
-        detail = f"The outputs of {experiment.experiment_id} were not kept. Run it again with --keep-outputs."
-        raise Problem(409, "outputs_not_kept", detail)
+        detail = f"The outputs of {experiment.experiment_id} were not kept, or have expired."
+        raise Problem(409, "outputs_not_kept", f"{detail} Run it again with --keep-outputs.")
 
 
-async def _views(ctx: Context, caller: Caller, found: Sequence[Experiment]) -> list[ExperimentView]:
+async def views_of(ctx: Context, caller: Caller, found: Sequence[Experiment]) -> list[ExperimentView]:
     views = []
     async with ctx.db.read() as conn:
         stages = await answers.stages(conn, found)

@@ -46,7 +46,8 @@ class ItemAnswers:
     """Why `item` and every output is None."""
     item: ItemView | None
     answers: list[ItemAnswer]
-    """The answers of the first `MAX_REPETITIONS`."""
+    """The answers of the first `shown` repetitions."""
+    shown: int = MAX_REPETITIONS
 
 
 async def get(ctx: Context, caller: Caller, experiment_id: str, item_id: str) -> ItemAnswers:

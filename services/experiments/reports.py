@@ -1,11 +1,18 @@
 """Reporting on an experiment, and promoting one to be the baseline that others are reported against."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from engine.access import Caller
 from engine.audit import Action, Change
-from engine.experiments.baselines import IncompleteBaseline, UnfinishedBaseline, require_usable
+from engine.experiments.baselines import (
+    IncompleteBaseline,
+    UnfinishedBaseline,
+    require_another,
+    require_usable,
+)
 from engine.experiments.comparison import compare
 from engine.experiments.experiment import (
     Experiment,
@@ -14,7 +21,7 @@ from engine.experiments.experiment import (
 from engine.experiments.groups import group_items
 from engine.experiments.matching import NotComparable
 from engine.experiments.report import Report, build_report
-from engine.experiments.scorecard import Scorecard, read_scorecard
+from engine.experiments.scorecard import Scorecard
 from services.context import Context
 from services.experiments import datasets
 from services.experiments.experiments import ExperimentView, find, get, scorecard
@@ -22,6 +29,8 @@ from services.experiments.notes import notes_on
 from services.problems import Problem
 from store.experiments import experiments, scorecards
 from store.tenancy import audit, projects
+
+_UNFINISHED = "The baseline {} was resumed since, and has not finished again, so its scores are incomplete."
 
 
 async def report(
@@ -32,31 +41,41 @@ async def report(
     force: bool = False,
     group_by: str | None = None,
 ) -> Report:
-    """Builds the report, under the experiment's gate and against `baseline_id` or else its own baseline.
-
-    Only `baseline_id` can be refused here: its own baseline was accepted when it began.
-    """
-    experiment = await find(ctx, caller, experiment_id)
-    baseline = grouping = None
+    """Builds the report, under the experiment's gate and against `baseline_id` or else its own baseline."""
+    experiment, grouping = await find(ctx, caller, experiment_id), None
     if group_by:
         await datasets.require_readable(ctx, caller)
         items = await datasets.all_items(ctx, experiment.dataset)
         grouping = await asyncio.to_thread(group_items, items, group_by)
-    if baseline_id is None and experiment.baseline_is_file:
-        async with ctx.db.read() as conn:
-            file = await experiments.baseline_file(conn, experiment)
-        baseline = await asyncio.to_thread(read_scorecard, file)
-    elif name := baseline_id or experiment.baseline_name:
-        baseline = await scorecard(ctx, caller, name)
-        if baseline_id:
-            await require_baseline(baseline, force)
+    baseline = await baseline_of(ctx, caller, experiment, baseline_id, force)
     candidate = await scorecards.read(ctx.db, experiment)
-    try:
+    with refusing_the_incomparable():
         built = await asyncio.to_thread(build_report, candidate, baseline, experiment.gate, grouping)
+    if baseline is None:
+        notes = await _why_no_baseline(ctx, caller, experiment, candidate)
+    else:
+        notes = [_UNFINISHED.format(baseline.name)] if baseline.unfinished else []
+    return replace(built, notes=(*notes, *await notes_on(ctx, caller, experiment, built.summaries)))
+
+
+async def baseline_of(
+    ctx: Context, caller: Caller, experiment: Experiment, baseline_id: str | None, force: bool
+) -> Scorecard | None:
+    """Only `baseline_id` can be refused: the experiment's own baseline was accepted when it began."""
+    if not baseline_id:
+        return await scorecards.read_baseline(ctx.db, experiment)
+    with refusing_the_incomparable():
+        require_another(baseline_id, experiment.experiment_id)
+    await require_baseline(baseline := await scorecard(ctx, caller, baseline_id), force)
+    return baseline
+
+
+@contextmanager
+def refusing_the_incomparable() -> Iterator[None]:
+    try:
+        yield
     except NotComparable as error:
         raise Problem(409, "not_comparable", str(error)) from None
-    passed_over = [] if baseline else await _why_no_baseline(ctx, caller, experiment, candidate)
-    return replace(built, notes=(*passed_over, *await notes_on(ctx, caller, experiment, built.summaries)))
 
 
 async def _why_no_baseline(

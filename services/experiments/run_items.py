@@ -24,6 +24,7 @@ from store.traces import runs
 from store.traces.runs import StoredRun
 
 MAX_EARLIER_RUNS = 200
+_NO_RUN = "This project has no such run. It may have been deleted."
 _NO_TIMES = "Its session's runs have no times to order them by, so its history is only what it holds itself."
 
 
@@ -41,6 +42,8 @@ class ItemTerms(Strict):
 class FromRuns(ItemTerms):
     run_ids: list[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{32}$")]] = Field([], max_length=MAX_RUNS)
     filter: RunSelection | None = None
+    skip_unusable: StrictBool = False
+    """Treat `run_ids` as a filter's runs: leave out any that cannot be an item, or that repeat a case."""
 
     @model_validator(mode="after")
     def _names_runs_in_one_way(self) -> Self:
@@ -49,6 +52,10 @@ class FromRuns(ItemTerms):
         if self.filter and self.filter.since and self.filter.until and self.filter.since >= self.filter.until:
             raise Invalid("filter.since", "It must come before `until`.")
         return self
+
+    @property
+    def needs_each(self) -> bool:
+        return not (self.filter or self.skip_unusable)
 
 
 class TakenRun(BaseModel):
@@ -87,7 +94,8 @@ class SelectedRuns(PreviewedRuns):
 
 async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> AddedRuns:
     """Adds a version with the newest one's items, and an item for each run that it lacks."""
-    taken = await _take(ctx, caller, dataset_id, body, dry_run=False)
+    selected = await selected_by(ctx, caller, body)
+    taken = await add_selected(ctx, caller, dataset_id, selected, body, dry_run=False, named=body.needs_each)
     if taken.version is None:
         detail = f"The filter gave no item, so {dataset_id} was not created. `selection` says why."
         raise Problem(
@@ -100,16 +108,21 @@ async def add_runs(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns
 
 
 async def preview(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns) -> PreviewedRuns:
-    taken = await _take(ctx, caller, dataset_id, body, dry_run=True)
+    return await preview_selected(ctx, caller, dataset_id, await selected_by(ctx, caller, body), body)
+
+
+async def preview_selected(
+    ctx: Context, caller: Caller, dataset_id: str, selected: Selected, body: FromRuns
+) -> PreviewedRuns:
+    taken = await add_selected(ctx, caller, dataset_id, selected, body, dry_run=True, named=body.needs_each)
     await record_export(ctx, caller, f"runs for {dataset_id}")
     return PreviewedRuns(**dict(taken))
 
 
-async def _take(ctx: Context, caller: Caller, dataset_id: str, body: FromRuns, dry_run: bool) -> SelectedRuns:
-    selected = Selected(list(dict.fromkeys(run_id.lower() for run_id in body.run_ids)))
+async def selected_by(ctx: Context, caller: Caller, body: FromRuns) -> Selected:
     if body.filter:
-        selected = await select(ctx, caller, body.filter)
-    return await add_selected(ctx, caller, dataset_id, selected, body, dry_run, named=not body.filter)
+        return await select(ctx, caller, body.filter)
+    return Selected(list(dict.fromkeys(run_id.lower() for run_id in body.run_ids)))
 
 
 async def add_selected(
@@ -135,6 +148,10 @@ async def add_selected(
             if named:
                 raise Invalid("run_ids", f"The run {run_id} {why}") from None
             skipped.append(TakenRun(run_id=run_id, change=Change.SKIPPED, notes=[f"It {why}"]))
+        except Problem as problem:
+            if named or problem.code != "run_not_found":
+                raise
+            skipped.append(TakenRun(run_id=run_id, change=Change.SKIPPED, notes=[_NO_RUN]))
     version, created, additions = await datasets.extend(
         ctx, caller, dataset_id, [each.item for each in made], not named, dry_run
     )

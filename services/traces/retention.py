@@ -8,6 +8,7 @@ import structlog
 from services.context import WorkerContext
 from services.traces import erasure
 from store.database import StoreUnavailable, now
+from store.experiments import kept_outputs
 from store.scores import outside
 from store.tenancy import retention
 from store.traces import derivation, former_sessions
@@ -28,6 +29,7 @@ async def enforce_retention(ctx: WorkerContext) -> None:
         errors += await _expire(ctx, only, kept.span_retention_days, with_spans=True)
         errors += await _expire(ctx, only, kept.content_retention_days, with_spans=False)
         await _expire_comments(ctx, only, kept.content_days)
+        await _expire_outputs(ctx, only, kept.content_days)
     errors += await _recheck_old_runs(ctx)
     if errors:
         raise errors[0]
@@ -42,6 +44,16 @@ async def _expire_comments(ctx: WorkerContext, only: str | None, days: float | N
                 return
         async with ctx.db.write() as conn:
             await outside.erase_comments_before(conn, cutoff, _COMMENTS_A_TICK, only)
+
+
+async def _expire_outputs(ctx: WorkerContext, only: str | None, days: float | None) -> None:
+    """Deletes the outputs that a project's setting kept by their own age too, since they may have no run."""
+    if days:
+        async with ctx.db.read() as conn:
+            due = await kept_outputs.due(conn, now() - timedelta(days=days), only, _PAGE)
+        for serial in due:
+            async with ctx.db.write() as conn:
+                await kept_outputs.expire(conn, serial)
 
 
 async def _recheck_old_runs(ctx: WorkerContext) -> list[Exception]:

@@ -102,6 +102,16 @@ async def list_items(conn: Connection, version: DatasetVersion, after: int, limi
     return list(await conn.scalars(query.order_by(_item.position).limit(limit)))
 
 
+async def search_items(
+    conn: Connection, version: DatasetVersion, id_contains: str, after: int, limit: int
+) -> list[tuple[int, Item]]:
+    """Returns the items after a position whose ids hold the text, in any case, each with its position."""
+    query = sa.select(_item.position, _item.item).where(_item.dataset == version.key, _item.position > after)
+    if id_contains:
+        query = query.where(_item.item_id.icontains(id_contains, autoescape=True))
+    return [(place, item) for place, item in await conn.execute(query.order_by(_item.position).limit(limit))]
+
+
 async def get_items(conn: Connection, version: DatasetVersion, ids: Collection[str]) -> dict[str, Item]:
     query = sa.select(_item.item).where(_item.dataset == version.key, _item.item_id.in_(ids))
     return {item.id: item for item in await conn.scalars(query)}

@@ -56,11 +56,18 @@ async def on_dataset(conn: Connection, project_id: str, dataset_id: str) -> list
 
 
 async def newest(
-    conn: Connection, project_id: str, dataset_id: str | None, before: int | None, limit: int
+    conn: Connection,
+    project_id: str,
+    dataset_id: str | None,
+    before: int | None,
+    limit: int,
+    scratch: bool = True,
 ) -> list[Experiment]:
     query = _ALL.where(_col.project_id == project_id).order_by(_col.serial.desc()).limit(limit)
     if dataset_id is not None:
         query = query.where(dataset_versions.c.dataset_id == dataset_id)
+    if not scratch:
+        query = query.where(~dataset_versions.c.scratch)
     rows = await conn.execute(query if before is None else query.where(_col.serial < before))
     return [_from_row(row) for row in rows]
 

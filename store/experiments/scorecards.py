@@ -12,7 +12,7 @@ from engine.datasets.versions import DatasetVersion
 from engine.evaluations.outcomes import Label, State, label_for
 from engine.evaluations.subjects import SubjectKind
 from engine.experiments.answers import AnswerStage
-from engine.experiments.experiment import Experiment, ExperimentState, PinnedEvaluator
+from engine.experiments.experiment import Experiment, ExperimentKey, ExperimentState, PinnedEvaluator
 from engine.experiments.item_digests import ItemDigests
 from engine.experiments.scorecard import (
     EvaluatorScores,
@@ -22,6 +22,7 @@ from engine.experiments.scorecard import (
     Scorecard,
     Trial,
     Trials,
+    read_scorecard,
 )
 from engine.monitoring.summaries import Part
 from store.database import Database, Row
@@ -57,6 +58,17 @@ async def read(db: Database, experiment: Experiment) -> Scorecard:
         forced = await experiments.is_forced_baseline(conn, experiment)
     rows, items = await read_rows(db, experiment), await read_items(db, experiment.dataset)
     return await asyncio.to_thread(of_rows, experiment, rows, forced, items)
+
+
+async def read_baseline(db: Database, experiment: Experiment) -> Scorecard | None:
+    """Reads the scores of the baseline that the experiment was run against."""
+    if experiment.baseline_name is None:
+        return None
+    async with db.read() as conn:
+        if experiment.baseline_is_file:
+            return await asyncio.to_thread(read_scorecard, await experiments.baseline_file(conn, experiment))
+        stored = await experiments.get(conn, ExperimentKey(experiment.project_id, experiment.baseline_name))
+    return await read(db, stored) if stored else None
 
 
 async def read_rows(db: Database, experiment: Experiment) -> list[Row]:

@@ -8,6 +8,7 @@ from engine.experiments.answers import AnswerStage, Crash
 from engine.experiments.experiment import ExperimentState, PinnedEvaluator
 from engine.experiments.gate import Gate
 from engine.experiments.turns import ItemTurn
+from engine.statistics.claims import ClaimResult
 from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata
 from store.tables.datasets import dataset_versions
 from store.tables.tenancy import projects
@@ -39,8 +40,18 @@ experiments = sa.Table(
     sa.Column("simulator", JsonDocument(PinnedEvaluator)),
     # Spans have come with its target key. A command may send with a key of its own instead.
     sa.Column("target_key_used", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("outputs_expire", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("gate_verdict", EnumText(ClaimResult)),
+    sa.Column("gate_verdict_revision", sa.Text),
     sa.UniqueConstraint("project_id", "experiment_id"),
     sa.Index(None, "project_id", "serial"),
+)
+
+experiment_settings = sa.Table(
+    "experiment_settings",
+    metadata,
+    sa.Column("project_id", sa.ForeignKey(projects.c.project_id), primary_key=True),
+    sa.Column("keep_outputs", sa.Boolean, nullable=False),
 )
 
 baseline_files = sa.Table(

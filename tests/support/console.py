@@ -92,3 +92,9 @@ async def two_experiments(jurat, items=30):
         return all(each["finished_at"] for each in await jurat.items("/experiments"))
 
     await until(finished)
+
+
+def links(response, text):
+    """The paths under /console of the links whose text matches the pattern."""
+    found = re.findall(r'<a [^>]*href="/console([^"]*)"[^>]*>(.*?)</a>', response.text, re.S)
+    return [unescape(path) for path, inside in found if re.fullmatch(text, re.sub("<[^>]*>", "", inside))]

@@ -166,6 +166,7 @@ def _options(ids):
         "POST /datasets/{dataset_id}/items": {"items": [item(3)]},
         "POST /datasets/scratch": {"items": [item(3)]},
         "POST /experiments": experiment,
+        "PUT /experiment-settings": {"keep_outputs": True},
         "POST /experiments/{experiment_id}/answers": {"answers": [right(0)]},
         "POST /experiments/{experiment_id}/simulated-turns": {
             "item_id": "item-1",

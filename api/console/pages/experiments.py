@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from fastapi import Request, Response
 
-from api.auth import Configurer, Evaluating, Reader, ReaderOrEvaluating
+from api.auth import Configurer, Evaluating, ReaderOrEvaluating
 from api.console.forms import catch_problem
 from api.console.navigation import holds
 from api.console.rendering import redirect, render
@@ -16,9 +16,10 @@ from engine.access import Caller, Scope
 from engine.experiments.comparison import Difference
 from engine.experiments.experiment import ExperimentState
 from engine.experiments.report import Report, Summary, summarise
+from engine.text import storable
 from services.context import Context
-from services.experiments import experiments, item_answers, lifecycle, reports
-from services.paging import Paging
+from services.experiments import experiments, lifecycle, listing, reports
+from services.experiments.experiments import ExperimentView
 from services.problems import Problem
 
 router = pages()
@@ -41,16 +42,29 @@ class Side:
         return _WORST_FIRST.index(self.difference.change), -len(self.difference.worse_items)
 
 
+def other_baseline(experiment: ExperimentView, named: str) -> str | None:
+    """The baseline that an address names, unless that is the experiment's own, which is never refused."""
+    named = named.strip()
+    return None if named in ("", experiment.stored_baseline) else named
+
+
 @router.get("/experiments")
 async def list_experiments(
-    request: Request, ctx: AppContext, caller: ReaderOrEvaluating, paging: Paged
+    request: Request,
+    ctx: AppContext,
+    caller: ReaderOrEvaluating,
+    paging: Paged,
+    dataset_id: str = "",
+    scratch: bool = False,
 ) -> Response:
-    return await render(request, "experiments", page=await experiments.page(ctx, caller, paging))
+    dataset = dataset_id.strip() or None
+    page = await listing.page(ctx, caller, paging, dataset, scratch)
+    return await render(request, "experiments", page=page, dataset=dataset, scratch=scratch)
 
 
 @router.get("/comparison")
 async def compare(caller: ReaderOrEvaluating, candidate: str, baseline: str) -> Response:
-    return redirect(f"/experiments/{quote(candidate, safe='')}", baseline=baseline)
+    return redirect(f"/experiments/{quote(candidate.strip(), safe='')}", baseline=baseline)
 
 
 @router.get("/experiments/{experiment_id}")
@@ -59,10 +73,11 @@ async def show_experiment(
     ctx: AppContext,
     caller: ReaderOrEvaluating,
     experiment_id: str,
-    baseline: str | None = None,
+    baseline: str = "",
     force: bool = False,
+    group_by: str = "",
 ) -> Response:
-    return await _render(request, ctx, caller, experiment_id, baseline, force)
+    return await _render(request, ctx, caller, experiment_id, baseline, force, group_by.strip())
 
 
 async def _render(
@@ -70,19 +85,24 @@ async def _render(
     ctx: Context,
     caller: Caller,
     experiment_id: str,
-    baseline: str | None = None,
+    baseline: str = "",
     force: bool = False,
+    group_by: str = "",
     not_promoted: Problem | None = None,
 ) -> Response:
     """Renders an experiment. A running one shows only progress, since a partial verdict would mislead."""
-    experiment, report, sides = await experiments.get(ctx, caller, experiment_id), None, []
-    stored = baseline or (None if experiment.baseline_is_file else experiment.baseline_name)
+    experiment, report, against = await experiments.get(ctx, caller, experiment_id), None, None
+    other = other_baseline(experiment, baseline)
     with catch_problem() as caught:
+        if name := other or experiment.stored_baseline:
+            against = await experiments.get(ctx, caller, name)
         if experiment.state is not ExperimentState.RUNNING:
-            report = await reports.report(ctx, caller, experiment_id, baseline, force)
-            sides = await _sides(ctx, caller, report, stored)
-    same_dataset = (await experiments.page(ctx, caller, Paging(), experiment.dataset.dataset_id)).items
-    others = [each.experiment_id for each in same_dataset if each.experiment_id != experiment_id]
+            report = await reports.report(ctx, caller, experiment_id, other, force, group_by)
+    if caught.problem and group_by:
+        with catch_problem():  # A grouping that is refused still leaves the report.
+            report = await reports.report(ctx, caller, experiment_id, other, force)
+    sides = await _sides(ctx, caller, report, against) if report else []
+    usable = await listing.possible_baselines(ctx, caller, experiment.dataset.dataset_id)
     values = {
         "experiment": experiment,
         "report": report,
@@ -90,33 +110,25 @@ async def _render(
         "worse": {
             each.item_id: each for side in sides if side.difference for each in side.difference.worse_items
         },
-        "others": others,
-        "baseline": stored,
+        "others": [each for each in usable if each != experiment_id],
+        "against": against,
+        "other": other,
+        "force": force,
     }
     return await render(
         request, "experiment", not_promoted or caught.problem, promoting=bool(not_promoted), **values
     )
 
 
-@router.get("/experiments/{experiment_id}/item")
-async def show_item(
-    request: Request,
-    ctx: AppContext,
-    caller: Reader,
-    experiment_id: str,
-    id: str,
-    baseline: str | None = None,
-    baseline_item: str | None = None,
-) -> Response:
-    """Shows one item's answers. Its id is not in the path, because it may hold any character."""
-    wanted = ((baseline, baseline_item or id), (experiment_id, id))
-    sides = [await item_answers.get(ctx, caller, name, item_id) for name, item_id in wanted if name]
-    return await render(request, "item", sides=sides)
-
-
 @router.post("/experiments/{experiment_id}/cancel")
 async def cancel(ctx: AppContext, caller: Evaluating, experiment_id: str) -> Response:
     await lifecycle.cancel(ctx, caller, experiment_id)
+    return redirect(f"/experiments/{experiment_id}")
+
+
+@router.post("/experiments/{experiment_id}/resume")
+async def resume(ctx: AppContext, caller: Evaluating, experiment_id: str) -> Response:
+    await lifecycle.resume(ctx, caller, experiment_id)
     return redirect(f"/experiments/{experiment_id}")
 
 
@@ -133,10 +145,10 @@ async def promote(
     return redirect(f"/experiments/{experiment_id}", done="promoted")
 
 
-async def _sides(ctx: Context, caller: Caller, report: Report, baseline_id: str | None) -> list[Side]:
+async def _sides(ctx: Context, caller: Caller, report: Report, baseline: ExperimentView | None) -> list[Side]:
     before = {}
-    if baseline_id:
-        card = await experiments.scorecard(ctx, caller, baseline_id)
+    if baseline:
+        card = await experiments.scorecard(ctx, caller, baseline.experiment_id)
         before = {each.digest: each for each in await asyncio.to_thread(summarise, card)}
     changes = {each.evaluator: each for each in report.comparison.differences} if report.comparison else {}
     sides = [Side(each, before.get(each.digest), changes.get(each.evaluator)) for each in report.summaries]

@@ -17,6 +17,7 @@ from engine.money import parse_dollars
 from engine.policy import Boundary, ContentKind, Grid
 from engine.validation import Invalid
 from services.context import Context
+from services.experiments import settings as experiment_settings
 from services.paging import Paging
 from services.problems import Problem
 from services.tenancy import budget, keys, policy
@@ -99,6 +100,7 @@ async def _render(
         policy=await policy.get(ctx, caller),
         budget=await budget.get(ctx, caller),
         project_budgets=await budget.of_projects(ctx, caller) if budget.sets_budgets(caller) else None,
+        experiment_settings=await experiment_settings.get(ctx, caller),
         retyped_project=request.path_params.get("project"),
         keys=await keys.page(ctx, caller, paging) if holds(caller, Scope.ADMIN) else None,
         created=created,

@@ -73,7 +73,7 @@ async def experiment_async(
     simulator: Document | EvaluatorVersion | None = None,
     stop_early: bool = False,
     force: bool = False,
-    keep_outputs: bool = False,
+    keep_outputs: bool | None = None,
     batch: bool = False,
     trace_wait: float = 15,
     **options: Unpack[RunOptions],
@@ -84,7 +84,8 @@ async def experiment_async(
     """
     function = Function.of(target)
     fields = {"experiment_id": name or lifecycle.new_name(), "trace_wait_seconds": trace_wait}
-    fields |= {"stop_early": stop_early, "force": force, "keep_outputs": keep_outputs, "batch": batch}
+    fields |= {"stop_early": stop_early, "force": force, "batch": batch}
+    fields |= {} if keep_outputs is None else {"keep_outputs": keep_outputs}
 
     def begin(settings: _Settings) -> tuple[Json, list[Json]]:
         api = settings.client.api

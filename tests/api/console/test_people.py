@@ -221,7 +221,8 @@ async def test_each_role_may_change_what_its_name_says_and_no_more(company):
         "viewer": set(),
         "reviewer": under("review"),
         "approver": under("approvals"),
-        "editor": under("review", "runs", "evaluations", "evaluators", "experiments"),
+        "editor": under("review", "runs", "evaluations", "evaluators", "experiments")
+        | under("datasets", "upload-dataset", "add-to-dataset"),
         "admin": changes,
     }
 
