@@ -21,7 +21,6 @@ from engine.files.problems import FileError
 from engine.files.records import Format
 from engine.masking.items import mask_items
 from engine.policy import Boundary, ContentKind
-from engine.text import storable
 from engine.validation import OMIT_IF_EMPTY, Invalid, Strict
 from services import masking
 from services.context import Context

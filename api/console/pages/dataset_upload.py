@@ -1,6 +1,5 @@
 """The form that stores an uploaded file as a dataset, or as a new version of one."""
 
-
 from fastapi import Request, Response, UploadFile
 
 from api.auth import Configurer

@@ -9,7 +9,6 @@ from api.console.rendering import render
 from api.console.routing import Paged, pages
 from api.dependencies import AppContext
 from engine.experiments.item_scores import ItemFilter, Mark
-from engine.text import storable
 from engine.validation import Invalid
 from services.experiments import datasets, experiments, item_answers, item_scores, settings
 
@@ -75,8 +74,6 @@ async def show_item(
 ) -> Response:
     """Shows one item's answers. Its id is not in the path, because it may hold any character."""
     wanted = ((baseline, baseline_item or id), (experiment_id, id))
-    sides = [
-        await item_answers.get(ctx, caller, name, item.strip()) for name, item in wanted if name
-    ]
+    sides = [await item_answers.get(ctx, caller, name, item.strip()) for name, item in wanted if name]
     project_keeps = (await settings.get(ctx, caller)).keep_outputs
     return await render(request, "item", sides=sides, project_keeps=project_keeps)

@@ -16,7 +16,6 @@ from engine.access import Caller, Scope
 from engine.experiments.comparison import Difference
 from engine.experiments.experiment import ExperimentState
 from engine.experiments.report import Report, Summary, summarise
-from engine.text import storable
 from services.context import Context
 from services.experiments import experiments, lifecycle, listing, reports
 from services.experiments.experiments import ExperimentView

@@ -3,7 +3,6 @@
 import re
 from html import unescape
 
-from api.console.pages import dataset_upload
 from tests.support.console import links, signed_in, text_of, two_experiments
 from tests.support.experiments import dataset, item
 from tests.support.spans import agent, chat, support_run, tool, trace

@@ -3,8 +3,8 @@
 import json
 import re
 
-from engine.experiments.experiment import ExperimentKey, ExperimentState
-from services.experiments import listing
+import pytest
+
 from store.tables.experiments import experiments
 from tests.api.experiments.test_pairwise import better, prefers_right_answers
 from tests.support.console import links, signed_in, text_of, two_experiments
@@ -43,6 +43,7 @@ def heading(page):
     return " ".join(re.sub("<[^>]*>", "", re.search("<h1>(.*?)</h1>", page.text, re.S)[1]).split())
 
 
+@pytest.mark.slow
 async def test_nothing_lets_an_experiment_pass_its_gate_against_itself(jurat, tmp_path):
     cases, _ = await dataset(jurat, 2), await jurat.evaluator(EXACT, "exact")
     await run(jurat, cases, "main", right(0), right(1))

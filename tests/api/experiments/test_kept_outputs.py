@@ -51,6 +51,7 @@ async def test_new_experiments_follow_the_projects_choice_and_its_retention(judg
     assert (await judging.request("GET", f"{kept.path}/answers?outputs=true")).status_code == 409
 
 
+@pytest.mark.slow
 async def test_the_command_line_sets_the_choice_and_one_run_can_decline(jurat, tmp_path):
     await dataset(jurat, 1), await jurat.evaluator(EXACT, "exact")
     assert "do not keep" in (await jurat.cli("experiments", "settings")).out
