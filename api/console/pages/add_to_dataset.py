@@ -69,10 +69,11 @@ class Choice:
         """Fixes the filter's times, so that it still means these runs when the form comes back."""
         if self.run:
             return self
-        since, until = self.since and _time("Since", self.since), _time("Until", self.until or "0s")
+        since = _time("Since", self.since) if self.since else None
+        until = _time("Until", self.until or "0s")
         if since and since >= until:
             raise Invalid("Since", "It must come before Until.")
-        return replace(self, since=since and since.isoformat(), until=until.isoformat())
+        return replace(self, since=since.isoformat() if since else "", until=until.isoformat())
 
     def as_request(self) -> FromRuns:
         terms = {

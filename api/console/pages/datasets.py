@@ -47,7 +47,7 @@ async def show_dataset(
         page = await datasets.items(ctx, caller, name, shown.version, paging, id.strip())
     problem, withheld = caught.problem, None
     if problem and problem.code == "content_withheld":
-        problem, withheld = None, problem.detail
+        withheld, problem = problem.detail, None
     values = {"dataset": dataset, "version": shown, "page": page, "withheld": withheld}
     return await render(request, "dataset", problem, **values)
 

@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from store.database import now
 from store.tables.experiments import experiments
 from tests.support.console import links, signed_in, text_of
