@@ -108,7 +108,7 @@ async def test_two_experiments_are_compared_with_the_regression_first(page, judg
     await page.get_by_label("Candidate").select_option("after")
     await page.get_by_role("button", name="Compare").click()
     await expect(page.locator("#report h2")).to_have_text(
-        ["Gate fail", "exact worse", "answers_at_all no clear change"]
+        ["Gate fail", "exact worse", "answers_at_all no clear change", "Scores by group"]
     )
     rows = page.locator(".side-by-side").first.locator(".estimate")
     await expect(rows).to_contain_text(["100.0%", "50.0%", "-50.0%"])
