@@ -19,6 +19,7 @@ from engine.money import parse_dollars
 from engine.policy import Boundary, ContentKind, Grid
 from engine.validation import Invalid
 from services.context import Context
+from services.experiments import settings as experiment_settings
 from services.paging import Paging
 from services.problems import Problem
 from services.revisions import revision_of
@@ -101,6 +102,7 @@ async def render_settings(
         grid=in_force.grid or Grid(),
         budget=await budget.get(ctx, caller),
         project_budgets=await budget.of_projects(ctx, caller) if budget.sets_budgets(caller) else None,
+        experiment_settings=await experiment_settings.get(ctx, caller),
         keys=await keys.page(ctx, caller, paging) if holds(caller, Scope.ADMIN) else None,
         created=created,
         typed=await request.form() if problem else None,
