@@ -35,7 +35,7 @@ class _Guarded(ActivityInboundInterceptor):
         structlog.contextvars.bind_contextvars(workflow_id=info.workflow_id, activity=info.activity_type)
         if input.args and (execution := getattr(input.args[0], "execution", None)):
             structlog.contextvars.bind_contextvars(evaluation_id=execution.evaluation_id)
-        heartbeats = asyncio.create_task(_send_heartbeats(info))
+        heartbeats = None if info.is_local else asyncio.create_task(_send_heartbeats(info))
         began, status = time.monotonic(), "done"
         stripped: BaseException
         try:
@@ -47,7 +47,8 @@ class _Guarded(ActivityInboundInterceptor):
             log.error("activity failed", error_type=kind, attempt=info.attempt, exc_info=error)
             status, stripped = "failed", ApplicationError(kind, type=kind)
         finally:
-            heartbeats.cancel()
+            if heartbeats:
+                heartbeats.cancel()
             seconds = time.monotonic() - began
             self._metrics.activity_seconds.labels(info.activity_type, status).observe(seconds)
         # Raised out here, it has no context: a provider's, tool's or driver's text may quote content.

@@ -35,6 +35,8 @@ def with_fallback(
     """Runs `function`, and on its `MAX_ERRORS`th error `fallback` too. Outages are not counted as errors."""
 
     async def attempt(ctx: WorkerContext, payload: Payload) -> Result:
+        if activity.info().is_local:  # It gets one attempt, and is then run as an ordinary activity.
+            return await function(ctx, payload)
         errors, outages = _failures_so_far()
         try:
             try:

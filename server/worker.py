@@ -59,6 +59,9 @@ async def _take_steps(ctx: WorkerContext, stop: asyncio.Event) -> None:
         activities=ordinary_activities(ctx),
         interceptors=[ActivityGuard(ctx.metrics), RareHeartbeats(takeover_time(ctx.options.tick_seconds))],
         max_concurrent_activities=500,
+        # Local steps hold their task while they wait for the database. Any more would only queue for it, and
+        # in Temporal's queue they keep their priorities.
+        max_concurrent_workflow_tasks=40,
         max_cached_workflows=300,
         # By default, a dead worker's workflows wait ten seconds for it before another takes them.
         sticky_queue_schedule_to_start_timeout=timedelta(seconds=1),

@@ -15,6 +15,7 @@ from activities.contracts.evaluation import StepInput, StepResult
 from activities.contracts.worker import HEARTBEAT_TIMEOUT
 from engine.evaluations.identity import EvaluationInput
 from engine.evaluations.outcomes import ErrorType, Failed, Halt
+from workflows.local_steps import LocalSteps
 
 Payload = TypeVar("Payload")
 Result = TypeVar("Result")
@@ -42,7 +43,7 @@ class TimeBudget:
     """An evaluation's working time. Activities report what they used, so queueing and downtime are free."""
 
     def __init__(self, evaluation: EvaluationInput) -> None:
-        self._execution = evaluation.execution
+        self._execution, self.local = evaluation.execution, LocalSteps(evaluation)
         self.seconds_left = evaluation.seconds
         self._out_of_time = ErrorType.TIME_CAP if evaluation.seconds_are_own_cap else ErrorType.TIMEOUT
 
@@ -69,6 +70,13 @@ class TimeBudget:
         ]
         self._deduct(await asyncio.gather(*started), self._out_of_time)
 
+    async def run_untimed(
+        self, activity: Callable[[Payload], Awaitable[Result]], payload: Payload, summary: str
+    ) -> Result:
+        """Runs bookkeeping, which must commit even if no time is left."""
+        result = await self.local.attempt(activity, payload, summary)
+        return await execute_until_committed(activity, payload, summary) if result is None else result
+
     async def back_off(self, seconds: float) -> None:
         if seconds >= self.seconds_left:
             raise Halt(Failed(ErrorType.PROVIDER_UNAVAILABLE))
@@ -81,6 +89,9 @@ class TimeBudget:
         stop_if_cancelled()
         if params.seconds_left <= 0:
             return StepResult(halt=Failed(ErrorType.TIMEOUT))
+        if result := await self.local.attempt(activity, params, summary):
+            return result
+        stop_if_cancelled()
         try:
             return await workflow.execute_activity(
                 activity,

@@ -7,7 +7,7 @@
                                                             run_tool (after approval, if the tool needs it)
 
 With a delay, each begins with a timer and end_delay. A turn may also read one part of long evidence, or wait
-for its answer in a Message Batch.
+for its answer in a Message Batch. The short database steps are local activities: see local_steps.py.
 
 Waiting workflows replay this code, so see CONTRIBUTING.md before you change it.
 """
@@ -28,7 +28,7 @@ from activities.contracts.evaluation import GatedCalls, OutcomeInput, PlannedCal
 from activities.contracts.worker import model_queue
 from engine.evaluations.identity import STATE_ATTRIBUTE, WAKE_SIGNAL, WORKFLOW_TYPE, EvaluationInput
 from engine.evaluations.outcomes import BudgetLimit, Cancelled, Halt, OverBudget, State, Unscored
-from workflows.activity_calls import TimeBudget, TimedActivity, execute_until_committed
+from workflows.activity_calls import TimeBudget, TimedActivity
 
 _STATE = SearchAttributeKey.for_keyword(STATE_ATTRIBUTE)
 _MAX_BUDGET_WAIT_SECONDS = 900
@@ -89,6 +89,7 @@ class EvaluationWorkflow:
             result = await self._time.run(activity, summary, waits, queue, own_seconds)
             if not result.pause_seconds:
                 break
+            self._time.local.stop()
             await workflow.sleep(result.pause_seconds, summary="Wait for the subject to settle")
         return result
 
@@ -141,7 +142,7 @@ class EvaluationWorkflow:
         names = ", ".join(sorted({str(call.tool_name) for call in waiting}))[:150]
         self._publish(State.AWAITING_APPROVAL)
         self._woken, self._has_waited = False, True
-        decisions = await execute_until_committed(
+        decisions = await self._time.run_untimed(
             activities.open_approvals, calls, f"Ask for approval of {names}"
         )
         while not decisions.halt:
@@ -152,7 +153,7 @@ class EvaluationWorkflow:
                 return
             await self._wait_for_signal(decisions.expires_in_seconds, "Wait for approval")
             self._woken = False
-            decisions = await execute_until_committed(activities.read_approvals, calls, "Read the decisions")
+            decisions = await self._time.run_untimed(activities.read_approvals, calls, "Read the decisions")
         raise Halt(decisions.halt)
 
     async def _run_tools(self, turn: int, calls: Sequence[PlannedCall]) -> None:
@@ -172,7 +173,7 @@ class EvaluationWorkflow:
         """Stores the outcome, even if the workflow is cancelled meanwhile."""
         ending = OutcomeInput(self._input.execution, unscored)
         recording = asyncio.create_task(
-            execute_until_committed(activities.record_outcome, ending, "Record the outcome")
+            self._time.run_untimed(activities.record_outcome, ending, "Record the outcome")
         )
         with suppress(asyncio.CancelledError):
             await asyncio.shield(recording)

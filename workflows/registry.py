@@ -33,7 +33,7 @@ _LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__, advance_job._
 
 def sandbox() -> SandboxedWorkflowRunner:
     """Makes a sandbox that shares the pure modules. Importing them anew triples a workflow's CPU time."""
-    pure = ("engine", "activities", "pydantic", "workflows.activity_calls")
+    pure = ("engine", "activities", "pydantic", "workflows.activity_calls", "workflows.local_steps")
     passed = SandboxRestrictions.default.with_passthrough_modules(*pure)
     return SandboxedWorkflowRunner(restrictions=passed)
 

@@ -19,7 +19,7 @@ _APPROVED = 20
 
 
 async def measure(rig):
-    jurat, count = await rig.start(), rig.plan.of(5000)
+    jurat, count = await rig.start(), rig.plan.of(50_000)
     requester, evaluator = Requester(rig.server.url, jurat.key), await jurat.evaluator(GATED)
     first, *run_ids = await copies.ingest(jurat, count + 1)
 

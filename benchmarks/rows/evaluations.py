@@ -9,7 +9,7 @@ from statistics import median
 from benchmarks import copies
 from benchmarks.figures import Figure, ratio
 from benchmarks.load import Requester, Timing, timed
-from benchmarks.references.bare_workflow import bare_workflows
+from benchmarks.references.bare_workflow import LOCAL, bare_workflows
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.scripted_model.judge import plausible_judge
 
@@ -21,19 +21,35 @@ _WAVES = 4
 
 
 async def free(rig):
-    async with bare_workflows(rig.temporal.address, [0]) as bare:
-        own = await _evaluations(rig, await rig.start(), COMPLETED)
-        yield await _latency("Free evaluation", rig, own, bare, ("under", 2))
-        async for figure in _throughput("Free evaluation", rig, own, bare, 200, ("at least", 0.8)):
-            yield figure
+    async for figure in _beside_bare("Free evaluation", rig, COMPLETED, [LOCAL], 200, ("under", 2)):
+        yield figure
 
 
 async def judged(rig):
-    async with bare_workflows(rig.temporal.address, [0] * 5) as bare:
-        own = await _evaluations(rig, await rig.start(), GROUNDED)
-        yield await _latency("Judged evaluation", rig, own, bare)
-        async for figure in _throughput("Judged evaluation", rig, own, bare, 100, ("at least", 0.7)):
-            yield figure
+    async for figure in _beside_bare("Judged evaluation", rig, GROUNDED, _judged_shape(0), 100):
+        yield figure
+
+
+def _judged_shape(model_seconds):
+    return [LOCAL, LOCAL, LOCAL, model_seconds, LOCAL]
+
+
+async def _beside_bare(name, rig, config, shape, count, latency_target=None):
+    """The targets are against ordinary activities. A workflow of the same shape shows what Jurat adds."""
+    async with (
+        bare_workflows(rig.temporal.address, [0] * len(shape)) as bare,
+        bare_workflows(rig.temporal.address, shape) as shaped,
+    ):
+        own = await _evaluations(rig, await rig.start(), config)
+        await shaped(5, 1)
+        yield await _latency(name, rig, own, bare, latency_target)
+        timings, cpu = await _in_turns(rig, (own, bare, shaped), rig.plan.of(count), _AT_ONCE)
+    rate, bare_rate, shaped_rate = (timing.rate for timing in timings)
+    yield ratio(f"{name}: throughput, to a bare workflow", rate, bare_rate, "a second", ("at least", 1))
+    yield ratio("  to one with the same local steps", rate, shaped_rate, "a second")
+    labels = ("one evaluation", "one bare workflow", "one with the same local steps")
+    for label, timing, used in zip(labels, timings, cpu, strict=True):
+        yield _cpu(label, used, len(timing.each))
 
 
 async def slow_model(rig):
@@ -42,7 +58,7 @@ async def slow_model(rig):
     run_ids = await copies.ingest(jurat, 2 * most * _WAVES)
     await timed(evaluate, [run_ids.pop()])
     rig.model.script = lambda call: plausible_judge(call).after(_MODEL_SECONDS)
-    name, loop = "Model taking 10 s: median overhead", asyncio.get_running_loop()
+    name = "Model taking 10 s: median overhead"
     for callers, target in ((most // 2, None), (most, ("under", 10))):
         before = rig.cpu_seconds()
         overhead = await _overhead(lambda: evaluate(run_ids.pop()), callers)
@@ -50,9 +66,17 @@ async def slow_model(rig):
         detail = f"up to {rig.model.peak_concurrency} at the model"
         yield Figure(f"{name}, {callers} in flight, %", overhead, detail, target)
     yield _cpu("one evaluation", used, most * _WAVES)
-    async with bare_workflows(rig.temporal.address, [0, 0, 0, _MODEL_SECONDS, 0]) as bare:
-        overhead = await _overhead(lambda: asyncio.run_coroutine_threadsafe(bare(1, 1), loop).result(), most)
-    yield Figure(f"  that of a bare workflow, {most} in flight, %", overhead)
+    for label, waits in (
+        ("a bare workflow", [0, 0, 0, _MODEL_SECONDS, 0]),
+        ("one with the same local steps", _judged_shape(_MODEL_SECONDS)),
+    ):
+        yield Figure(f"  that of {label}, {most} in flight, %", await _bare_overhead(rig, waits, most))
+
+
+async def _bare_overhead(rig, waits, callers):
+    loop = asyncio.get_running_loop()
+    async with bare_workflows(rig.temporal.address, waits) as bare:
+        return await _overhead(lambda: asyncio.run_coroutine_threadsafe(bare(1, 1), loop).result(), callers)
 
 
 async def _overhead(ask, callers):
@@ -83,16 +107,9 @@ async def _evaluations(rig, jurat, config):
 
 async def _latency(name, rig, own, bare, target=None):
     await own(5, 1), await bare(5, 1)
-    timings, _ = await _in_turns(rig, own, bare, rig.plan.of(25), 1)
+    timings, _ = await _in_turns(rig, (own, bare), rig.plan.of(25), 1)
     medians = (1000 * median(timing.each) for timing in timings)
     return ratio(f"{name}: median time, to a bare workflow", *medians, "ms", target)
-
-
-async def _throughput(name, rig, own, bare, count, target):
-    timings, cpu = await _in_turns(rig, own, bare, rig.plan.of(count), _AT_ONCE)
-    yield ratio(f"{name}: throughput, to a bare workflow", *(t.rate for t in timings), "a second", target)
-    for label, timing, used in zip(("one evaluation", "one bare workflow"), timings, cpu, strict=True):
-        yield _cpu(label, used, len(timing.each))
 
 
 def _cpu(label, seconds_by_part, count):
@@ -101,11 +118,11 @@ def _cpu(label, seconds_by_part, count):
     return Figure(f"  CPU of {label}, ms", sum(each.values()), parts)
 
 
-async def _in_turns(rig, own, bare, count, at_once):
+async def _in_turns(rig, sides, count, at_once):
     """They take turns, since Temporal slows as its database grows."""
-    timings, cpu = [Timing(0, []), Timing(0, [])], [Counter(), Counter()]
+    timings, cpu = [Timing(0, []) for _ in sides], [Counter() for _ in sides]
     for _ in range(_ROUNDS):
-        for side, timing in enumerate((own, bare)):
+        for side, timing in enumerate(sides):
             cpu[side].subtract(rig.cpu_seconds())
             timings[side] += await timing(count, at_once)
             cpu[side].update(rig.cpu_seconds())

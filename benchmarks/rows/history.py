@@ -99,7 +99,7 @@ async def _backfill(history):
     rate = await _backfill_rate(history.jurat, history.evaluator)
     await _caught_up(history.rig.server.db)
     peer = mean([before, await _peer_rate(plan.pydantic_evals, plan.of(10_000))])
-    return ratio(f"{name}, to pydantic-evals", rate, peer, "a second", ("at least", 1))
+    return ratio(f"{name}, to pydantic-evals", rate, peer, "a second", ("at least", 1.2))
 
 
 async def _backfill_rate(jurat, evaluator):

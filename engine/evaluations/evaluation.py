@@ -113,6 +113,7 @@ class Evaluation:
             subject_seconds=options.subject_timeout_seconds,
             calls_check=version.config.calls_out and not version.config.uses_model,
             due_at=self.due_at,
+            slow_to_score=version.config.is_slow_to_score,
         )
 
 

@@ -73,6 +73,8 @@ class EvaluationInput:
     """Its kind calls out to a user's function, which may take all of the working time."""
     due_at: datetime | None = None
     """The workflow sleeps until then."""
+    slow_to_score: bool = False
+    """It runs a user's expression, schema or pattern, which may take seconds or wait behind others."""
 
     @property
     def priority(self) -> int:

@@ -24,6 +24,8 @@ _LOADING = (activities.load_and_score.__name__, activities.load_subject.__name__
 """These are given the subject's own limit. Other activities are given the working time that is left."""
 _APPROVING = (activities.open_approvals.__name__, activities.read_approvals.__name__)
 _JUDGING = activities.judge_turn.__name__
+_LOCAL_STEP = "core_local_activity"
+"""The name of the marker that Temporal's SDK records for a local activity."""
 _CODE_FAILURES = (
     WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_NON_DETERMINISTIC_ERROR,
     WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_WORKFLOW_WORKER_UNHANDLED_FAILURE,
@@ -77,6 +79,8 @@ class Timeline:
         self._scheduled: dict[int, tuple[str, float | None]] = {}
         """Each activity's name, and the working time that it began with, unless it is bookkeeping."""
         self._backing_off = False
+        self._task_reached = _time(first)
+        """When the latest workflow task began, or its latest local step ended."""
         self._add_event(first, f"Started ({evaluation.origin})")
         self._open[0] = self._add(first, "wait", "Wait for a worker")
         for event in rest:
@@ -89,8 +93,16 @@ class Timeline:
         if attributes is None:
             return
         match name:
-            case "workflow_task_started" if 0 in self._open:
-                self._close(event, 0)
+            case "workflow_task_started":
+                self._task_reached = _time(event)
+                if 0 in self._open:
+                    self._close(event, 0)
+            case "workflow_task_timed_out" if (
+                attributes.timeout_type == TimeoutType.TIMEOUT_TYPE_START_TO_CLOSE
+            ):
+                self._add_event(event, "A worker was lost; the steps that it had not reported run again")
+            case "marker_recorded" if attributes.marker_name == _LOCAL_STEP:
+                self._read_local_step(event)
             case "workflow_task_failed" if attributes.cause in _CODE_FAILURES:
                 self._add_event(event, "A worker could not run the workflow's code; its log says why")
             case "timer_started":
@@ -132,6 +144,28 @@ class Timeline:
         self._scheduled[event.event_id] = (name, self.seconds_left if is_timed else None)
         self._backing_off = False
         self._open[event.event_id] = self._add(event, "step", _summary(event) or name)
+
+    def _read_local_step(self, event: HistoryEvent) -> None:
+        """A marker is written when its workflow task ends. It holds the step's own end, but no input."""
+        marker, key = event.marker_recorded_event_attributes, event.event_id
+        step = _decode(marker.details["data"].payloads, dict)
+        name, began = step["activity_type"], self._task_reached
+        self._scheduled[key], self._backing_off = (name, self.seconds_left), False
+        entry = self._open[key] = self._add(event, "step", _summary(event) or name)
+        if marker.failure.HasField("canceled_failure_info"):
+            self._close(event, key, "cancelled")
+        elif marker.HasField("failure"):
+            entry.last_failure = _failure(
+                marker.failure.cause if marker.failure.HasField("cause") else marker.failure
+            )
+            self._close(event, key, f"{entry.last_failure}, so it is tried again")
+        else:
+            self._close(event, key, self._apply_result(key, marker.details["result"].payloads))
+        if ended := step.get("complete_time"):
+            at = datetime.fromtimestamp(ended["seconds"] + ended["nanos"] / 1e9, UTC)
+            self._task_reached = min(max(began, at), _time(event))
+        entry.started_at, entry.ended_at = began, self._task_reached
+        entry.attempts, entry.queued_seconds = 1, 0
 
     def _begin_wait(self, event: HistoryEvent) -> None:
         if self._backing_off:
