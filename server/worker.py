@@ -7,7 +7,7 @@ from datetime import timedelta
 from functools import partial
 
 import structlog
-from temporalio.worker import Worker
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from activities.contracts.worker import HEARTBEAT_SECONDS, model_queue
 from activities.interceptors import ActivityGuard
@@ -18,7 +18,7 @@ from engine.options import takeover_time
 from server.settings import Settings
 from server.wiring import worker_resources
 from services.context import Context, WorkerContext
-from workflows.registry import WORKFLOWS, RareHeartbeats, sandbox
+from workflows.registry import WORKFLOWS, RareHeartbeats
 from workflows.tick import TICK_WORKFLOW_TYPE
 
 log = structlog.get_logger(__name__)
@@ -55,7 +55,8 @@ async def _take_steps(ctx: WorkerContext, stop: asyncio.Event) -> None:
         ctx.orchestrator.client,
         task_queue=ctx.orchestrator.task_queue,
         workflows=WORKFLOWS,
-        workflow_runner=sandbox(),
+        # The sandbox imports a workflow's module anew for each run, so only the tests use it.
+        workflow_runner=UnsandboxedWorkflowRunner(),
         activities=ordinary_activities(ctx),
         interceptors=[ActivityGuard(ctx.metrics), RareHeartbeats(takeover_time(ctx.options.tick_seconds))],
         max_concurrent_activities=500,

@@ -1,4 +1,4 @@
-"""Every workflow, with the sandbox and the interceptor that a worker runs them in."""
+"""Every workflow, the interceptor that a worker runs them in, and the sandbox that tests check them in."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -32,8 +32,8 @@ _LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__, advance_job._
 
 
 def sandbox() -> SandboxedWorkflowRunner:
-    """Makes a sandbox that shares the pure modules. Importing them anew triples a workflow's CPU time."""
-    pure = ("engine", "activities", "pydantic", "workflows.activity_calls", "workflows.local_steps")
+    """Makes a sandbox, which refuses a workflow that reads the clock or does I/O. It shares the pure modules."""
+    pure = ("engine", "activities", "pydantic")
     passed = SandboxRestrictions.default.with_passthrough_modules(*pure)
     return SandboxedWorkflowRunner(restrictions=passed)
 
