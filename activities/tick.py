@@ -23,6 +23,7 @@ from services.jobs.worker import revive_jobs
 from services.monitoring.monitors import check_monitors, fold_tallies
 from services.monitoring.webhooks import deliver_webhooks
 from services.sampling.backfill_worker import revive_backfills
+from services.sampling.paged_rules import score_paged_rules
 from services.sampling.sampler import sample
 from services.search.indexing import update_search_index
 from services.traces.retention import enforce_retention
@@ -41,6 +42,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     derive_lagging,
     reconcile,
     sample,
+    score_paged_rules,
     revive_backfills,
     revive_experiments,
     revive_jobs,

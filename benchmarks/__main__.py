@@ -11,7 +11,17 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, why
+from benchmarks.rows import (
+    approvals,
+    evaluations,
+    history,
+    ingestion,
+    masking,
+    paged_rule,
+    search,
+    startup,
+    why,
+)
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -23,6 +33,7 @@ ROWS = {
     "slow-model": evaluations.slow_model,
     "history": history.measure,
     "expression": history.expression,
+    "paged-rule": paged_rule.measure,
     "why": why.measure,
     "search": search.measure,
     "waiting": approvals.measure,

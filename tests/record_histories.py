@@ -14,6 +14,7 @@ from pathlib import Path
 from temporalio.api.enums.v1 import PendingActivityState
 from temporalio.client import WorkflowExecutionStatus, WorkflowHandle
 
+from engine.evaluations.identity import WAKE_SIGNAL
 from engine.usage import Usage
 from tests.support.client import COMPLETED, GROUNDED, WHOLE_RUN
 from tests.support.environment import own_variables
@@ -295,7 +296,32 @@ async def function_not_offered(client, model):
     return await client.ended(await client.start(evaluator, await client.ingest(support_run())))
 
 
+def with_local_steps(scene):
+    """The same scene under another name, since its first recording has ordinary activities only."""
+
+    async def again(client, model):
+        found = await scene(client, model)
+        is_left_waiting = scene is waiting_for_approval
+        return await run_of(client, f"evaluation-{found['evaluation_id']}") if is_left_waiting else found
+
+    again.__name__ = f"{scene.__name__}_with_local_steps"
+    return again
+
+
+async def local_step_timed_out(client, model):
+    approval = await waiting_for_approval(client, model)
+    run = await run_of(client, f"evaluation-{approval['evaluation_id']}")
+    async with client.server.db.write():
+        await run.signal(WAKE_SIGNAL)
+        await started_activity(run)
+    await client.decide(approval)
+    return approval
+
+
 SCENES = (
+    *map(with_local_steps, (free, retried_with_tools, withheld, waiting_for_approval)),
+    *map(with_local_steps, (decided_then_waited_for_money, cancelled_mid_call)),
+    local_step_timed_out,
     delayed_then_scored,
     delayed_then_cancelled,
     function_not_offered,

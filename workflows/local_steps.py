@@ -9,7 +9,6 @@ Temporal learns of local steps only when their workflow task ends. If it is lost
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from datetime import timedelta
 from typing import TypeVar
 
 from temporalio import workflow
@@ -17,12 +16,12 @@ from temporalio.common import RetryPolicy
 from temporalio.exceptions import FailureError, is_cancelled_exception
 
 from activities.contracts import evaluation as activities
+from activities.contracts.worker import LOCAL_TIMEOUT
 from engine.evaluations.identity import EvaluationInput
 
 Payload = TypeVar("Payload")
 Result = TypeVar("Result")
 
-LOCAL_TIMEOUT = timedelta(seconds=3)
 _SHORT = (
     activities.load_and_score,
     activities.load_subject,

@@ -32,7 +32,7 @@ _LONG_RUNNING = (keep_ticking.__name__, advance_backfill.__name__, advance_job._
 
 
 def sandbox() -> SandboxedWorkflowRunner:
-    """Makes a sandbox, which refuses a workflow that reads the clock or does I/O. It shares the pure modules."""
+    """Makes a sandbox, which refuses a workflow that reads the clock or does I/O."""
     pure = ("engine", "activities", "pydantic")
     passed = SandboxRestrictions.default.with_passthrough_modules(*pure)
     return SandboxedWorkflowRunner(restrictions=passed)

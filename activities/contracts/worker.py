@@ -12,6 +12,8 @@ HEARTBEAT_SECONDS = 3
 """Also how soon a cancellation reaches an activity. Each heartbeat is a write to Temporal's database."""
 HEARTBEAT_TIMEOUT = timedelta(seconds=10)
 """How soon a dead worker's activity starts elsewhere. Shorter, and a busy worker would pay twice."""
+LOCAL_TIMEOUT = timedelta(seconds=3)
+"""How long a local activity may hold its workflow task, before it is run as an ordinary one."""
 CHECKUP_TIMEOUT = timedelta(seconds=60)
 WEBHOOK_TEST_TIMEOUT = timedelta(seconds=75)
 """A little over the longest timeout that a webhook may have."""

@@ -18,7 +18,7 @@ _PATH = "/evaluation/sampling-rules"
 _Kind = Annotated[Kind | None, typer.Option(help="Which rule, if the version has several.")]
 _TERMS = (
     *("subject_kind", "sampling_rate", "per_tick_limit", "filters", "where", "idle_seconds"),
-    *("include_provider_span_only", "max_awaiting_approval", "delay"),
+    *("include_provider_span_only", "max_awaiting_approval", "delay", "paged"),
 )
 
 
@@ -35,6 +35,10 @@ def set_rule(
     steps: Annotated[bool, typer.Option("--steps", help="Sample steps, not runs. See --tool.")] = False,
     sessions: Annotated[bool, typer.Option("--sessions", help="Sample idle sessions, not runs.")] = False,
     idle: Annotated[str | None, typer.Option(help="When a session is idle.  [default: 30m]")] = None,
+    paged: Annotated[
+        bool,
+        typer.Option("--paged", help="Score by the page, to keep up with any traffic. Free evaluators only."),
+    ] = False,
     max_awaiting_approval: MaxAwaiting = None,
     provider_spans: ProviderSpans = False,
     disabled: Annotated[bool, typer.Option("--disabled", help="Write it switched off.")] = False,
@@ -59,6 +63,7 @@ def set_rule(
         idle_seconds=idle_seconds,
         max_awaiting_approval=max_awaiting_approval,
         enabled=not disabled,
+        paged=paged or None,
     )
     _print(connect().put(_PATH, body), as_json)
 
@@ -137,10 +142,11 @@ def _print(rule: Json, as_json: bool) -> None:
     if as_json:
         print_json(rule)
         return
+    pace = "by the page" if rule["paged"] else f"up to {rule['per_tick_limit']} a tick"
     print_fields(
         {
             "Evaluator": version_name(rule),
-            "Samples": f"{_share(rule)}, up to {rule['per_tick_limit']} a tick",
+            "Samples": f"{_share(rule)}, {pace}",
             "Where": filters_of(rule),
             "State": rule["state"],
             "Reason": rule["reason"],

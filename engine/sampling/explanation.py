@@ -114,6 +114,8 @@ def why_not_evaluated(
     if entry and entry.due_at > at and rule.idle:
         reason = f"Its session counts as idle at {format_time(entry.due_at)} if no further span arrives."
         return Why(SamplingStage.SESSION_NOT_IDLE, reason)
+    if rule.terms.paged:
+        return Why(SamplingStage.QUEUED, "It is selected, and waits to be scored with a page of others.")
     return Why(
         SamplingStage.QUEUED, f"It is selected, and waits its turn: {rule.terms.per_tick_limit} start a tick."
     )

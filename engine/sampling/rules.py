@@ -22,6 +22,7 @@ from engine.traces.runs import Run
 from engine.validation import Invalid
 
 DEFAULT_IDLE_SECONDS = 1800.0
+DEFAULT_PER_TICK_LIMIT = 50
 DEFAULT_MAX_AWAITING_APPROVAL = 20
 _SAMPLED = (SubjectKind.RUN, SubjectKind.STEP, SubjectKind.SESSION)
 
@@ -31,13 +32,15 @@ MaxAwaitingApproval = Annotated[StrictInt, Field(ge=1, le=1000)]
 class RuleSettings(Selection):
     """What a person sets on a rule."""
 
-    per_tick_limit: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = 50
+    per_tick_limit: Annotated[StrictInt, Field(ge=0, le=1_000_000)] = DEFAULT_PER_TICK_LIMIT
     enabled: StrictBool = True
     max_awaiting_approval: MaxAwaitingApproval = DEFAULT_MAX_AWAITING_APPROVAL
     idle_seconds: Annotated[StrictFloat, Field(ge=0, le=30 * 86_400)] | None = None
     """How long a session must have had no new span. Only a rule over sessions has it."""
     delay: Delay | None = None
     """How long after a subject has settled, or become idle, it is scored."""
+    paged: StrictBool = False
+    """Score a page of subjects at a time, with no workflow for each. Only a free evaluator can."""
 
     @property
     def delay_span(self) -> timedelta:
@@ -124,6 +127,10 @@ def checked_settings(terms: RuleSettings, version: Version, kind: SubjectKind) -
         reason = f"{version} reads what a {kind.noun} does not have, so every one would be unmeasured."
         hint = " An expression on a step must use `step` or `call`." if kind is SubjectKind.STEP else ""
         raise Invalid("subject_kind", reason + hint)
+    if terms.paged and version.config.calls_out:
+        raise Invalid("paged", f"{version} calls a model or a function, so each subject needs a workflow.")
+    if terms.paged and terms.per_tick_limit not in (0, DEFAULT_PER_TICK_LIMIT):
+        raise Invalid("per_tick_limit", "A paged rule scores all that is due. Leave this out, or `paged`.")
     if kind is not SubjectKind.SESSION and terms.idle_seconds is not None:
         raise Invalid("idle_seconds", f"Only a rule over {SubjectKind.SESSION} waits for idleness.")
     if kind is SubjectKind.SESSION and terms.idle_seconds is None:

@@ -166,7 +166,6 @@ def _report(ctx: WorkerContext, evaluation: Evaluation, result: ExecutionResult,
     """Writes the log line, the metrics and the telemetry span of an evaluation that has ended."""
     outcome = result.outcome
     error_type = outcome.error_type if isinstance(outcome, Failed) else None
-    scored = outcome if isinstance(outcome, Scored) else None
     log.info(
         "evaluation ended",
         evaluation_id=evaluation.evaluation_id,
@@ -176,13 +175,21 @@ def _report(ctx: WorkerContext, evaluation: Evaluation, result: ExecutionResult,
         error_type=error_type,
     )
     ctx.metrics.evaluation_ended(evaluation, outcome)
+    send_telemetry(ctx, replace(evaluation, outcome=outcome, provenance=result.provenance), span_id)
+
+
+def send_telemetry(ctx: WorkerContext, ended: Evaluation, span_id: str | None) -> None:
+    outcome, provenance = ended.outcome, ended.provenance
+    assert outcome is not None and provenance is not None
+    error_type = outcome.error_type if isinstance(outcome, Failed) else None
+    scored = outcome if isinstance(outcome, Scored) else None
     ctx.telemetry.evaluation(
-        telemetry_scope(evaluation, span_id),
-        evaluation.started_at,
+        telemetry_scope(ended, span_id),
+        ended.started_at,
         outcome.state,
         score=scored.score if scored else None,
         label=scored.label.value if scored else None,
         error_type=error_type.value if error_type else None,
-        usage=result.provenance.usage,
-        cost_nanos=result.provenance.cost_nanos,
+        usage=provenance.usage,
+        cost_nanos=provenance.cost_nanos,
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from clients import temporal
 from engine.access import Caller
 from engine.evaluations.evaluation import Evaluation
-from engine.evaluations.identity import workflow_id_of
+from engine.evaluations.identity import Origin, workflow_id_of
 from engine.evaluations.outcomes import State
 from engine.judge.tools import ToolCounts, count_outcomes
 from services.context import Context
@@ -62,6 +62,9 @@ async def _execution(ctx: Context, evaluation: Evaluation, number: int) -> Execu
     workflow_id = evaluation.workflow_id if latest else own_id
     names = {"number": number, "workflow_id": workflow_id}
     link = temporal.ui_link(ctx.options.temporal_ui_url, client.namespace, workflow_id)
+    if workflow_id != own_id and evaluation.origin is Origin.SAMPLING:
+        note = f"It was scored with a page of others by {evaluation.job_id}, so it has no history of its own."
+        return ExecutionHistory(**names, availability="inside_job", note=note)
     if workflow_id != own_id:
         note = (
             f"It was scored with a page of others, inside the workflow of {evaluation.origin} "
@@ -89,7 +92,7 @@ async def _execution(ctx: Context, evaluation: Evaluation, number: int) -> Execu
 def _why_absent(evaluation: Evaluation, latest: bool) -> str:
     dropped = "Temporal no longer holds this history: the namespace's retention has dropped it"
     if not latest:
-        return f"{dropped}, unless this execution ran inside a backfill's or an experiment's workflow."
+        return f"{dropped}, unless this execution was scored with a page of others."
     if evaluation.state is State.CANCELLED:
         return f"{dropped}, unless the evaluation was cancelled before its workflow started."
     return f"{dropped}. Jurat keeps the outcome and its provenance."

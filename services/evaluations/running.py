@@ -126,7 +126,7 @@ async def load_running(ctx: WorkerContext, execution: Execution) -> RunningEvalu
 
 def telemetry_scope(evaluation: Evaluation, subject_span_id: str | None) -> EvaluationScope:
     return EvaluationScope(
-        workflow_id=evaluation.workflow_id,
+        workflow_id=evaluation.execution.workflow_id,  # It names the trace, so it cannot be a whole page's.
         evaluation_id=evaluation.evaluation_id,
         evaluator=evaluation.evaluator_id,
         version=evaluation.version,

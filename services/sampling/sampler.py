@@ -1,13 +1,14 @@
 """The sampler: a periodic task that adds settled runs to the rules' backlogs, and starts evaluations."""
 
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 import structlog
 
+from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Scored
 from engine.evaluations.subjects import SubjectKind
@@ -36,7 +37,7 @@ async def sample(ctx: WorkerContext) -> None:
     await _sweep(ctx, run_queue.any_settled, selecting.select_settled)
     await _sweep(ctx, outside.any_awaiting_sampling, selecting.select_by_outside_scores)
     async with ctx.db.read() as conn:
-        busy = await rules.with_work(conn)
+        busy = [rule for rule in await rules.with_work(conn) if not rule.terms.paged]
     spent = await _out_of_budget(ctx, busy)
     for rule in busy:
         # Judges share the limit among themselves, so a slow model holds up no free rule.
@@ -90,30 +91,30 @@ async def _dispatch(ctx: WorkerContext, listed: Rule, max_running: int) -> None:
         room = min(rule.terms.per_tick_limit, dispatcher.room(max_running, rule.terms.max_awaiting_approval))
         if rule.is_on and room:
             await _claim(conn, dispatcher, rule, room)
-        await _record_activity(conn, rule, dispatcher)
+        await record_activity(conn, rule, dispatcher)
     await dispatcher.launch()
 
 
 async def _claim(conn: Connection, dispatcher: Dispatcher, rule: Rule, room: int) -> None:
     """Claims due entries, then those that the budget refused. An earlier day's get only spare budget."""
     due, status = await backlog.due(conn, rule.rule_id, room + _LOOK_AHEAD), dispatcher.status
-    room = await _claim_ready(conn, dispatcher, rule, due, room)
+    room = await claim_ready(conn, dispatcher, rule, due, room)
     if (room := min(room, status.affordable() - dispatcher.running)) > 0:
         refused = await backlog.refused(conn, rule.rule_id, room)
         today = sum(entry.due_at >= status.midnight for entry in refused)
-        await _claim_ready(
+        await claim_ready(
             conn, dispatcher, rule, refused[: max(today, status.spare() - dispatcher.running)], room
         )
 
 
-async def _claim_ready(
+async def claim_ready(
     conn: Connection, dispatcher: Dispatcher, rule: Rule, entries: Sequence[BacklogEntry], room: int
 ) -> int:
     """Claims the entries that may start now. Since they were selected, rule and subject may have changed."""
     if not entries:
         return room
     refs = [entry.subject_ref for entry in entries]
-    times = await _ready_times(conn, rule, [ref for ref in refs if is_sampled(ref, rule.terms.sampling_rate)])
+    times = await ready_times(conn, rule, [ref for ref in refs if is_sampled(ref, rule.terms.sampling_rate)])
     at, kept = now(), [entry for entry in entries if entry.subject_ref in times]
     later = [replace(e, due_at=times[e.subject_ref]) for e in kept if times[e.subject_ref] > at]
     await backlog.rewrite(conn, rule.rule_id, later, set(refs) - set(times))
@@ -121,13 +122,15 @@ async def _claim_ready(
     return await dispatcher.claim(conn, ready, room, delayed_until=times if rule.terms.delay else {})
 
 
-async def _ready_times(conn: Connection, rule: Rule, refs: Sequence[str]) -> dict[str, datetime]:
+async def ready_times(
+    conn: Connection, rule: Rule, refs: Sequence[str], found: Mapping[str, runs.StoredRun] | None = None
+) -> dict[str, datetime]:
     """Returns when each subject may be scored. One that the rule no longer takes is left out."""
     if rule.subject_kind is SubjectKind.SESSION:
         arrivals = await run_queue.last_arrivals(conn, rule.project_id, refs)
         return {key: rule.due_at(at, at) for key, at in arrivals.items()}
     soon, wanted = now() + timedelta(seconds=1), set(refs)
-    found = await runs.among(conn, rule.project_id, {ref.partition("/")[0] for ref in refs})
+    found = found or await runs.among(conn, rule.project_id, {ref.partition("/")[0] for ref in refs})
     return {
         ref: rule.due_at(
             max(stored.settles_at, soon) if stored.lagging else stored.settles_at, stored.received_at
@@ -137,10 +140,12 @@ async def _ready_times(conn: Connection, rule: Rule, refs: Sequence[str]) -> dic
     }
 
 
-async def _record_activity(conn: Connection, rule: Rule, dispatcher: Dispatcher) -> None:
-    changes: dict[str, object] = {"last_started_at": now()} if dispatcher.claimed else {}
-    if dispatcher.ended:
-        outcome = max(dispatcher.ended, key=lambda evaluation: evaluation.started_at).outcome
+async def record_activity(
+    conn: Connection, rule: Rule, dispatcher: Dispatcher, paged: Sequence[Evaluation] = ()
+) -> None:
+    changes: dict[str, object] = {"last_started_at": now()} if dispatcher.claimed or paged else {}
+    if ended := [*dispatcher.ended, *paged]:
+        outcome = max(ended, key=lambda evaluation: evaluation.started_at).outcome
         changes["last_unscored"] = None if isinstance(outcome, Scored) else outcome
     if changes:
         await rules.update(conn, rule.rule_id, **changes)

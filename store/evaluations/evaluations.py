@@ -29,6 +29,7 @@ _BY_ID = sa.select(*COLUMNS).where(_col.evaluation_id == sa.bindparam("id"))
 _LOCK = _BY_ID.with_for_update(key_share=True)
 _UPDATE = evaluations.update().where(_col.evaluation_id == sa.bindparam("id"))
 _INSERT = prepared(evaluations, lambda insert: insert.on_conflict_do_nothing().returning(*COLUMNS))
+_ADD_PARTS = result_parts.insert()
 _SUBJECT_KEY = ("project_id", "subject_ref", "subject_kind", "evaluator_id", "version")
 _OF_SUBJECT = [_col[name] == sa.bindparam(f"its_{name}") for name in _SUBJECT_KEY]
 _GENERATIONS = sa.select(*COLUMNS).where(*_OF_SUBJECT).order_by(_col.generation.desc())
@@ -111,13 +112,13 @@ async def finish(conn: Connection, evaluation: Evaluation, result: ExecutionResu
 
 async def put_results(
     conn: Connection, results: Sequence[tuple[Request, ExecutionResult]], workflow_id: str, final: bool = True
-) -> None:
-    """Stores a page of results from a backfill or an experiment. It skips scored and unfinished rows.
+) -> list[str]:
+    """Stores a page of results, and returns their evaluations' ids. It skips scored and unfinished rows.
 
     Those that are not `final` may be deleted again, and so stay out of the ledger, which only grows.
     """
     if not results:
-        return
+        return []
     rows = [_new_row(request, 1) | _result_columns(result) for request, result in results]
     at = now()
     same = _finished(at) | {"workflow_id": workflow_id, "started_at": at}
@@ -131,13 +132,11 @@ async def put_results(
         where=again & (_col.workflow_id != insert.excluded.workflow_id),
     )
     by_id = {str(row["evaluation_id"]): result for row, (_, result) in zip(rows, results, strict=True)}
-    if any(_parts(result) for result in by_id.values()):
-        stored = await conn.execute(put.returning(_col.serial, _col.evaluation_id))
-        await _add_parts(conn, [(serial, by_id[evaluation_id]) for serial, evaluation_id in stored])
-    else:
-        await conn.execute(put)
+    stored = (await conn.execute(put.returning(_col.serial, _col.evaluation_id))).all()
+    await _add_parts(conn, [(serial, by_id[evaluation_id]) for serial, evaluation_id in stored])
     if final:
         await ledger.add_entries(conn, list(by_id))
+    return [evaluation_id for _, evaluation_id in stored]
 
 
 async def request_wake(conn: Connection, *conditions: Condition) -> None:
@@ -195,8 +194,10 @@ async def _add_parts(conn: Connection, results: Sequence[tuple[int, ExecutionRes
         for serial, result in results
         for name, score in _parts(result).items()
     ]
-    if rows:
+    if len(results) > 1 and rows:
         await conn.execute(upsert_many(conn, result_parts, rows, {}))
+    elif rows:  # Building that statement takes longer than binding a few rows.
+        await conn.execute(_ADD_PARTS, rows)
 
 
 def _new_row(request: Request, generation: int) -> dict[str, object]:

@@ -1,7 +1,6 @@
 """The backlogs of rules, backfills and experiments' judges. Change one only under its owner's lock."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -28,14 +27,14 @@ async def add(conn: Connection, job_id: str, subjects: Sequence[tuple[str, datet
             set_={"due_at": insert.excluded.due_at},
             where=_col.state == EntryState.WAITING,
         )
-        await conn.execute(retimed, [asdict(entry) for entry in entries])
+        await conn.execute(retimed, [_row(entry) for entry in entries])
 
 
 async def rewrite(conn: Connection, job_id: str, kept: Sequence[BacklogEntry], done: Collection[str]) -> None:
     if refs := [*done, *(entry.subject_ref for entry in kept)]:
         await conn.execute(backlog.delete().where(_col.job_id == job_id, _col.subject_ref.in_(refs)))
     if kept:
-        await conn.execute(backlog.insert(), [asdict(entry) for entry in kept])
+        await conn.execute(backlog.insert(), [_row(entry) for entry in kept])
 
 
 async def clear(conn: Connection, job_id: str, keep_started: bool = False) -> int:
@@ -65,6 +64,11 @@ async def drop_refused_before(conn: Connection, job_id: str, cutoff: datetime) -
 async def get(conn: Connection, job_id: str, subject_ref: str) -> BacklogEntry | None:
     row = (await conn.execute(sa.select(*_ENTRY).filter_by(job_id=job_id, subject_ref=subject_ref))).first()
     return BacklogEntry(*row) if row else None
+
+
+async def among(conn: Connection, job_id: str, refs: Collection[str]) -> dict[str, BacklogEntry]:
+    rows = await conn.execute(sa.select(*_ENTRY).where(_col.job_id == job_id, _col.subject_ref.in_(refs)))
+    return {row.subject_ref: BacklogEntry(*row) for row in rows}
 
 
 async def due(conn: Connection, job_id: str, limit: int) -> list[BacklogEntry]:
@@ -126,3 +130,8 @@ def has_work(job_id: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
 
 def _in(job_id: str | sa.ColumnElement[str], state: EntryState) -> tuple[sa.ColumnElement[bool], ...]:
     return (_col.job_id == job_id, _col.state == state)
+
+
+def _row(entry: BacklogEntry) -> dict[str, object]:
+    """`dataclasses.asdict` would copy each value, which takes longer than storing it."""
+    return {name: getattr(entry, name) for name in BacklogEntry.__dataclass_fields__}
