@@ -1,7 +1,9 @@
 """Connections to SQLite or PostgreSQL. Query modules take a `Connection` from `read()` or `write()`."""
 
 import asyncio
+import select
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
@@ -27,6 +29,7 @@ _DRIVERS = {
 _INSERTS: dict[str, Callable[[sa.Table], Upsert]] = {"sqlite": sqlite.insert, "postgresql": postgresql.insert}
 _WAIT_SECONDS = 15
 _POOL_SIZE = 10
+_TRUSTED_SECONDS = 1
 _NETWORK_LIMITS = {
     "connect_timeout": 5,
     "keepalives_idle": 30,
@@ -57,7 +60,8 @@ class Database:
             self._reader = _sqlite_engine(parsed, 4)
         else:
             self._write_slots = asyncio.Semaphore(_POOL_SIZE)
-            self._writer = _engine(parsed, _POOL_SIZE, connect_args=_NETWORK_LIMITS, pool_pre_ping=True)
+            self._writer = _engine(parsed, _POOL_SIZE, connect_args=_NETWORK_LIMITS)
+            _test_doubtful_connections(self._writer.sync_engine)
             _configure_postgres_sessions(self._writer.sync_engine)
             self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
         self.write_health = WriteHealth(self._writer.sync_engine)
@@ -187,6 +191,27 @@ def _configure_postgres_sessions(engine: sa.Engine) -> None:
         else:
             driver.prepare_threshold = None
         connection.commit()
+
+
+def _test_doubtful_connections(engine: sa.Engine) -> None:
+    """Pings a pooled connection before use, unless it has just worked and the server has said nothing since.
+
+    A server that ends a session says so. `pool_pre_ping` would add a round trip to every read.
+    """
+
+    @sa.event.listens_for(engine, "checkin")
+    def note_use(_: Any, record: Any) -> None:
+        record.info["used_at"] = time.monotonic()
+
+    @sa.event.listens_for(engine, "checkout")
+    def test(connection: Any, record: Any, _: Any) -> None:
+        try:
+            news = select.poll()
+            news.register(connection.driver_connection.fileno(), select.POLLIN)
+            if time.monotonic() - record.info.get("used_at", 0) > _TRUSTED_SECONDS or news.poll(0):
+                engine.dialect.do_ping(connection)
+        except engine.dialect.loaded_dbapi.Error as error:
+            raise sa.exc.InvalidatePoolError from error
 
 
 def _sqlite_engine(url: sa.URL, connections: int, *pragmas: str) -> AsyncEngine:

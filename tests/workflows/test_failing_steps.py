@@ -112,7 +112,7 @@ async def test_the_last_resort_records_an_erasure_and_a_span_as_any_ending_does(
 
 
 async def test_outages_do_not_count_toward_giving_a_step_up(client, attempts, monkeypatch):
-    get, failures = policies.get, [KeyError, *[StoreUnavailable] * 10]
+    get, failures = policies.get, [KeyError, *[StoreUnavailable] * 11]  # One is for the local attempt.
 
     async def failing(*arguments):
         if failures:

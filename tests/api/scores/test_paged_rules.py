@@ -47,7 +47,7 @@ async def test_a_paged_rule_gives_all_that_another_does_but_starts_no_workflow(h
 @pytest.mark.slow
 async def test_a_page_leaves_a_result_alone_and_retries_what_it_could_not_measure(hooked):
     evaluator = await hooked.evaluator(
-        {"assertions": [{"field": "run.input_tokens", "op": "gte", "number": 1}]}
+        {"assertions": [{"field": "run.cost_nanos", "op": "gte", "number": 1}]}
     )
     rule = await set_rule(hooked, evaluator, paged=True, delay="1h")
     [scored] = await ingest_many(hooked, 1)
