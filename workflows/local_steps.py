@@ -23,13 +23,13 @@ Payload = TypeVar("Payload")
 Result = TypeVar("Result")
 
 _SHORT = (
-    activities.load_and_score,
-    activities.load_subject,
-    activities.check_policy,
-    activities.charge_budget,
-    activities.open_approvals,
-    activities.read_approvals,
-    activities.record_outcome,
+    activities.load_and_score.__name__,
+    activities.load_subject.__name__,
+    activities.check_policy.__name__,
+    activities.charge_budget.__name__,
+    activities.open_approvals.__name__,
+    activities.read_approvals.__name__,
+    activities.record_outcome.__name__,
 )
 _ONCE = RetryPolicy(maximum_attempts=1)
 _EVENTS_AFTER_A_LOST_TASK = 6
@@ -57,7 +57,7 @@ class LocalSteps:
         self, activity: Callable[[Payload], Awaitable[Result]], payload: Payload, summary: str
     ) -> Result | None:
         """Returns the step's result, or None if the caller must run it as an ordinary activity."""
-        if not (self._is_on and activity in _SHORT):
+        if not (self._is_on and activity.__name__ in _SHORT):
             return None
         try:
             return await workflow.execute_local_activity(

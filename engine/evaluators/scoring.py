@@ -27,8 +27,9 @@ def score_each(
     scored: list[tuple[Outcome, str]] = []
     read = RunReader.read_tool_calls if config.reads_only_tool_calls else RunReader.read_content
     score = partial(config.score_masked, masker=masker) if masker.is_on else config.score
+    allowed = policy.allowed(Boundary.JUDGE_TRANSFER)
     for reading in readings:
-        subject = as_allowed(reading.subject, policy.allowed(Boundary.JUDGE_TRANSFER))
+        subject = as_allowed(reading.subject, allowed)
         if reading.records is not None:
             subject = replace(subject, content=read(reading.records))
         scored.append((obstacle(config, policy, subject) or score(subject), subject.digest))

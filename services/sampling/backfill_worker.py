@@ -23,7 +23,9 @@ from store.sampling import backfills, backlog
 
 PAGE = 2000
 """A larger page rewrites less of each index for a run, but holds SQLite's one writer longer."""
-PAGES_PER_ACTIVITY = 5
+PAGES_PER_ACTIVITY = 50
+"""An activity scores its first page with nothing to store meanwhile, so a short one is slower."""
+_SCORING_SECONDS = 80
 _PAGE_SECONDS = 20
 """A page of slow checks ends early, so that progress shows and a cancellation is noticed."""
 _DISPATCH_SECONDS = 480
@@ -31,7 +33,7 @@ _BUSY_PAUSE_SECONDS = 0.5
 
 
 async def advance(ctx: WorkerContext, backfill_id: str, is_stopping: Callable[[], bool]) -> BackfillState:
-    """Scores a few pages of runs, or starts evaluations that call out for a few minutes."""
+    """Scores some pages of runs, or starts evaluations that call out for a few minutes."""
     async with ctx.db.read() as conn:
         backfill = await backfills.get(conn, backfill_id)
     if backfill is None or backfill.state is not BackfillState.RUNNING:
@@ -62,6 +64,7 @@ async def _score_pages(
 ) -> BackfillState:
     """Scores with a free evaluator. Each page is read and scored while the one before it is stored."""
     next_page = asyncio.create_task(_score_page(ctx, backfill, version))
+    deadline = time.monotonic() + _SCORING_SECONDS
     try:
         for pages_left in reversed(range(PAGES_PER_ACTIVITY)):
             page, scored = await next_page
@@ -75,7 +78,8 @@ async def _score_pages(
                 if (locked := await backfills.lock(conn, backfill.backfill_id)) != backfill:
                     return locked.state
                 backfill = await _save_progress(conn, locked, page.before_key, ended, not page.before_key)
-                if more := bool(pages_left and page.before_key) and not is_stopping():
+                has_time = time.monotonic() < deadline and not is_stopping()
+                if more := bool(pages_left and page.before_key) and has_time:
                     next_page = asyncio.create_task(_score_page(ctx, backfill, version))
                 await evaluations.put_results(conn, scored, backfill.backfill_id)
             ctx.metrics.count_outcomes(Origin.BACKFILL, (result.outcome for _, result in scored))
