@@ -24,6 +24,7 @@ from services.monitoring.monitors import check_monitors, fold_tallies
 from services.monitoring.pruning import prune_ledger
 from services.monitoring.webhooks import deliver_webhooks
 from services.sampling.backfill_worker import revive_backfills
+from services.sampling.paged_rules import score_paged_rules
 from services.sampling.sampler import sample
 from services.search.indexing import update_search_index
 from services.traces.retention import enforce_retention
@@ -42,6 +43,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     derive_lagging,
     reconcile,
     sample,
+    score_paged_rules,
     revive_backfills,
     revive_experiments,
     revive_jobs,
