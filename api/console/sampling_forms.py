@@ -33,6 +33,7 @@ async def read_rule(ctx: Context, caller: Caller, typed: Typed) -> NewRule:
         **typed.given("subject_kind", "delay"),
         per_tick_limit=typed.whole("per_tick_limit", 0, 1_000_000),
         enabled=not typed["paused"],
+        paged=bool(typed["paged"]),
         idle_seconds=_idle_seconds(typed["idle_seconds"]) if of_sessions and typed["idle_seconds"] else None,
     )
 
@@ -53,6 +54,7 @@ def form_of(rule: RuleSettings, evaluator: str, kind: SubjectKind = SubjectKind.
         max_awaiting_approval=str(rule.max_awaiting_approval),
         per_tick_limit=str(rule.per_tick_limit),
         paused="on" * (not rule.enabled),
+        paged="on" * rule.paged,
         delay=rule.delay or "",
         idle_seconds=_idle_text(rule.idle_seconds),
     )
