@@ -26,7 +26,7 @@ from services.sampling.backfill_worker import revive_backfills
 from services.sampling.sampler import sample
 from services.search.indexing import update_search_index
 from services.traces.retention import enforce_retention
-from store.traces import runs
+from store.traces import packing, runs
 
 log = structlog.get_logger(__name__)
 
@@ -35,6 +35,10 @@ PeriodicTask = Callable[[WorkerContext], Awaitable[object]]
 
 async def derive_lagging(ctx: WorkerContext) -> None:
     await runs.derive_lagging(ctx.db, ctx.reader)
+
+
+async def pack_runs(ctx: WorkerContext) -> None:
+    await packing.pack_settled(ctx.db, ctx.options.tick_seconds)
 
 
 PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
@@ -53,6 +57,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     update_search_index,
     discard_scratch_datasets,
     erase_users,
+    pack_runs,
 )
 """Their function names are the values of a metric label, so renaming one breaks operators' alerts."""
 

@@ -16,7 +16,7 @@ _BINARY_FORMAT = 1
 
 
 async def fetch_all(
-    conn: Connection, query: sa.Select[Any], parameters: Mapping[str, object]
+    conn: Connection, query: sa.Executable, parameters: Mapping[str, object]
 ) -> Sequence[Row]:
     """Runs a query whose rows hold many bytes."""
     if conn.dialect.name != "postgresql":

@@ -49,7 +49,8 @@ class Database:
     def __init__(self, url: str) -> None:
         parsed = _parse_url(url)
         self.location = parsed.render_as_string(hide_password=True)
-        if parsed.get_backend_name() == "sqlite":
+        self.is_postgres = parsed.get_backend_name() != "sqlite"
+        if not self.is_postgres:
             # With one write connection, writers queue here instead of spinning on SQLite's lock.
             self._write_slots = asyncio.Semaphore(1)
             self._writer = _sqlite_engine(parsed, 1, *WRITER_PRAGMAS)

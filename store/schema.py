@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,8 +28,11 @@ def all_tables() -> sa.MetaData:
 
 
 def is_in_tables(name: str | None, *_: object) -> bool:
-    """Whether `all_tables` should describe this table or index. The full-text indexes differ by database."""
-    return "_terms_index" not in (name or "")
+    """Whether `all_tables` should describe this table or index.
+
+    The full-text indexes differ by database, and partitions come and go.
+    """
+    return not re.search(r"_terms_index|^run_packs_\d", name or "")
 
 
 def alembic_config(conn: sa.Connection | None = None) -> Config:

@@ -11,6 +11,7 @@ from store.database import StoreUnavailable, now
 from store.scores import outside
 from store.tenancy import retention
 from store.traces import derivation, former_sessions
+from store.traces.days import drop_empty
 from store.traces.erasure import received_before, with_content_before
 
 log = structlog.get_logger(__name__)
@@ -29,6 +30,7 @@ async def enforce_retention(ctx: WorkerContext) -> None:
         errors += await _expire(ctx, only, kept.content_retention_days, with_spans=False)
         await _expire_comments(ctx, only, kept.content_days)
     errors += await _recheck_old_runs(ctx)
+    await drop_empty(ctx.db)
     if errors:
         raise errors[0]
 

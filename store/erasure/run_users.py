@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from engine.traces import limits, users
 from engine.traces.reader import RunReader
-from store.database import Connection, Database, Row, upsert
+from store.database import Connection, Database, upsert
 from store.tables.datasets import dataset_items, dataset_versions
 from store.tables.erasures import run_users
 from store.tables.traces import HOLDS_CONTENT, runs
@@ -38,7 +38,8 @@ async def link_page(
     if since:
         query = query.where(_run.received_at >= since)
     async with db.read() as conn:
-        page = _fitting((await conn.execute(query.order_by(_run.id).limit(_PAGE))).all())
+        rows = await conn.execute(query.order_by(_run.id).limit(_PAGE))
+        page = next(spans.group_by_size(rows, limits.REQUEST_BYTES), [])
         records = await spans.get_records(conn, {row.id: row.run_id for row in page})
     if not page:
         return None
@@ -103,15 +104,6 @@ def _has_item(project_id: str, run_id: str | sa.ColumnElement[str]) -> sa.Exists
         item.source_run_id == run_id, ~item.erased, owner.scalar_subquery() == project_id
     )
     return found.correlate(run_users)
-
-
-def _fitting(rows: Sequence[Row]) -> Sequence[Row]:
-    """The first of the runs, as far as their records fit in memory together."""
-    size = 0
-    for count, row in enumerate(rows):
-        if (size := size + row.record_bytes) > limits.REQUEST_BYTES and count:
-            return rows[:count]
-    return rows
 
 
 async def _add(conn: Connection, project_id: str, links: Collection[tuple[str, str, str]]) -> None:

@@ -43,6 +43,8 @@ runs = sa.Table(
     sa.Column("is_fragment", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Column("step_values", JsonDocument(StepValues)),
     sa.Column("facts", JsonDocument(Run)),
+    # The `day` of its row in `run_packs`, if it has one.
+    sa.Column("pack_day", sa.Integer),
     sa.UniqueConstraint("project_id", "run_id"),
     sa.Index(None, "project_id", "id"),
     sa.Index(None, "project_id", "received_at"),
@@ -73,6 +75,20 @@ run_metadata = sa.Table(
     sa.Index(None, "name", "value", "run"),
 )
 
+# See `engine.traces.packs`. No key refers to `runs`: PostgreSQL would search every partition for each run
+# that is deleted, and hold up ingestion to add a partition. `store.traces.erasure` deletes both together.
+run_packs = sa.Table(
+    "run_packs",
+    metadata,
+    sa.Column("run", Serial, primary_key=True),
+    # See `store.traces.days`.
+    sa.Column("day", sa.Integer, primary_key=True),
+    sa.Column("record_ids", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    postgresql_partition_by="LIST (day)",
+)
+
+# The *loose* records, which are not yet in their run's pack.
 run_records = sa.Table(
     "run_records",
     metadata,

@@ -5,7 +5,7 @@ They are written only if no further record arrived meanwhile; whoever stored tha
 """
 
 import asyncio
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
@@ -66,7 +66,7 @@ async def derive_where(db: Database, reader: RunReader, *conditions: sa.ColumnEl
         rows = (
             await conn.execute(_PENDING.where(*conditions).order_by(runs.c.id).limit(_RUNS_PER_PAGE))
         ).all()
-    for group in _group_by_size(rows):
+    for group in spans.group_by_size(rows, limits.REQUEST_BYTES):
         # Requests and the tick may all derive a very large run at once. Taking turns bounds their memory.
         is_large = group[0].record_bytes > limits.REQUEST_BYTES
         async with db.large_read if is_large else nullcontext():
@@ -121,20 +121,6 @@ async def index_metadata(conn: Connection, by_key: Mapping[int, Run]) -> None:
     ]
     if pairs:
         await conn.execute(run_metadata.insert(), pairs)
-
-
-def _group_by_size(rows: Sequence[Row]) -> Iterator[list[Row]]:
-    """Groups runs whose records fit in memory together. A run larger than a request is a group of its own."""
-    group: list[Row] = []
-    size = 0
-    for row in rows:
-        if group and size + row.record_bytes > limits.REQUEST_BYTES:
-            yield group
-            group, size = [], 0
-        group.append(row)
-        size += row.record_bytes
-    if group:
-        yield group
 
 
 async def _derive_group(db: Database, reader: RunReader, rows: Sequence[Row]) -> list[Derived]:

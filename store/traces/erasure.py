@@ -19,7 +19,7 @@ from store.tables.evaluations import evaluations
 from store.tables.tenancy import projects
 from store.tables.traces import HOLDS_CONTENT, runs
 from store.tables.traces import former_sessions as former_rows
-from store.traces import former_sessions
+from store.traces import former_sessions, spans
 
 _IDS = sa.select(runs.c.project_id, runs.c.run_id)
 
@@ -90,7 +90,8 @@ async def judge_calls(conn: Connection, project_id: str, judged: Collection[Eval
 
 
 async def delete_run(conn: Connection, project_id: str, run_id: str) -> None:
-    await conn.execute(runs.delete().filter_by(project_id=project_id, run_id=run_id))
+    deleted = runs.delete().filter_by(project_id=project_id, run_id=run_id)
+    await spans.delete_packs(conn, (await conn.execute(deleted.returning(runs.c.id, runs.c.pack_day))).all())
 
 
 async def lock_evaluations(

@@ -1,7 +1,8 @@
 """Stores the spans of one request. When `ingest` returns, every record that it accepted is committed.
 
 Most runs arrive whole, so a run that is new is read first and inserted with its facts, in one statement.
-Any other has its records added and its facts derived after.
+If it has a root, its records are packed at once. Any other run has its records added loose, and its facts
+derived after.
 """
 
 import asyncio
@@ -11,12 +12,14 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from engine.traces import limits, losses
+from engine.traces import limits, losses, packs
+from engine.traces.packs import Pack
 from engine.traces.reader import RunReader
 from engine.traces.records import Record, Rejection
+from engine.traces.runs import Run
 from store.database import Database, upsert
 from store.tables.traces import expected_runs, runs
-from store.traces import derivation, spans
+from store.traces import days, derivation, spans
 from store.traces.spans import Settling
 
 _MAX_NEW_RUNS = 10_000
@@ -59,9 +62,8 @@ async def _insert_new(
     new = await _unknown_run_ids(db, project_id, fitting[:_MAX_NEW_RUNS])
     if not new:
         return ()
-    facts = await asyncio.to_thread(
-        lambda: {name: derivation.read(reader, name, incoming[name]) for name in new}
-    )
+    facts, packed = await asyncio.to_thread(_read_and_pack, reader, {name: incoming[name] for name in new})
+    day = await days.for_writing(db)
     async with db.write() as conn:
         times = settling.from_now()
         rows = [
@@ -74,15 +76,29 @@ async def _insert_new(
                 "derived_revision": 1,
                 "record_count": len(incoming[run_id]),
                 "record_bytes": sum(record.size for record in incoming[run_id]),
+                "pack_day": day if run_id in packed else None,
                 "settles_at": times["rooted_settles_at" if run.has_root else "settles_at"],
             }
             for run_id, run in facts.items()
         ]
         insert = upsert(conn, runs).on_conflict_do_nothing().returning(runs.c.run_id, runs.c.id)
         keys: dict[str, int] = dict((await conn.execute(insert, rows)).all())
-        await spans.insert(conn, [(key, 1, incoming[run_id]) for run_id, key in keys.items()])
+        await spans.insert_packs(
+            conn, {key: packed[name] for name, key in keys.items() if name in packed}, day
+        )
+        await spans.insert(
+            conn, [(key, 1, incoming[name]) for name, key in keys.items() if name not in packed]
+        )
         await derivation.index_metadata(conn, {key: facts[run_id] for run_id, key in keys.items()})
     return keys
+
+
+def _read_and_pack(
+    reader: RunReader, incoming: dict[str, list[Record]]
+) -> tuple[dict[str, Run], dict[str, Pack]]:
+    facts = {run_id: derivation.read(reader, run_id, records) for run_id, records in incoming.items()}
+    whole = (run_id for run_id, run in facts.items() if run.has_root)
+    return facts, {run_id: packs.pack([(1, record) for record in incoming[run_id]]) for run_id in whole}
 
 
 async def _unknown_run_ids(db: Database, project_id: str, run_ids: list[str]) -> list[str]:

@@ -1,18 +1,27 @@
-"""Stores and reads runs' spans and log records, as they were received."""
+"""Stores and reads runs' spans and log records, as they were received.
 
-from collections.abc import Iterable, Mapping, Sequence
+A run has at most one pack (`engine.traces.packs`), and any number of *loose* records, a row each, which came
+after it. Records are added loose, so an arrival never rewrites a run. `store.traces.packing` packs them.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from operator import itemgetter
 
 import sqlalchemy as sa
 
-from engine.traces import limits, losses, users
+from engine.traces import limits, losses, packs, users
+from engine.traces.packs import Pack, Revised
 from engine.traces.reader import RunReader
 from engine.traces.records import Record, Rejection, Signal
 from store import binary_results
+from store.chunks import chunks
 from store.database import Connection, Row, now, upsert
-from store.tables.traces import run_metadata, run_records, runs
+from store.tables.traces import run_metadata, run_packs, run_records, runs
+from store.traces import days
 
 _RUN_FULL_MESSAGE = (
     f"a run may hold {limits.RUN_RECORDS:,} spans and log records, "
@@ -21,8 +30,26 @@ _RUN_FULL_MESSAGE = (
 _SHORT_RUN = 200
 _IDS_PER_QUERY = 100
 """It is small because the database tries each id with each run."""
-_STATE = (runs.c.id, runs.c.run_id, runs.c.revision, runs.c.record_count, runs.c.record_bytes)
-_OF_RUNS = run_records.select().where(run_records.c.run.in_(sa.bindparam("keys", expanding=True)))
+_BYTES_FOR_A_THREAD = limits.MIB
+
+STATE = sa.select(
+    *runs.c["id", "run_id", "revision", "record_count", "record_bytes", "content_erased", "pack_day"]
+)
+"""Selects what changes whenever a run's stored records do."""
+
+_KEYS, _pack = sa.bindparam("keys", expanding=True), run_packs.c
+_LOOSE, _PACK, _RUN = range(3)
+_NO = sa.null()
+# It is one statement, so that records which are being packed are seen exactly once.
+_OF_RUNS = sa.union_all(
+    sa.select(sa.literal_column(str(_LOOSE)), *run_records.c).where(run_records.c.run.in_(_KEYS)),
+    sa.select(
+        sa.literal_column(str(_PACK)), _pack.run, _pack.record_ids, _NO, _NO, _NO, _NO, _NO, _pack.data
+    ).where(_pack.run.in_(_KEYS), _pack.day.in_(sa.bindparam("days", expanding=True))),
+    sa.select(
+        sa.literal_column(str(_RUN)), runs.c.id, _NO, runs.c.pack_day, runs.c.record_bytes, _NO, _NO, _NO, _NO
+    ).where(runs.c.id.in_(_KEYS)),
+)
 
 
 @dataclass(frozen=True)
@@ -72,7 +99,7 @@ async def add(
     """Stores each run's new records. A repeated one changes nothing, not even when its run settles."""
     times = settling.from_now()
     rows = await lock_runs(conn, project_id, incoming, times)
-    stored = await _stored_ids(conn, {row.id: incoming[row.run_id] for row in rows if row.record_count})
+    stored = await _stored_ids(conn, {row: incoming[row.run_id] for row in rows if row.record_count})
     arrival, additions, updates = Arrival(), [], []
     for row in rows:
         new = [record for record in incoming[row.run_id] if (row.id, record.record_id) not in stored]
@@ -96,7 +123,7 @@ async def add(
 
 
 async def insert(conn: Connection, additions: Iterable[tuple[int, int, list[Record]]]) -> None:
-    """Inserts records.
+    """Inserts loose records.
 
     Each addition is a run's key, the revision that brings the records, and the records.
     """
@@ -125,12 +152,61 @@ async def get_records(
 
     With `revisions`, also by `runs.id`, records that arrived after a run's are left out.
     """
-    found: dict[int, list[Record]] = {key: [] for key in run_ids}
-    rows = await binary_results.fetch_all(conn, _OF_RUNS, {"keys": list(run_ids)})
-    for key, record_id, revision, _, signal, *parts in sorted(map(tuple, rows), key=itemgetter(2, 3)):
-        if revisions is None or revision <= revisions[key]:
-            found[key].append(Record(run_ids[key], record_id, Signal(signal), *parts))
-    return found
+    return {
+        key: [record for revision, record in stored if revisions is None or revision <= revisions[key]]
+        for key, stored in (await get_revised(conn, run_ids)).items()
+    }
+
+
+async def get_revised(conn: Connection, run_ids: Mapping[int, str]) -> dict[int, list[Revised]]:
+    """Like `get_records`, but each record comes with the revision that brought it."""
+    # Most runs are read on the day that they came. The answer names the days of any others.
+    searched = {days.today(conn)}
+    while True:
+        rows = await binary_results.fetch_all(conn, _OF_RUNS, {"keys": list(run_ids), "days": list(searched)})
+        days_and_sizes = [(row[3], row[4]) for row in rows if row[0] == _RUN]
+        if (needed := {day for day, _ in days_and_sizes if day is not None}) <= searched:
+            break
+        searched = needed
+    if sum(size for _, size in days_and_sizes) < _BYTES_FOR_A_THREAD:
+        return _unpack_all(run_ids, rows)
+    return await asyncio.to_thread(_unpack_all, run_ids, rows)
+
+
+def group_by_size(rows: Iterable[Row], most_bytes: int) -> Iterator[list[Row]]:
+    """Groups runs by their `record_bytes`. One that is larger than `most_bytes` is a group of its own."""
+    group: list[Row] = []
+    size = 0
+    for row in rows:
+        if group and size + row.record_bytes > most_bytes:
+            yield group
+            group, size = [], 0
+        group.append(row)
+        size += row.record_bytes
+    if group:
+        yield group
+
+
+async def insert_packs(conn: Connection, by_key: Mapping[int, Pack], day: int) -> None:
+    """Inserts the packs of runs that have none. Their `pack_day` must be set to `day` too."""
+    if rows := [
+        {"run": key, "day": day, "record_ids": ids, "data": data} for key, (ids, data) in by_key.items()
+    ]:
+        await conn.execute(run_packs.insert(), rows)
+
+
+async def replace(conn: Connection, locked: Mapping[Row, Pack], day: int) -> None:
+    """Makes a pack the whole of each run's records. A row has the columns of `STATE`."""
+    if by_key := {run.id: packed for run, packed in locked.items()}:
+        await delete_packs(conn, locked)
+        await conn.execute(run_records.delete().where(run_records.c.run.in_(by_key)))
+        await insert_packs(conn, by_key, day)
+        await conn.execute(runs.update().where(runs.c.id.in_(by_key)).values(pack_day=day))
+
+
+async def delete_packs(conn: Connection, locked: Collection[Row]) -> None:
+    for in_packs in _packs_of(locked):
+        await conn.execute(run_packs.delete().where(in_packs))
 
 
 async def erase_content(conn: Connection, reader: RunReader, project_id: str, run_id: str) -> bool:
@@ -144,8 +220,8 @@ async def erase_content(conn: Connection, reader: RunReader, project_id: str, ru
         await conn.execute(marked.values(facts=anonymous))
         await conn.execute(run_metadata.delete().filter_by(run=key, name=users.USER_ID))
     erased = reader.without_content((await get_records(conn, {key: run_id}))[key])
-    await conn.execute(run_records.delete().where(run_records.c.run == key))
-    await insert(conn, [(key, 0, erased)])
+    state = (await conn.execute(STATE.filter_by(id=key))).one()
+    await replace(conn, {state: packs.pack([(0, record) for record in erased])}, days.UNDATED)
     size = sum(record.size for record in erased)
     await conn.execute(marked.values(record_count=len(erased), record_bytes=size))
     return True
@@ -159,12 +235,12 @@ async def lock_runs(
         index_elements=["project_id", "run_id"], set_={"revision": runs.c.revision}
     )
     rows = [{"project_id": project_id, "run_id": run_id, **times} for run_id in sorted(run_ids)]
-    return (await conn.execute(locking.returning(*_STATE, runs.c.content_erased), rows)).all()
+    return (await conn.execute(locking.returning(*STATE.selected_columns), rows)).all()
 
 
-async def _stored_ids(conn: Connection, incoming: Mapping[int, list[Record]]) -> set[tuple[int, str]]:
+async def _stored_ids(conn: Connection, incoming: Mapping[Row, list[Record]]) -> set[tuple[int, str]]:
     """Returns (run key, record id) for the incoming records that are already stored, and maybe more."""
-    candidates = [(key, record.record_id) for key, records in incoming.items() for record in records]
+    candidates = [(run.id, record.record_id) for run, records in incoming.items() for record in records]
     stored: set[tuple[int, str]] = set()
     for start in range(0, len(candidates), _IDS_PER_QUERY):
         keys, record_ids = zip(*candidates[start : start + _IDS_PER_QUERY], strict=True)
@@ -172,7 +248,33 @@ async def _stored_ids(conn: Connection, incoming: Mapping[int, list[Record]]) ->
             run_records.c.run.in_(set(keys)), run_records.c.record_id.in_(set(record_ids))
         )
         stored.update((key, record_id) for key, record_id in await conn.execute(query))
+    wanted = {run.id: [record.record_id for record in records] for run, records in incoming.items()}
+    for in_packs in _packs_of(incoming):
+        for key, record_ids in await conn.execute(sa.select(_pack.run, _pack.record_ids).where(in_packs)):
+            stored.update((key, record_id) for record_id in packs.ids_among(record_ids, wanted[key]))
     return stored
+
+
+def _packs_of(states: Iterable[Row]) -> list[sa.ColumnElement[bool]]:
+    """The conditions for these runs' packs. Each names a day, so that PostgreSQL opens only its partition."""
+    by_day = defaultdict[int, list[int]](list)
+    for run in states:
+        if run.pack_day is not None:
+            by_day[run.pack_day].append(run.id)
+    return [(_pack.day == day) & _pack.run.in_(some) for day, keys in by_day.items() for some in chunks(keys)]
+
+
+def _unpack_all(run_ids: Mapping[int, str], rows: Iterable[Row]) -> dict[int, list[Revised]]:
+    found: dict[int, list[Revised]] = {key: [] for key in run_ids}
+    loose = []
+    for kind, key, ids, revision, position, signal, *parts in rows:
+        if kind == _PACK:
+            found[key] = packs.unpack(run_ids[key], Pack(ids, parts[-1]))
+        elif kind == _LOOSE:
+            loose.append((revision, position, key, Record(run_ids[key], ids, Signal(signal), *parts)))
+    for revision, _, key, record in sorted(loose, key=itemgetter(0, 1)):
+        found[key].append((revision, record))
+    return found
 
 
 def _within_limits(run: Row, records: list[Record]) -> tuple[list[Record], list[Record]]:
@@ -198,7 +300,7 @@ async def _placeholders(
     candidates = {
         each.record_id: each for record in refused for each in losses.placeholders_for_record(record)
     }
-    known = {record_id for _, record_id in await _stored_ids(conn, {run.id: list(candidates.values())})}
+    known = {record_id for _, record_id in await _stored_ids(conn, {run: list(candidates.values())})}
     found: list[Record] = []
     for record_id in sorted(candidates.keys() - known - {record.record_id for record in kept}):
         spare = 2 if losses.loss_of(candidates[record_id]) is losses.Loss.SPAN else 1

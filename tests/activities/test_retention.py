@@ -2,12 +2,12 @@ from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
-import sqlalchemy as sa
 
 from engine.evaluations.subjects import SubjectKind
 from engine.options import Options
 from engine.pricing import Prices
 from engine.scores.outside import OutsideScore
+from engine.traces import packs
 from engine.traces.reader import RunReader
 from services.traces import erasure
 from services.traces.retention import enforce_retention
@@ -16,7 +16,7 @@ from store.sampling import backlog
 from store.scores import outside
 from store.tables import traces
 from store.tenancy import projects
-from store.traces import runs
+from store.traces import runs, spans
 from store.traces.erasure import received_before, with_content_before
 from store.traces.ingestion import ingest
 from store.traces.spans import Settling
@@ -31,6 +31,7 @@ from tests.support.sampling import (
     start_backfill,
 )
 from tests.support.spans import support_run
+from tests.support.tables import holding
 from tests.support.waiting import until
 
 READER = RunReader(Prices())
@@ -81,15 +82,17 @@ async def test_each_retention_takes_only_what_is_past_it(db, aged, days, expecte
 
 
 async def test_a_span_that_cannot_be_read_is_erased_whole(db, aged):
-    records = traces.run_records
     async with db.write() as conn:
-        await conn.execute(records.update().where(records.c.position == 1).values(payload=b"\xffprivate"))
+        for run in (await conn.execute(spans.STATE)).all():
+            [stored] = (await spans.get_revised(conn, {run.id: run.run_id})).values()
+            stored[1] = 1, stored[1][1]._replace(payload=b"\xffprivate")
+            await spans.replace(conn, {run: packs.pack(stored)}, run.pack_day)
+    assert await holding(db, "private") == {"run_records"}
     await enforce(db, content_retention_days=0.5)
-    assert await aged() == ["facts"] * 6
+    assert (await aged(), await holding(db, "private")) == (["facts"] * 6, set())
     async with db.read() as conn:
-        assert [b"private" in payload for payload in await conn.scalars(sa.select(records.c.payload))] == [
-            False
-        ] * 18
+        left = await spans.get_records(conn, {run.id: run.run_id for run in await conn.execute(spans.STATE)})
+    assert [len(records) for records in left.values()] == [3] * 6
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from store.chunks import chunks
 from store.tables import conversations, evaluations, tenancy, traces
+from store.traces.spans import get_records
 from tests.chaos.model import PLANTED
 from tests.chaos.traffic import MAX_COST_NANOS, MAX_TOOL_ROUNDS, Witnessed
 
@@ -27,11 +29,6 @@ class Aftermath:
 
 async def stored(db):
     """The fields of `Aftermath` that come from the database."""
-    counts = (
-        sa.select(traces.runs.c.run_id, sa.func.count())
-        .join(traces.run_records)
-        .group_by(traces.runs.c.run_id)
-    )
     tables = {
         "evaluations": evaluations.evaluations,
         "charges": tenancy.charges,
@@ -40,7 +37,12 @@ async def stored(db):
     }
     async with db.read() as conn:
         rows = {name: (await conn.execute(table.select())).all() for name, table in tables.items()}
-        return {**rows, "spans": dict((await conn.execute(counts)).all())}
+        run_ids = dict((await conn.execute(sa.select(*traces.runs.c["id", "run_id"]))).all())
+        counts = {}
+        for keys in chunks(run_ids):
+            records = await get_records(conn, {key: run_ids[key] for key in keys})
+            counts |= {run_ids[key]: len(each) for key, each in records.items() if each}
+        return {**rows, "spans": counts}
 
 
 def every_acknowledged_span_is_stored(after):

@@ -6,12 +6,12 @@ from engine.pricing import ModelPrice, Prices
 from engine.traces import limits
 from engine.traces.reader import RunReader
 from store.database import now
-from store.tables.traces import run_records
 from store.tenancy import projects
 from store.traces import runs, spans
 from store.traces.ingestion import ingest
 from tests.support.captures import READER
 from tests.support.spans import agent, chat, support_run, trace
+from tests.support.tables import holding
 
 SETTLING = spans.Settling(rooted=timedelta(minutes=1), rootless=timedelta(minutes=10))
 
@@ -137,5 +137,5 @@ async def test_erased_content_stays_gone_through_resending_late_spans_and_reproc
     stored, content = await runs.load_with_content(db, READER, project, sent.run_id)
     assert (stored.run, stored.content_erased, content.transcript) == (sent.run(), True, ())
     async with db.read() as conn:
-        payloads = [row.payload for row in await conn.execute(run_records.select())]
-    assert (len(payloads), b"marker" in b"".join(payloads)) == (4, False)
+        [records] = (await spans.get_records(conn, {stored.key: sent.run_id})).values()
+    assert (len(records), await holding(db, "marker")) == (4, set())
