@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, why
+from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, storage, why
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -25,6 +25,8 @@ ROWS = {
     "expression": history.expression,
     "why": why.measure,
     "search": search.measure,
+    "disk": storage.disk,
+    "expiry": storage.expiry,
     "waiting": approvals.measure,
     "startup": startup.measure,
 }

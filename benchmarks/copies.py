@@ -12,6 +12,7 @@ _CAPTURE = capture("anthropic-openinference/sdk-span-off")
 _BODY = _CAPTURE.files[0].read_bytes()
 _TRUTH = _CAPTURE.truth["runs"][0]
 _SPAN_IDS = [bytes.fromhex(record.record_id) for record in _CAPTURE.records[_TRUTH["run_id"]]]
+_SESSION = b"sess-anthropic-openinference-sdk-span-off"
 SPANS_A_RUN = len(_SPAN_IDS)
 INPUT_TOKENS = _TRUTH["input_tokens"]
 
@@ -27,6 +28,11 @@ def batches(run_ids):
 def body_of(run_ids):
     """Protobuf messages that are joined end to end read as one."""
     return b"".join(_copy(bytes.fromhex(each)) for each in run_ids)
+
+
+def in_session(run_id, key):
+    """A copy whose session is named after `key`, which is any run's id."""
+    return body_of([run_id]).replace(_SESSION, key.encode().ljust(len(_SESSION), b"-"))
 
 
 async def ingest(jurat, count):

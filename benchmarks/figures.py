@@ -4,7 +4,7 @@ import operator
 import statistics
 from dataclasses import dataclass
 
-_HOLDS = {"at least": operator.ge, "under": operator.lt}
+_HOLDS = {"at least": operator.ge, "at most": operator.le, "under": operator.lt}
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ async def measure(rig):
         assert {run["input_tokens"] for run in await jurat.items("/runs")} == {copies.INPUT_TOKENS}
     spans = _ROUNDS * runs * copies.SPANS_A_RUN
     own = spans / own_seconds
-    yield ratio("Ingestion, to a bare loop", own, spans / bare_seconds, "spans/s", ("at least", 0.2))
+    yield ratio("Ingestion, to a bare loop", own, spans / bare_seconds, "spans/s", ("at least", 0.3))
     if rig.plan.phoenix:
         peer = await phoenix.spans_a_second(rig.plan.phoenix, rig.folder, rig.plan.of(400))
         yield ratio("Ingestion, to Phoenix", own, peer, "spans/s", ("at least", 40))

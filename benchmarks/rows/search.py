@@ -13,15 +13,11 @@ from benchmarks import copies
 from benchmarks.figures import Figure, ratio
 from benchmarks.load import Requester, timed
 from benchmarks.rig import Rig
+from benchmarks.rows.storage import bytes_used
 from store.tables.traces import RUN_AWAITS_INDEX
 from tests.support import tau_bench
 
 _ROUNDS = 4
-_SIZE = {
-    "sqlite": "SELECT (page_count - freelist_count) * page_size "
-    "FROM pragma_page_count, pragma_freelist_count, pragma_page_size",
-    "postgresql": "SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables",
-}
 _SEARCHES = {"a word that none holds": "zebra", "a word that all hold": "the"}
 
 
@@ -42,12 +38,12 @@ async def _storing(name, sides, store):
     """Stores the same runs on both sides, and measures until the index has caught up."""
     (rig, jurat), grown, cpu = next(iter(sides.items())), [], []
     for side, client in sides.items():
-        size, used = await _bytes_used(side), _cpu_seconds(side)
+        size, used = await bytes_used(side), _cpu_seconds(side)
         count = len(await store(client))
         while side is rig and await _is_behind(rig):  # noqa: ASYNC110  The indexer is another process.
             await asyncio.sleep(0.2)
         cpu.append((_cpu_seconds(side) - used) * 1000 / count)
-        grown.append((await _bytes_used(side) - size) / 1000 / count)
+        grown.append((await bytes_used(side) - size) / 1000 / count)
     yield ratio(f"Disk with search, to without: {name}", *grown, "KB a run")
     yield ratio(f"CPU to store and index, to store: {name}", *cpu, "ms a run")
     requester = Requester(rig.server.url, jurat.key)
@@ -87,8 +83,3 @@ def _cpu_seconds(rig):
 async def _is_behind(rig):
     async with rig.server.db.read() as conn:
         return await conn.scalar(sa.select(sa.exists().where(RUN_AWAITS_INDEX)))
-
-
-async def _bytes_used(rig):
-    async with rig.server.db.read() as conn:
-        return int(await conn.scalar(sa.text(_SIZE[conn.dialect.name])))
