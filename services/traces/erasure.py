@@ -4,8 +4,9 @@ Any feature that stores text derived from a run's content must erase it in `_era
 """
 
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from datetime import datetime
 
 from pydantic import BaseModel
 
@@ -13,12 +14,14 @@ from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Cancelled, Scored, State
 from engine.jobs.job import ERASED, Job, JobState
+from engine.traces.limits import MIB
 from engine.traces.reader import RunReader
 from services.evaluations.cancel import request_cancel
 from services.evaluations.finish import close_conversation
 from services.jobs.jobs import end_locked
 from store.calibration import labels, memory
-from store.database import Connection, Database
+from store.chunks import chunks
+from store.database import Connection, Database, Row
 from store.erasure import run_users
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluators import evaluators
@@ -26,11 +29,14 @@ from store.experiments import run_answers
 from store.jobs import jobs, texts
 from store.scores import outside
 from store.search import index
-from store.traces import derivation, erasure, spans
+from store.traces import derivation, erasure, former_sessions, runs, spans
+from store.traces.remains import Remains
 
 Recorder = Callable[[Connection, Counter[str]], Awaitable[None]]
 """Is called in an erasure's own transaction, with the counts of what that removed."""
 
+BYTES_AT_ONCE = 32 * MIB
+"""The most bytes of records to give `erase_runs`, unless one run has more."""
 _EVALUATIONS_AT_ONCE = 1000
 
 
@@ -62,33 +68,45 @@ async def erase_run(
     record: Recorder | None = None,
 ) -> Erasure | None:
     """Erases a run's content, or with `with_spans` the whole run. Returns None if there is no such run."""
+    removed = await erase_runs(db, reader, project_id, [run_id], with_spans, record)
+    return None if removed is None else Erasure.of(run_id, removed)
+
+
+async def erase_runs(
+    db: Database,
+    reader: RunReader,
+    project_id: str,
+    run_ids: Collection[str],
+    with_spans: bool = False,
+    record: Recorder | None = None,
+    before: datetime | None = None,
+) -> Counter[str] | None:
+    """Erases a few hundred runs at most, in two transactions. Returns what went, or None if none exists.
+
+    With `before`, as for retention, it spares a run that has had a span since then.
+    """
     example_ids, calls = set[str](), set[str]()
-    await derivation.recover_former_sessions(db, reader, project_id, run_id)
+    remains = await _prepare(db, reader, project_id, run_ids, with_spans, before)
     async with db.write() as conn:
-        if await run_answers.any_of_run(conn, project_id, run_id) or await outside.any_of_run(
-            conn, project_id, run_id
-        ):
-            # Its trace may be yet to come. An empty row then keeps the erasure for its spans.
-            await spans.lock_runs(conn, project_id, [run_id], spans.Settling().from_now())
-        if (session_keys := await erasure.lock_run(conn, project_id, run_id)) is None:
+        if before is None:
+            await _hold_places(conn, project_id, run_ids)
+        if not (locked := await erasure.find_runs(conn, project_id, run_ids, before, lock=True)):
             return None
-        removed = await _erase_derived(conn, project_id, run_id, session_keys, example_ids, calls)
+        removed = await _erase_derived(conn, project_id, locked, example_ids, calls)
         removed["judge_calls"] = len(calls)
-        removed["runs"] = int(not await erasure.erased_among(conn, project_id, [run_id]))
-        await run_users.keep_for_copies(conn, reader, project_id, run_id, session_keys)
-        if with_spans:
-            await erasure.delete_run(conn, project_id, run_id)
-        else:
-            await spans.erase_content(conn, reader, project_id, run_id)
+        removed["runs"] = sum(not run.content_erased for run in locked)
+        copied = await run_users.with_copies(conn, project_id, locked)
+        await remains.read(conn, (), copied)
+        await run_users.keep_for_copies(conn, project_id, copied, remains.user_ids)
+        await (erasure.delete_runs if with_spans else remains.erase_content)(conn, list(locked))
         if record:
             await record(conn, removed)
     # An evaluation that began while that transaction was open escaped it, and could still read the content.
     async with db.write() as conn:
-        removed += await _erase_derived(conn, project_id, run_id, session_keys, example_ids, calls)
-        await run_users.prune(conn, project_id, [run_id])
-    for call in sorted(calls):
-        await erase_run(db, reader, project_id, call)
-    return Erasure.of(run_id, removed)
+        removed += await _erase_derived(conn, project_id, locked, example_ids, calls)
+        await run_users.prune(conn, project_id, [run.run_id for run in locked], set().union(*locked.values()))
+    await _erase_calls(db, reader, project_id, calls)
+    return removed
 
 
 async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> Counter[str]:
@@ -96,40 +114,77 @@ async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> C
     removed = Counter[str]()
     for evaluation in locked:
         removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
-        removed["explanations"] += await _erase_explanation(conn, evaluation)
     for start in range(0, len(locked), _EVALUATIONS_AT_ONCE):
         some = locked[start : start + _EVALUATIONS_AT_ONCE]
+        explained = [(each, scored.without_text()) for each in some if (scored := _explained(each))]
+        await evaluations.set_outcomes(conn, explained)
+        removed["explanations"] += len(explained)
         await index.erase_explanations(conn, [evaluation.serial for evaluation in some])
         removed["approvals"] += await approvals.erase(conn, [each.evaluation_id for each in some])
     return removed
 
 
-async def _erase_derived(
-    conn: Connection,
+async def _prepare(
+    db: Database,
+    reader: RunReader,
     project_id: str,
-    run_id: str,
-    session_keys: list[str],
-    example_ids: set[str],
-    calls: set[str],
-) -> Counter[str]:
-    """Erases what derives from the run, and adds the examples among that to `example_ids`.
+    run_ids: Collection[str],
+    with_spans: bool,
+    before: datetime | None,
+) -> Remains:
+    """Does the work that reads spans, outside any transaction."""
+    remains = Remains(reader)
+    async with db.read() as conn:
+        found = await erasure.find_runs(conn, project_id, run_ids, before)
+        unchecked = await former_sessions.to_recheck_among(conn, [run.id for run in found])
+        await remains.read(
+            conn, () if with_spans else found, await run_users.with_copies(conn, project_id, found)
+        )
+    for run in found:
+        if run.id in unchecked:
+            await derivation.recover_former_sessions(db, reader, project_id, run.run_id)
+    return remains
 
-    It adds the traces of its judges' calls to `calls`. They are runs, so each needs an erasure of its own.
+
+async def _hold_places(conn: Connection, project_id: str, run_ids: Collection[str]) -> None:
+    """A run that an answer or a score names may be yet to come. An empty row keeps the erasure for it."""
+    named = set(await run_answers.answering(conn, project_id, run_ids))
+    if named := named | {each for each in run_ids if await outside.any_of_run(conn, project_id, each)}:
+        await spans.lock_runs(conn, project_id, named, spans.Settling().from_now())
+
+
+async def _erase_calls(db: Database, reader: RunReader, project_id: str, calls: Collection[str]) -> None:
+    for some in chunks(calls):
+        async with db.read() as conn:
+            sizes = await runs.record_sizes(conn, project_id, some)
+        for group in spans.group_by_size(sizes.values(), BYTES_AT_ONCE):
+            await erase_runs(db, reader, project_id, [run.run_id for run in group])
+
+
+async def _erase_derived(
+    conn: Connection, project_id: str, locked: Mapping[Row, set[str]], example_ids: set[str], calls: set[str]
+) -> Counter[str]:
+    """Erases what derives from the runs and their sessions, and adds the examples in that to `example_ids`.
+
+    It adds the traces of their judges' calls to `calls`. They are runs, so they need an erasure of their own.
     """
     removed = Counter[str]()
-    for job in await jobs.lock_derived_from(conn, project_id, run_id, session_keys):
+    run_ids, session_keys = [run.run_id for run in locked], sorted(set[str]().union(*locked.values()))
+    for job in await jobs.lock_derived_from(conn, project_id, run_ids, session_keys):
         calls |= await erasure.judge_calls(conn, project_id, await _erase_job(conn, job, removed))
-    about_run = await erasure.lock_evaluations(conn, project_id, run_id, session_keys)
-    removed += await erase_evaluations(conn, about_run)
-    calls |= await erasure.judge_calls(conn, project_id, about_run)
-    await index.erase_run(conn, project_id, run_id)
-    removed["notes"] = await labels.erase_notes(conn, project_id, run_id, session_keys)
-    removed["comments"] = await outside.erase_comments(conn, project_id, run_id, session_keys)
-    example_ids |= (examples := await memory.erase(conn, project_id, run_id, session_keys))
+    answering = await run_answers.answering(conn, project_id, run_ids)
+    about_runs = await erasure.lock_evaluations(conn, project_id, run_ids, session_keys, answering)
+    removed += await erase_evaluations(conn, about_runs)
+    calls |= await erasure.judge_calls(conn, project_id, about_runs)
+    await index.erase_runs(conn, [run.id for run in locked])
+    removed["notes"] = await labels.erase_notes(conn, project_id, run_ids, session_keys)
+    removed["comments"] = await outside.erase_comments(conn, project_id, run_ids, session_keys)
+    example_ids |= (examples := await memory.erase(conn, project_id, run_ids, session_keys))
     removed["examples"] = len(examples)
     for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
         removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
-    await run_answers.erase_outputs(conn, project_id, run_id)
+    for run_id in answering:
+        await run_answers.erase_outputs(conn, project_id, run_id)
     return removed
 
 
@@ -147,15 +202,12 @@ async def _erase_job(conn: Connection, locked: Job, removed: Counter[str]) -> Se
     return its_own
 
 
-async def _erase_explanation(conn: Connection, locked: Evaluation) -> bool:
-    """Erases a judge's or a function's explanation. Any other shows only arithmetic, and stays."""
-    scored, saw_content = locked.outcome, locked.provenance and locked.provenance.policy
-    if locked.origin is Origin.SIMULATION:  # What it wrote is a turn, and goes with the others.
-        return False
-    if not (saw_content and isinstance(scored, Scored) and scored.explanation is not None):
-        return False
-    await evaluations.update(conn, locked, outcome=scored.without_text())
-    return True
+def _explained(evaluation: Evaluation) -> Scored | None:
+    """Its outcome, if a judge or a function explained it. Any other explanation shows only arithmetic."""
+    scored, saw_content = evaluation.outcome, evaluation.provenance and evaluation.provenance.policy
+    if evaluation.origin is Origin.SIMULATION:  # What it wrote is a turn, and goes with the others.
+        return None
+    return scored if saw_content and isinstance(scored, Scored) and scored.explanation is not None else None
 
 
 async def _stop_judge(conn: Connection, locked: Evaluation) -> bool:

@@ -1,7 +1,8 @@
 """Retention: a periodic task that deletes old runs, and erases the content of less old ones."""
 
 import time
-from datetime import timedelta
+from collections import defaultdict
+from datetime import datetime, timedelta
 
 import structlog
 
@@ -10,13 +11,15 @@ from services.traces import erasure
 from store.database import StoreUnavailable, now
 from store.scores import outside
 from store.tenancy import retention
-from store.traces import derivation, former_sessions
+from store.traces import derivation, former_sessions, spans
 from store.traces.days import drop_empty
 from store.traces.erasure import received_before, with_content_before
 
 log = structlog.get_logger(__name__)
 
 _PAGE = 20
+_RUNS_AT_ONCE = 500
+_TICKS_A_TURN = 6
 _COMMENTS_A_TICK = 5000
 
 
@@ -73,29 +76,45 @@ async def _recheck_old_runs(ctx: WorkerContext) -> list[Exception]:
 async def _expire(
     ctx: WorkerContext, only: str | None, days: float | None, with_spans: bool
 ) -> list[Exception]:
-    """Erases runs older than `days` for about one tick, so that a backlog leaves the database to others.
+    """Erases runs older than `days`, for a few ticks at most, so that other limits get their turn.
 
     `only` is a project's id, or None for every project.
     """
     if days is None:
         return []
     find = received_before if with_spans else with_content_before
-    deadline, count = time.monotonic() + ctx.options.tick_seconds, 0
+    deadline, count = time.monotonic() + ctx.options.tick_seconds * _TICKS_A_TURN, 0
     failed: dict[str, Exception] = {}
     while time.monotonic() < deadline:
+        cutoff = now() - timedelta(days=days)
         async with ctx.db.read() as conn:
-            due = await find(conn, now() - timedelta(days=days), _PAGE, failed, only)
+            due = await find(conn, cutoff, _RUNS_AT_ONCE, failed, only)
         if not due:
             break
-        for project_id, run_id in due:
-            try:
-                await erasure.erase_run(ctx.db, ctx.reader, project_id, run_id, with_spans)
-                count += 1
-            except StoreUnavailable:
-                raise
-            except Exception as error:
-                log.error("run could not be erased", project_id=project_id, run_id=run_id)
-                failed[run_id] = error
+        by_project = defaultdict[str, list[str]](list)
+        for run in next(spans.group_by_size(due, erasure.BYTES_AT_ONCE)):
+            by_project[run.project_id].append(run.run_id)
+        for project_id, run_ids in by_project.items():
+            errors = await _erase(ctx, project_id, run_ids, with_spans, cutoff)
+            count += len(run_ids) - len(errors)
+            failed |= errors
     if count:
         log.info("old runs deleted" if with_spans else "old content erased", runs=count)
     return list(failed.values())
+
+
+async def _erase(
+    ctx: WorkerContext, project_id: str, run_ids: list[str], with_spans: bool, cutoff: datetime
+) -> dict[str, Exception]:
+    """Returns the runs that could not be erased. It halves a batch that fails, to erase all the others."""
+    try:
+        await erasure.erase_runs(ctx.db, ctx.reader, project_id, run_ids, with_spans, before=cutoff)
+        return {}
+    except StoreUnavailable:
+        raise
+    except Exception as error:
+        if len(run_ids) == 1:
+            log.error("run could not be erased", project_id=project_id, run_id=run_ids[0])
+            return {run_ids[0]: error}
+    failed = await _erase(ctx, project_id, run_ids[: len(run_ids) // 2], with_spans, cutoff)
+    return failed | await _erase(ctx, project_id, run_ids[len(run_ids) // 2 :], with_spans, cutoff)

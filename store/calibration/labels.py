@@ -142,22 +142,26 @@ async def erased_among(
     return {name for name in names if erased.get((bool(name.run_id), name.run_id or name.ref), absent_too)}
 
 
-async def erase_notes(conn: Connection, project_id: str, run_id: str, session_keys: Sequence[str]) -> int:
-    """Erases the notes on a run, its steps and these sessions. The pass or fail stays, as a score does."""
-    update = labels.update().where(
-        *derived_from(labels, project_id, run_id, session_keys), _col.note.is_not(None)
-    )
-    return (await conn.execute(update.values(note=None, note_erased=True))).rowcount
+async def erase_notes(
+    conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str]
+) -> int:
+    """Erases the notes on runs, their steps and these sessions. The pass or fail stays, as a score does."""
+    noted = labels.update().where(_col.project_id == project_id, _col.note.is_not(None))
+    erase, about = noted.values(note=None, note_erased=True), derived_from(labels, run_ids, session_keys)
+    return sum([(await conn.execute(erase.where(each))).rowcount for each in about])
 
 
 def derived_from(
-    table: sa.Table, project_id: str, run_id: str, session_keys: Sequence[str]
+    table: sa.Table, run_ids: Collection[str], session_keys: Collection[str]
 ) -> list[sa.ColumnElement[bool]]:
-    """Returns the conditions that select a table's rows about a run, its steps or these sessions."""
-    about = table.c.run_id == run_id
+    """Returns a condition for a table's rows about these runs or their steps, and one for these sessions.
+
+    For many runs, give each a query of its own. Joined by OR, they make SQLite read all of a project's rows.
+    """
+    about: list[sa.ColumnElement[bool]] = [table.c.run_id.in_(run_ids)]
     if session_keys:
-        about |= table.c.subject_ref.in_(session_keys) & (table.c.subject_kind == SubjectKind.SESSION)
-    return [table.c.project_id == project_id, about]
+        about.append(table.c.subject_ref.in_(session_keys) & (table.c.subject_kind == SubjectKind.SESSION))
+    return about
 
 
 async def _read(

@@ -1,6 +1,6 @@
 """Queries for judges' memories: the labelled examples that each evaluator's prompt can include."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
@@ -72,12 +72,12 @@ async def put(
     await conn.execute(memory_snapshots.insert(), key | values)
 
 
-async def erase(conn: Connection, project_id: str, run_id: str, session_keys: Sequence[str]) -> set[str]:
-    """Erases the content of the examples made from a run, and returns their ids."""
-    c = memory_examples.c
-    update = memory_examples.update().where(
-        *derived_from(memory_examples, project_id, run_id, session_keys), c.pieces.is_not(None)
-    )
+async def erase(
+    conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str]
+) -> set[str]:
+    """Erases the content of the examples made from these runs or sessions, and returns their ids."""
+    c, about = memory_examples.c, sa.or_(*derived_from(memory_examples, run_ids, session_keys))
+    update = memory_examples.update().where(c.project_id == project_id, about, c.pieces.is_not(None))
     return set(await conn.scalars(update.values(pieces=None, note=None).returning(c.example_id)))
 
 

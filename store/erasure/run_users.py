@@ -8,14 +8,15 @@ run of its session. They then also record its sessions, since retention may dele
 """
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
 
 from engine.traces import limits, users
 from engine.traces.reader import RunReader
-from store.database import Connection, Database, upsert
+from store.chunks import chunks
+from store.database import Connection, Database, Row, upsert
 from store.tables.datasets import dataset_items, dataset_versions
 from store.tables.erasures import run_users
 from store.tables.traces import HOLDS_CONTENT, runs
@@ -59,35 +60,54 @@ async def link_page(
     return int(page[-1].id)
 
 
+async def with_copies(
+    conn: Connection, project_id: str, sessions: Mapping[Row, set[str]]
+) -> dict[Row, set[str]]:
+    """Of runs that are to be erased together, those whose text may be left in an item or in another run.
+
+    `sessions` has each run's sessions. The result has those of them in which a copy may be left.
+    """
+    run_ids, item = [run.run_id for run in sessions], dataset_items.c
+    sources = sa.select(item.source_run_id).where(item.source_run_id.in_(run_ids), *_is_kept_by(project_id))
+    in_items = set(await conn.scalars(sources.distinct()))
+    held = {key for run, keys in sessions.items() if run.run_id in in_items for key in keys}
+    held |= await _holding_copies(conn, project_id, set().union(*sessions.values()), run_ids)
+    return {run: keys & held for run, keys in sessions.items() if keys & held or run.run_id in in_items}
+
+
 async def keep_for_copies(
-    conn: Connection, reader: RunReader, project_id: str, run_id: str, session_keys: Sequence[str]
+    conn: Connection, project_id: str, locked: Mapping[Row, set[str]], user_ids: Mapping[Row, set[str]]
 ) -> None:
-    """Links a locked run whose spans are about to lose its users' ids. Call `prune` once they have."""
-    if not session_keys and not await conn.scalar(sa.select(_has_item(project_id, run_id))):
+    """Links the runs from `with_copies` to the users that their spans name. Call `prune` once erased."""
+    if not locked:
         return
-    own = {"project_id": project_id, "run_id": run_id}
-    key = (await conn.execute(sa.select(_run.id).filter_by(**own))).scalar_one()
-    named = reader.user_ids((await spans.get_records(conn, {key: run_id}))[key])
-    known = set(await conn.scalars(sa.select(_link.user_key).filter_by(**own)))
-    user_keys = known | {users.link_key(project_id, each) for each in named}
-    links = [(run_id, user, session) for user in user_keys or [NONE] for session in session_keys or [NONE]]
+    user_keys = {run.run_id: {users.link_key(project_id, each) for each in user_ids[run]} for run in locked}
+    known = sa.select(_link.run_id, _link.user_key).filter_by(project_id=project_id)
+    for run_id, user_key in await conn.execute(known.where(_link.run_id.in_(user_keys))):
+        user_keys[run_id].add(user_key)
+    links = [
+        (run.run_id, user, session)
+        for run, session_keys in locked.items()
+        for user in user_keys[run.run_id] or [NONE]
+        for session in session_keys or [NONE]
+    ]
     await _add(conn, project_id, links)
 
 
-async def prune(conn: Connection, project_id: str, run_ids: Collection[str]) -> None:
+async def prune(
+    conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str] = ()
+) -> None:
     """Deletes the links of these runs, and of their sessions, that no longer lead to any content."""
     in_project = _link.project_id == project_id
-    of_runs = sa.select(_link.session_key).where(in_project, _link.run_id.in_(run_ids)).distinct()
-    if not (session_keys := set(await conn.scalars(of_runs))):
+    of_runs = sa.select(_link.session_key).where(in_project, _link.run_id.in_(run_ids))
+    if not (keys := {*session_keys, *await conn.scalars(of_runs)}):
         return
-    with_content = sa.exists().where(_run.project_id == project_id, HOLDS_CONTENT)
-    has_item = _has_item(project_id, _link.run_id)
-    for key in sorted(session_keys - {NONE}):
-        of_session = (in_project, _link.session_key == key)
-        with_item = sa.exists(sa.select(_link.run_id).where(*of_session, has_item))
-        if not await conn.scalar(sa.select(with_content.where(_run.session_key == key) | with_item)):
-            await conn.execute(run_users.delete().where(*of_session))
-    unused = (~has_item, ~with_content.where(_run.run_id == _link.run_id).correlate(run_users))
+    for some in chunks(keys - {NONE} - await _holding_copies(conn, project_id, keys - {NONE})):
+        await conn.execute(run_users.delete().where(in_project, _link.session_key.in_(some)))
+    with_content = sa.exists().where(
+        _run.project_id == project_id, HOLDS_CONTENT, _run.run_id == _link.run_id
+    )
+    unused = (~_has_item(project_id), ~with_content.correlate(run_users))
     alone = (in_project, _link.run_id.in_(run_ids), _link.session_key == NONE)
     await conn.execute(run_users.delete().where(*alone, *unused))
 
@@ -97,13 +117,31 @@ def names_a_user(project_id: str, run_id: sa.ColumnElement[str]) -> sa.Exists:
     return sa.exists().where(named.project_id == project_id, named.run_id == run_id, named.user_key != NONE)
 
 
-def _has_item(project_id: str, run_id: str | sa.ColumnElement[str]) -> sa.Exists:
+async def _holding_copies(
+    conn: Connection, project_id: str, session_keys: Collection[str], besides: Collection[str] = ()
+) -> set[str]:
+    """The sessions that have a run with content, besides those named, or an erased run with an item."""
+    found: set[str] = set()
+    for some in chunks(session_keys):
+        key = sa.values(sa.column("key", sa.Text)).data([(each,) for each in some]).cte("sessions").c.key
+        with_content = sa.exists().where(
+            _run.project_id == project_id, _run.session_key == key, HOLDS_CONTENT, _run.run_id.not_in(besides)
+        )
+        of_session = (_link.project_id == project_id, _link.session_key == key)
+        with_item = sa.exists().where(*of_session, _has_item(project_id))
+        found.update(await conn.scalars(sa.select(key).where(with_content | with_item)))
+    return found
+
+
+def _has_item(project_id: str) -> sa.Exists:
+    found = sa.exists().where(dataset_items.c.source_run_id == _link.run_id, *_is_kept_by(project_id))
+    return found.correlate(run_users)
+
+
+def _is_kept_by(project_id: str) -> list[sa.ColumnElement[bool]]:
     item = dataset_items.c
     owner = sa.select(dataset_versions.c.project_id).where(dataset_versions.c.key == item.dataset)
-    found = sa.exists().where(
-        item.source_run_id == run_id, ~item.erased, owner.scalar_subquery() == project_id
-    )
-    return found.correlate(run_users)
+    return [~item.erased, owner.scalar_subquery() == project_id]
 
 
 async def _add(conn: Connection, project_id: str, links: Collection[tuple[str, str, str]]) -> None:

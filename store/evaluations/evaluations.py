@@ -96,6 +96,11 @@ async def update(conn: Connection, locked: Evaluation, **values: object) -> None
     await conn.execute(_UPDATE, {"id": locked.evaluation_id, **values})
 
 
+async def set_outcomes(conn: Connection, locked: Sequence[tuple[Evaluation, Scored]]) -> None:
+    if changes := [{"id": evaluation.evaluation_id, "outcome": outcome} for evaluation, outcome in locked]:
+        await conn.execute(_UPDATE, changes)
+
+
 async def finish(conn: Connection, evaluation: Evaluation, result: ExecutionResult) -> None:
     """Stores a locked, unfinished row's outcome in it and in the ledger. A result supersedes older ones."""
     values = _result_columns(result) | _finished(now())

@@ -1,5 +1,7 @@
 """Queries that find the answers which a run gave, and erase their content with the run's."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from engine.experiments.answers import AnswerStage
@@ -8,13 +10,21 @@ from store.experiments import simulated_turns, turn_runs
 from store.experiments.answers import NO_CONTENT, with_refs
 from store.tables.experiments import answers
 from store.tables.experiments import experiments as experiment_rows
+from store.tables.experiments import turn_runs as turn_rows
 
 _col = answers.c
 
 
-async def any_of_run(conn: Connection, project_id: str, run_id: str) -> bool:
-    is_answer = await conn.scalar(sa.select(sa.exists().where(_of_run(project_id, run_id))))
-    return bool(is_answer or await turn_runs.answer_refs(conn, project_id, run_id))
+async def answering(conn: Connection, project_id: str, run_ids: Collection[str]) -> list[str]:
+    """Those of the runs that gave an answer, or were a turn of one."""
+    # The project is read here, since as a condition it would draw SQLite to all of the project's answers.
+    answered = (
+        sa.select(column, experiment_rows.c.project_id).join(experiment_rows).where(column.in_(run_ids))
+        for column in (_col.run_id, _col.late_run_id)
+    )
+    spoke = sa.select(*turn_rows.c["run_id", "project_id"]).filter_by(project_id=project_id)
+    rows = await conn.execute(sa.union(*answered, spoke.where(turn_rows.c.run_id.in_(run_ids))))
+    return sorted(run_id for run_id, owner in rows if owner == project_id)
 
 
 async def holding_run(conn: Connection, project_id: str, run_id: str) -> list[sa.ColumnElement[bool]]:

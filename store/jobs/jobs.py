@@ -73,15 +73,15 @@ async def running_ids(conn: Connection) -> list[str]:
 
 
 async def lock_derived_from(
-    conn: Connection, project_id: str, run_id: str, session_keys: Collection[str]
+    conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str]
 ) -> list[Job]:
-    """Locks the jobs that still hold text from this run, or from one of its sessions."""
+    """Locks the jobs that still hold text from one of these runs or sessions."""
     source = job_sources.c
     named = sa.select(source.job_id, source.ref, source.is_session).where(
-        source.project_id == project_id, source.ref.in_([run_id, *session_keys])
+        source.project_id == project_id, source.ref.in_([*run_ids, *session_keys])
     )
     rows = await conn.execute(named)
-    job_ids = [row.job_id for row in rows if row.ref in (session_keys if row.is_session else [run_id])]
+    job_ids = [row.job_id for row in rows if row.ref in (session_keys if row.is_session else run_ids)]
     if not job_ids:
         return []
     query = _SELECT.where(_col.job_id.in_(job_ids), ~_col.erased).order_by(_col.serial)

@@ -1,6 +1,6 @@
 """Queries for outside scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -102,10 +102,13 @@ async def any_of_run(conn: Connection, project_id: str, run_id: str) -> bool:
     return bool(await newest(conn, project_id, ScoreFilter(run_id)))
 
 
-async def erase_comments(conn: Connection, project_id: str, run_id: str, session_keys: Sequence[str]) -> int:
-    """Erases the comments on a run, its steps and these sessions. The values stay, as scores do."""
-    about = derived_from(outside_scores, project_id, run_id, session_keys)
-    return (await conn.execute(outside_scores.update().where(*about, HAS_COMMENT).values(_ERASED))).rowcount
+async def erase_comments(
+    conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str]
+) -> int:
+    """Erases the comments on runs, their steps and these sessions. The values stay, as scores do."""
+    erase = outside_scores.update().where(_col.project_id == project_id, HAS_COMMENT).values(_ERASED)
+    about = derived_from(outside_scores, run_ids, session_keys)
+    return sum([(await conn.execute(erase.where(each))).rowcount for each in about])
 
 
 async def has_comments_before(conn: Connection, cutoff: datetime, only: str | None) -> bool:
@@ -124,7 +127,8 @@ async def any_awaiting_sampling(conn: Connection, *conditions: sa.ColumnElement[
 
 
 def about_run(project_id: str, run_id: str, session_key: str | None) -> list[sa.ColumnElement[bool]]:
-    return derived_from(outside_scores, project_id, run_id, [session_key] if session_key else [])
+    about = derived_from(outside_scores, [run_id], [session_key] if session_key else [])
+    return [_col.project_id == project_id, sa.or_(*about)]
 
 
 async def take_awaiting_sampling(conn: Connection, limit: int) -> tuple[int, list[Row]]:

@@ -70,9 +70,9 @@ async def put(conn: Connection, index: Index, locked: Collection[int], terms: Ma
     await _mark(conn, index, locked, awaiting=False)
 
 
-async def erase_run(conn: Connection, project_id: str, run_id: str) -> None:
-    """Deletes the terms of a locked run."""
-    await _remove(conn, RUNS, sa.select(runs.c.id).filter_by(project_id=project_id, run_id=run_id))
+async def erase_runs(conn: Connection, keys: Collection[int]) -> None:
+    """Deletes the terms of locked runs."""
+    await _remove(conn, RUNS, keys)
 
 
 async def erase_explanations(conn: Connection, serials: Collection[int]) -> None:
@@ -95,7 +95,7 @@ async def take_out(conn: Connection, index: Index, limit: int) -> int:
     return len(locked)
 
 
-async def _remove(conn: Connection, index: Index, owners: Collection[int] | sa.Select[int]) -> None:
+async def _remove(conn: Connection, index: Index, owners: Collection[int]) -> None:
     if (await conn.execute(index.terms.delete().where(index.terms.c.owner.in_(owners)))).rowcount:
         await purging.request(conn)
 

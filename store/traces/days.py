@@ -64,13 +64,11 @@ async def drop_empty(db: Database) -> None:
     in_use_from = _day_of(now() - timedelta(hours=1))
     async with db.read() as conn:
         own = [day for day, is_owner in await conn.execute(_DAYS) if is_owner and day < in_use_from]
-        empty = [day for day in own if await _is_empty(conn, day)]
-    for day in empty:
-        with suppress(StoreUnavailable):
+        empty = await _empty_among(conn, own)
+    with suppress(StoreUnavailable):
+        for day in empty:
             async with db.write() as conn:
                 await _drop(conn, day)
-            continue
-        return
 
 
 async def _create(conn: Connection, day: int) -> None:
@@ -93,14 +91,14 @@ async def _drop(conn: Connection, day: int) -> None:
     await conn.exec_driver_sql(_LOCK_WAIT)
     await conn.exec_driver_sql("LOCK TABLE ONLY run_packs IN ACCESS EXCLUSIVE MODE")
     # A process whose clock is behind may have written to it since it was found empty.
-    if await _is_empty(conn, day):
+    if await _empty_among(conn, [day]):
         await conn.exec_driver_sql(f"DROP TABLE run_packs_{day}")
 
 
-async def _is_empty(conn: Connection, day: int) -> bool:
-    # In order of the key, so that the index is read and not a day's worth of deleted rows.
-    first = await conn.exec_driver_sql(f"SELECT min(run) FROM run_packs_{day}")
-    return first.scalar() is None
+async def _empty_among(conn: Connection, days: list[int]) -> list[int]:
+    # With `min`, PostgreSQL reads the index, and not a day's worth of deleted rows.
+    each = [f"SELECT {day} FROM run_packs_{day} HAVING min(run) IS NULL" for day in days]
+    return list(await conn.scalars(sa.text(" UNION ALL ".join(each)))) if each else []
 
 
 def _day_of(moment: datetime) -> int:

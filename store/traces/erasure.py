@@ -1,6 +1,6 @@
-"""The queries that find the runs to erase, lock a run and its evaluations, and delete it."""
+"""The queries that find the runs to erase, lock them and their evaluations, and delete them."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -11,8 +11,9 @@ from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.subjects import SubjectKind
 from engine.marker import own_trace_id
 from engine.traces import users
+from store.calibration.labels import derived_from
 from store.chunks import chunks
-from store.database import Connection
+from store.database import Connection, Row
 from store.evaluations.evaluations import COLUMNS
 from store.experiments import pairs, run_answers, simulated_turns, turn_runs
 from store.tables.evaluations import evaluations
@@ -21,7 +22,7 @@ from store.tables.traces import HOLDS_CONTENT, runs
 from store.tables.traces import former_sessions as former_rows
 from store.traces import former_sessions, spans
 
-_IDS = sa.select(runs.c.project_id, runs.c.run_id)
+_DUE = sa.select(*runs.c["project_id", "run_id", "record_bytes"])
 
 
 class LaterTurn(NamedTuple):
@@ -29,12 +30,22 @@ class LaterTurn(NamedTuple):
     is_simultaneous: bool
 
 
-async def lock_run(conn: Connection, project_id: str, run_id: str) -> list[str] | None:
-    """Locks a run, and returns the key of every session that it has been in. None if there is no such run."""
-    query = sa.select(runs.c.id, runs.c.session_key).filter_by(project_id=project_id, run_id=run_id)
-    if (run := (await conn.execute(query.with_for_update(key_share=True))).first()) is None:
-        return None
-    return sorted(({run.session_key} | await former_sessions.of_run(conn, run.id)) - {None})
+async def find_runs(
+    conn: Connection, project_id: str, run_ids: Collection[str], before: datetime | None, lock: bool = False
+) -> dict[Row, set[str]]:
+    """Returns each run's `spans.STATE`, with the key of every session that it has been in.
+
+    With `before`, it leaves out a run that has had a span since then.
+    """
+    named = (runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
+    query = spans.STATE.where(*named).order_by(runs.c.run_id)
+    states = (await conn.execute(query.with_for_update(key_share=True) if lock else query)).all()
+    of_runs = sa.select(runs.c.id, runs.c.received_at, runs.c.session_key, former_rows.c.session_key)
+    sessions: dict[int, set[str]] = {}
+    for key, received_at, *keys in await conn.execute(of_runs.outerjoin(former_rows).where(*named)):
+        if before is None or received_at < before:
+            sessions.setdefault(key, set()).update(each for each in keys if each is not None)
+    return {run: sessions[run.id] for run in states if run.id in sessions}
 
 
 async def ever_in_session(conn: Connection, project_id: str, key: str) -> list[str]:
@@ -89,19 +100,35 @@ async def judge_calls(conn: Connection, project_id: str, judged: Collection[Eval
     }
 
 
-async def delete_run(conn: Connection, project_id: str, run_id: str) -> None:
-    deleted = runs.delete().filter_by(project_id=project_id, run_id=run_id)
-    await spans.delete_packs(conn, (await conn.execute(deleted.returning(runs.c.id, runs.c.pack_day))).all())
+async def delete_runs(conn: Connection, locked: Sequence[Row]) -> None:
+    await spans.delete_packs(conn, locked)
+    await conn.execute(runs.delete().where(runs.c.id.in_([run.id for run in locked])))
 
 
 async def lock_evaluations(
-    conn: Connection, project_id: str, run_id: str, session_keys: list[str]
+    conn: Connection,
+    project_id: str,
+    run_ids: Collection[str],
+    session_keys: Collection[str],
+    answering: Collection[str],
 ) -> list[Evaluation]:
-    """Locks the evaluations of a run, its steps, its sessions, and the items that it answered or spoke in."""
-    column = evaluations.c
-    subjects = [column.run_id == run_id]
-    if session_keys:
-        subjects.append(column.subject_ref.in_(session_keys) & (column.subject_kind == SubjectKind.SESSION))
+    """Locks the evaluations of runs, their steps, their sessions, and the items that they answered.
+
+    `answering` has those of the runs that answered an item, or spoke in one.
+    """
+    subjects = derived_from(evaluations, run_ids, session_keys)
+    for run_id in answering:
+        subjects += await _items_of(conn, project_id, run_id)
+    found: dict[str, Evaluation] = {}
+    for subject in subjects:
+        query = sa.select(*COLUMNS).where(evaluations.c.project_id == project_id, subject)
+        rows = await conn.execute(query.order_by(evaluations.c.evaluation_id).with_for_update(key_share=True))
+        found |= {row.evaluation_id: Evaluation(*row) for row in rows}
+    return list(found.values())
+
+
+async def _items_of(conn: Connection, project_id: str, run_id: str) -> list[sa.ColumnElement[bool]]:
+    column, subjects = evaluations.c, []
     if late := await run_answers.scored_without(conn, project_id, run_id):
         subjects.append(column.subject_ref.in_(late) & (column.subject_kind == SubjectKind.DATASET_ITEM))
     if compared := await pairs.judged_against(conn, project_id, run_id):
@@ -111,27 +138,21 @@ async def lock_evaluations(
         simulated = simulated_turns.subject_refs(simulated_turns.of_answers(project_id, talks))
         subjects.append(column.subject_ref.in_(talks) & (column.subject_kind == SubjectKind.DATASET_ITEM))
         subjects.append(column.subject_ref.in_(simulated) & (column.subject_kind == SubjectKind.TURN))
-    found: dict[str, Evaluation] = {}
-    for subject in subjects:
-        query = sa.select(*COLUMNS).where(column.project_id == project_id, subject)
-        rows = await conn.execute(query.order_by(column.evaluation_id).with_for_update(key_share=True))
-        found |= {row.evaluation_id: Evaluation(*row) for row in rows}
-    return list(found.values())
+    return subjects
 
 
 async def with_content_before(
     conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = (), only: str | None = None
-) -> list[tuple[str, str]]:
-    """Returns (project id, run id) of runs with content whose last span arrived before `cutoff`."""
-    query = _IDS.where(HOLDS_CONTENT, *_due(cutoff, excluding)).order_by(runs.c.received_at).limit(limit)
-    query = query.filter_by(project_id=only) if only else query
-    return [(project_id, run_id) for project_id, run_id in await conn.execute(query)]
+) -> Sequence[Row]:
+    """The oldest runs with content whose last span arrived before `cutoff`. `only` is a project's id."""
+    query = _DUE.where(HOLDS_CONTENT, *_due(cutoff, excluding)).order_by(runs.c.received_at).limit(limit)
+    return (await conn.execute(query.filter_by(project_id=only) if only else query)).all()
 
 
 async def received_before(
     conn: Connection, cutoff: datetime, limit: int, excluding: Collection[str] = (), only: str | None = None
-) -> list[tuple[str, str]]:
-    """Returns (project id, run id) of one project's old runs. The index of arrivals is by project."""
+) -> Sequence[Row]:
+    """The oldest runs of one project, with content or without. The index of arrivals is by project."""
     due = _due(cutoff, excluding)
     oldest = sa.select(sa.func.min(runs.c.received_at)).where(
         runs.c.project_id == projects.c.project_id, *due
@@ -139,8 +160,8 @@ async def received_before(
     having_one = sa.select(projects.c.project_id).where(oldest.scalar_subquery().is_not(None)).limit(1)
     if (project_id := only or await conn.scalar(having_one)) is None:
         return []
-    query = _IDS.where(runs.c.project_id == project_id, *due).order_by(runs.c.received_at).limit(limit)
-    return [(project_id, row.run_id) for row in await conn.execute(query)]
+    query = _DUE.where(runs.c.project_id == project_id, *due).order_by(runs.c.received_at).limit(limit)
+    return (await conn.execute(query)).all()
 
 
 def _due(cutoff: datetime, excluding: Collection[str]) -> tuple[sa.ColumnElement[bool], ...]:

@@ -4,7 +4,7 @@ A late span, or a change of settings, can give a run another session key. What w
 session may still quote the run, so erasure has to know of it.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
@@ -27,6 +27,10 @@ async def to_recheck(conn: Connection, after: int, limit: int) -> Sequence[Row]:
     queued = runs_to_recheck.c.run
     query = sa.select(*runs.c["id", "project_id", "run_id", "content_erased"]).join(runs_to_recheck)
     return (await conn.execute(query.where(queued > after).order_by(queued).limit(limit))).all()
+
+
+async def to_recheck_among(conn: Connection, keys: Collection[int]) -> set[int]:
+    return set(await conn.scalars(sa.select(runs_to_recheck.c.run).where(runs_to_recheck.c.run.in_(keys))))
 
 
 async def mark_rechecked(conn: Connection, run: int) -> None:

@@ -13,14 +13,14 @@ from operator import itemgetter
 
 import sqlalchemy as sa
 
-from engine.traces import limits, losses, packs, users
+from engine.traces import limits, losses, packs
 from engine.traces.packs import Pack, Revised
 from engine.traces.reader import RunReader
 from engine.traces.records import Record, Rejection, Signal
 from store import binary_results
 from store.chunks import chunks
 from store.database import Connection, Row, now, upsert
-from store.tables.traces import run_metadata, run_packs, run_records, runs
+from store.tables.traces import run_packs, run_records, runs
 from store.traces import days
 
 _RUN_FULL_MESSAGE = (
@@ -207,24 +207,6 @@ async def replace(conn: Connection, locked: Mapping[Row, Pack], day: int) -> Non
 async def delete_packs(conn: Connection, locked: Collection[Row]) -> None:
     for in_packs in _packs_of(locked):
         await conn.execute(run_packs.delete().where(in_packs))
-
-
-async def erase_content(conn: Connection, reader: RunReader, project_id: str, run_id: str) -> bool:
-    """Removes a run's content for good, and that of spans yet to come. False if there is no such run."""
-    marked = runs.update().where(runs.c.project_id == project_id, runs.c.run_id == run_id)
-    row = (await conn.execute(marked.values(content_erased=True).returning(runs.c.id, runs.c.facts))).first()
-    if row is None:
-        return False
-    key, facts = row
-    if facts and (anonymous := users.without_user(facts)) is not facts:
-        await conn.execute(marked.values(facts=anonymous))
-        await conn.execute(run_metadata.delete().filter_by(run=key, name=users.USER_ID))
-    erased = reader.without_content((await get_records(conn, {key: run_id}))[key])
-    state = (await conn.execute(STATE.filter_by(id=key))).one()
-    await replace(conn, {state: packs.pack([(0, record) for record in erased])}, days.UNDATED)
-    size = sum(record.size for record in erased)
-    await conn.execute(marked.values(record_count=len(erased), record_bytes=size))
-    return True
 
 
 async def lock_runs(

@@ -100,15 +100,15 @@ async def test_a_span_that_cannot_be_read_is_erased_whole(db, aged):
 )
 async def test_a_run_that_cannot_be_erased_holds_up_no_other(db, aged, monkeypatch, setting, gone):
     async with db.read() as conn:
-        [(_, oldest)] = await with_content_before(conn, now(), 1)
-    erase_run = erasure.erase_run
+        [(_, oldest, _)] = await with_content_before(conn, now(), 1)
+    erase_runs = erasure.erase_runs
 
-    async def failing(db, reader, project_id, run_id, with_spans):
-        if run_id == oldest:
+    async def failing(db, reader, project_id, run_ids, with_spans, before):
+        if oldest in run_ids:
             raise ValueError
-        await erase_run(db, reader, project_id, run_id, with_spans)
+        await erase_runs(db, reader, project_id, run_ids, with_spans, before=before)
 
-    monkeypatch.setattr(erasure, "erase_run", failing)
+    monkeypatch.setattr(erasure, "erase_runs", failing)
     with pytest.raises(ValueError):
         await enforce(db, **{setting: 7})
     assert await aged() == ["content", gone, "content", "content", gone, gone]

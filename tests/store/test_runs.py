@@ -5,6 +5,7 @@ import pytest
 from engine.pricing import ModelPrice, Prices
 from engine.traces import limits
 from engine.traces.reader import RunReader
+from services.traces.erasure import erase_run
 from store.database import now
 from store.tenancy import projects
 from store.traces import runs, spans
@@ -129,9 +130,9 @@ async def test_reprocessing_applies_new_settings_and_keeps_the_revision(db, proj
 async def test_erased_content_stays_gone_through_resending_late_spans_and_reprocessing(db, project):
     sent = support_run(question="marker", answer="marker", result="marker", unknown="marker", error="marker")
     await receive(db, project, sent, sent.spans[:2])
-    async with db.write() as conn:
-        assert await spans.erase_content(conn, READER, project, sent.run_id)
-        assert not await spans.erase_content(conn, READER, "another project", sent.run_id)
+    assert not await erase_run(db, READER, "another project", sent.run_id)
+    assert await holding(db, "marker") == {"run_records"}
+    assert await erase_run(db, READER, project, sent.run_id)
     await receive(db, project, sent)
     await runs.reprocess(db, READER, project, 0)
     stored, content = await runs.load_with_content(db, READER, project, sent.run_id)
