@@ -4,7 +4,7 @@ Such a record's id is its span's id, a hyphen and the kind of loss. The span's o
 can still be stored if it is sent again whole, and it then takes the other record's place.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
@@ -63,8 +63,10 @@ def span_id_of(record: Record) -> str:
     return record.record_id.partition("-")[0]
 
 
-def outstanding(records: Iterable[Record]) -> tuple[set[str], set[str]]:
+def outstanding(records: Sequence[Record]) -> tuple[set[str], set[str]]:
     """The ids of the spans that are still lost, and of those that still lack some of their content."""
+    if not any("-" in record.record_id for record in records):
+        return set(), set()
     ids: dict[Loss | None, set[str]] = {loss: set() for loss in (None, *Loss)}
     for record in records:
         ids[loss_of(record)].add(span_id_of(record))

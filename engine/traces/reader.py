@@ -63,12 +63,10 @@ class RunReader:
         # Every run lacks its root until it ends, so that is counted apart and leaves the running totals be.
         lacks_root = bool(trace.nodes and not trace.roots)
         lost_spans = len(lost) + max(0, len(missing) - lacks_root)
-        run = replace(
-            self._facts(run_id, trace),
-            lost_spans=lost_spans,
-            lost_root=int(lacks_root and not _is_one_whole_agent(trace)),
-            trimmed_spans=len(trimmed),
-        )
+        run = self._facts(run_id, trace)
+        if lost_spans or lacks_root or trimmed:
+            lost_root = int(lacks_root and not _is_one_whole_agent(trace))
+            run = replace(run, lost_spans=lost_spans, lost_root=lost_root, trimmed_spans=len(trimmed))
         if lost_spans:
             run = replace(run, status=RunStatus.FAILED if any(root.failed for root in trace.roots) else None)
         if not_read := unread.find(trace.nodes, trace.steps):
@@ -105,7 +103,7 @@ class RunReader:
 
     def without_content(self, records: Iterable[Record]) -> list[Record]:
         declared = {*self._session_attributes, *self.metadata_attributes.values()}
-        return [erased for record in records if (erased := erasure.without_content(record, declared))]
+        return erasure.without_content(records, declared)
 
     def _facts(self, run_id: str, trace: _Trace) -> Run:
         nodes, drafts = trace.nodes, trace.steps

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from engine.traces.conventions.convention import Convention
 
 _NO_PARENT = ("", "0" * 16)
+# Looking a constant up in a protobuf class takes longer than reading a field.
+_IS_REMOTE = trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK
+_INCOMING = (trace_pb2.Span.SPAN_KIND_SERVER, trace_pb2.Span.SPAN_KIND_CONSUMER)
+_OK, _ERROR = trace_pb2.Status.STATUS_CODE_OK, trace_pb2.Status.STATUS_CODE_ERROR
 
 
 @dataclass(slots=True)
@@ -59,6 +63,7 @@ def read_spans(records: Iterable[Record]) -> list[Span]:
     spans: dict[str, Span] = {}
     logs: defaultdict[str, list[LogRecord]] = defaultdict(list)
     resources: dict[bytes, Attributes] = {}
+    scopes: dict[bytes, str] = {}
     for record in {record.record_id: record for record in records}.values():
         if record.signal is Signal.LOGS:
             log = LogRecord.FromString(record.payload)
@@ -69,7 +74,9 @@ def read_spans(records: Iterable[Record]) -> list[Span]:
             continue
         if record.resource not in resources:
             resources[record.resource] = _attributes(Resource.FromString(record.resource).attributes)
-        spans[span_id] = _span(record, resources[record.resource])
+        if record.scope not in scopes:
+            scopes[record.scope] = InstrumentationScope.FromString(record.scope).name
+        spans[span_id] = _span(record, resources[record.resource], scopes[record.scope])
     for span_id in logs.keys() & spans.keys():
         for log in sorted(logs[span_id], key=lambda log: log.time_unix_nano or log.observed_time_unix_nano):
             attributes = _attributes(log.attributes)
@@ -78,25 +85,26 @@ def read_spans(records: Iterable[Record]) -> list[Span]:
     return list(spans.values())
 
 
-def _span(record: Record, resource: Attributes) -> Span:
+def _span(record: Record, resource: Attributes, scope: str) -> Span:
     span = trace_pb2.Span.FromString(record.payload)
     parent_id, status = span.parent_span_id.hex(), span.status
+    code, events = status.code, span.events
     return Span(
         run_id=record.run_id,
         span_id=losses.span_id_of(record),
         parent_id=None if parent_id in _NO_PARENT else parent_id,
-        parent_is_remote=bool(span.flags & trace_pb2.SPAN_FLAGS_CONTEXT_IS_REMOTE_MASK),
-        is_incoming=span.kind in (span.SPAN_KIND_SERVER, span.SPAN_KIND_CONSUMER),
+        parent_is_remote=bool(span.flags & _IS_REMOTE),
+        is_incoming=span.kind in _INCOMING,
         name=span.name,
         start_ns=span.start_time_unix_nano,
         end_ns=span.end_time_unix_nano,
-        status_ok=status.code == trace_pb2.Status.STATUS_CODE_OK,
-        status_error=status.code == trace_pb2.Status.STATUS_CODE_ERROR,
+        status_ok=code == _OK,
+        status_error=code == _ERROR,
         status_message=status.message,
         attributes=_attributes(span.attributes),
         dropped_attributes=span.dropped_attributes_count,
-        events=[SpanEvent(event.name, _attributes(event.attributes)) for event in span.events],
-        scope=InstrumentationScope.FromString(record.scope).name,
+        events=[SpanEvent(event.name, _attributes(event.attributes)) for event in events] if events else [],
+        scope=scope,
         resource=resource,
     )
 

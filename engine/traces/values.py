@@ -28,8 +28,15 @@ def first(attributes: Mapping[str, Value], names: Iterable[str]) -> Value:
 
 def label(value: Value) -> str | None:
     """A scalar as a bounded name. A long one ends in a digest, so that distinct keys stay distinct."""
-    if value is None or isinstance(value, list | dict):
+    if value is None or isinstance(value, (list, dict)):
         return None
+    if (
+        isinstance(value, str)
+        and len(value) <= limits.LABEL_CHARS
+        and value[:1].isalnum()
+        and value.isprintable()
+    ):
+        return value  # Nearly every name is such, and the checks below would leave it as it is.
     text = value if isinstance(value, str) else json.dumps(value)
     if is_blank(text):
         return None
@@ -46,13 +53,13 @@ def amount(value: Value) -> float | None:
             value = float(value)
         except ValueError:
             return None
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
         return None
     return value if 0 <= value <= _MAX_COUNT else None
 
 
 def count(value: Value) -> int | None:
-    number = amount(value)
+    number = None if value is None else amount(value)
     return None if number is None else int(number)
 
 
