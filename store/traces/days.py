@@ -21,7 +21,7 @@ log = structlog.get_logger(__name__)
 
 UNDATED = 0
 
-_RETRY_SECONDS = 60
+_RECHECK_SECONDS = 60
 _LOCK_WAIT = "SET LOCAL lock_timeout = '500ms'"
 """Ingestion queues behind a waiting DROP. This is less than `deadlock_timeout`, so the DROP gives way."""
 _DAYS = sa.text(
@@ -43,7 +43,7 @@ async def for_writing(db: Database) -> int:
     if not db.is_postgres:
         return UNDATED
     wanted, (day, since) = _day_of(now()), _chosen.get(db, (None, 0.0))
-    if day == wanted or (day == UNDATED and time.monotonic() < since + _RETRY_SECONDS):
+    if day in (wanted, UNDATED) and time.monotonic() < since + _RECHECK_SECONDS:
         return day
     try:
         async with db.write() as conn:

@@ -28,7 +28,7 @@ def as_trace(conversation):
             said = {"gen_ai.input.messages": messages[:number], "gen_ai.output.messages": [each]}
             steps.append(chat(model="gpt-4o", **{name: json.dumps(value) for name, value in said.items()}))
         elif each["role"] == "tool":
-            arguments = json.loads(calls[each["tool_call_id"]]["arguments"])
+            arguments = json.loads(calls[each["tool_call_id"]]["arguments"]) or None
             steps.append(tool(each["name"], arguments=arguments, result=each["content"]))
     sent = trace(agent(*steps))
     # Real ids and times do not compress, as the builder's would.
