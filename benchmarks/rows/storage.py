@@ -60,11 +60,12 @@ async def expiry(rig):
     """Two past days are stored, indexed and scored. One is deleted, and the other loses its content."""
     rig.server.configure(search=True)
     jurat, count, db = await rig.start(), rig.plan.of(100_000), rig.server.db
+    await rig.process.stop()  # It would drop a past day's partition before the first run was in it.
     for age in (20, 10):
         await _store_day(db, jurat.project, count, age)
     while await index_next_page(SimpleNamespace(db=db, reader=READER)):
         pass
-    limits = {}
+    rig.process, limits = await rig.server.start(), {}
     for work, limit, age, left in (
         ("Deleting", "span_retention_days", 15, sa.true()),
         ("Erasing the content of", "content_retention_days", 5, HOLDS_CONTENT),

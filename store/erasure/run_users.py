@@ -128,7 +128,7 @@ async def _holding_copies(
             _run.project_id == project_id, _run.session_key == key, HOLDS_CONTENT, _run.run_id.not_in(besides)
         )
         of_session = (_link.project_id == project_id, _link.session_key == key)
-        with_item = sa.exists().where(*of_session, _has_item(project_id))
+        with_item = sa.exists(sa.select(_link.run_id).where(*of_session, _has_item(project_id)))
         found.update(await conn.scalars(sa.select(key).where(with_content | with_item)))
     return found
 

@@ -37,11 +37,12 @@ STATE = sa.select(
 )
 """Selects what changes whenever a run's stored records do."""
 
-_KEYS, _pack = sa.bindparam("keys", expanding=True), run_packs.c
+_KEYS: sa.BindParameter[int] = sa.bindparam("keys", expanding=True)
+_pack = run_packs.c
 _LOOSE, _PACK, _RUN = range(3)
 _NO = sa.null()
 # It is one statement, so that records which are being packed are seen exactly once.
-_OF_RUNS = sa.union_all(
+_OF_RUNS: sa.Executable = sa.union_all(
     sa.select(sa.literal_column(str(_LOOSE)), *run_records.c).where(run_records.c.run.in_(_KEYS)),
     sa.select(
         sa.literal_column(str(_PACK)), _pack.run, _pack.record_ids, _NO, _NO, _NO, _NO, _NO, _pack.data

@@ -217,16 +217,16 @@ async def test_many_runs_expire_in_the_statements_that_two_take(db, project, lim
     if not POSTGRES:
         async with db.read() as conn:
             plans = [
-                step[-1]
+                (step[-1], sql)
                 for sql, values in statements
                 if " IN (" in sql
                 for step in await conn.exec_driver_sql(f"EXPLAIN QUERY PLAN {sql}", values)
             ]
         large = ("runs", "run_", "evaluations", "outside_scores", "labels", "answers", "dataset_items")
-        of_large = [step for step in plans if step.split()[1].startswith(large)]
-        slow = [step for step in of_large if step.startswith("SCAN") or step.endswith("(project_id=?)")]
+        of_large = [(step, sql) for step, sql in plans if step.split()[1].startswith(large)]
+        slow = [sql for step, sql in of_large if step.startswith("SCAN") or step.endswith("(project_id=?)")]
         assert of_large
-        assert not slow, "; ".join(slow)
+        assert not slow, "\n".join(slow)
 
 
 async def test_a_span_that_comes_as_its_run_expires_spares_the_run(db, project):
