@@ -66,6 +66,7 @@ async def expiry(rig):
     while await index_next_page(SimpleNamespace(db=db, reader=READER)):
         pass
     rig.process, limits = await rig.server.start(), {}
+    await copies.ingest(jurat, copies.RUNS_A_REQUEST)  # The first request loads the price table.
     for work, limit, age, left in (
         ("Deleting", "span_retention_days", 15, sa.true()),
         ("Erasing the content of", "content_retention_days", 5, HOLDS_CONTENT),

@@ -128,7 +128,8 @@ async def lock_evaluations(
 
 
 async def _items_of(conn: Connection, project_id: str, run_id: str) -> list[sa.ColumnElement[bool]]:
-    column, subjects = evaluations.c, []
+    column = evaluations.c
+    subjects: list[sa.ColumnElement[bool]] = []
     if late := await run_answers.scored_without(conn, project_id, run_id):
         subjects.append(column.subject_ref.in_(late) & (column.subject_kind == SubjectKind.DATASET_ITEM))
     if compared := await pairs.judged_against(conn, project_id, run_id):
