@@ -28,7 +28,7 @@ from services.sampling.paged_rules import score_paged_rules
 from services.sampling.sampler import sample
 from services.search.indexing import update_search_index
 from services.traces.retention import enforce_retention
-from store.traces import runs
+from store.traces import packing, runs
 
 log = structlog.get_logger(__name__)
 
@@ -37,6 +37,10 @@ PeriodicTask = Callable[[WorkerContext], Awaitable[object]]
 
 async def derive_lagging(ctx: WorkerContext) -> None:
     await runs.derive_lagging(ctx.db, ctx.reader)
+
+
+async def pack_runs(ctx: WorkerContext) -> None:
+    await packing.pack_settled(ctx.db, ctx.options.tick_seconds)
 
 
 PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
@@ -57,6 +61,7 @@ PERIODIC_TASKS: tuple[PeriodicTask, ...] = (
     update_search_index,
     discard_scratch_datasets,
     erase_users,
+    pack_runs,
 )
 """Their function names are the values of a metric label, so renaming one breaks operators' alerts."""
 

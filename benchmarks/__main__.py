@@ -22,6 +22,7 @@ from benchmarks.rows import (
     paged_rule,
     search,
     startup,
+    storage,
     why,
 )
 from tests.support import postgres
@@ -40,6 +41,8 @@ ROWS = {
     "million": million.measure,
     "long-session": long_session.measure,
     "search": search.measure,
+    "disk": storage.disk,
+    "expiry": storage.expiry,
     "waiting": approvals.measure,
     "startup": startup.measure,
 }

@@ -5,13 +5,14 @@ import pytest
 from engine.pricing import ModelPrice, Prices
 from engine.traces import limits
 from engine.traces.reader import RunReader
+from services.traces.erasure import erase_run
 from store.database import now
-from store.tables.traces import run_records
 from store.tenancy import projects
 from store.traces import runs, spans
 from store.traces.ingestion import ingest
 from tests.support.captures import READER
 from tests.support.spans import agent, chat, support_run, trace
+from tests.support.tables import holding
 
 SETTLING = spans.Settling(rooted=timedelta(minutes=1), rootless=timedelta(minutes=10))
 
@@ -129,13 +130,13 @@ async def test_reprocessing_applies_new_settings_and_keeps_the_revision(db, proj
 async def test_erased_content_stays_gone_through_resending_late_spans_and_reprocessing(db, project):
     sent = support_run(question="marker", answer="marker", result="marker", unknown="marker", error="marker")
     await receive(db, project, sent, sent.spans[:2])
-    async with db.write() as conn:
-        assert await spans.erase_content(conn, READER, project, sent.run_id)
-        assert not await spans.erase_content(conn, READER, "another project", sent.run_id)
+    assert not await erase_run(db, READER, "another project", sent.run_id)
+    assert await holding(db, "marker") == {"run_records"}
+    assert await erase_run(db, READER, project, sent.run_id)
     await receive(db, project, sent)
     await runs.reprocess(db, READER, project, 0)
     stored, content = await runs.load_with_content(db, READER, project, sent.run_id)
     assert (stored.run, stored.content_erased, content.transcript) == (sent.run(), True, ())
     async with db.read() as conn:
-        payloads = [row.payload for row in await conn.execute(run_records.select())]
-    assert (len(payloads), b"marker" in b"".join(payloads)) == (4, False)
+        [records] = (await spans.get_records(conn, {stored.key: sent.run_id})).values()
+    assert (len(records), await holding(db, "marker")) == (4, set())
