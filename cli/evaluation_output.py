@@ -64,6 +64,7 @@ def print_evaluation(evaluation: Json) -> None:
             "Batched": "yes, so it may take 24 hours" if evaluation.get("batched") else None,
             "Error type": evaluation["error_type"],
             "Reason": evaluation["reason"],
+            "Queued for": evaluation.get("waits_for"),
             "Waits for budget": evaluation.get("waits_for_budget"),
             "Evaluator": version_name(evaluation),
             "Subject": evaluation["subject_ref"],

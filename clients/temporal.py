@@ -59,7 +59,7 @@ class Orchestrator:
                 task_queue=self.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 search_attributes=TypedSearchAttributes(pairs),
-                priority=Priority(priority_key=evaluation.priority),
+                priority=Priority(evaluation.priority, evaluation.fairness_key),
                 static_summary=f"{evaluation.evaluator_id}@{evaluation.version} ({evaluation.origin})",
                 # A worker in this process gets the first task with the answer, which saves Temporal a write.
                 request_eager_start=True,

@@ -4,7 +4,7 @@ An organisation has one budget, and each of its projects may have its own. An ev
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 from pydantic import Field, StrictInt
@@ -48,7 +48,8 @@ class Account:
     budget: Budget | None = None
     spending: Spending = Spending()
 
-    def limit_reached(self, units: int, nanos: int) -> BudgetLimit | None:
+    def limit_reached(self, units: int, nanos: int, is_bulk: bool = False) -> BudgetLimit | None:
+        """Bulk work leaves half of what is unspent to others, unless nothing at all is reserved."""
         budget, day = self.budget, self.spending
         if budget is None or budget.daily_paid_evaluation_cap == 0:
             return BudgetLimit.NO_BUDGET
@@ -58,8 +59,14 @@ class Account:
             return None
         if day.spent_nanos + nanos > budget.daily_cost_cap_nanos:
             return BudgetLimit.MONEY
-        fits = day.spent_nanos + day.reserved_nanos + nanos <= budget.daily_cost_cap_nanos
-        return None if fits else BudgetLimit.RESERVED
+        unspent = budget.daily_cost_cap_nanos - day.spent_nanos
+        most = unspent // 2 if is_bulk and day.reserved_nanos else unspent
+        return None if day.reserved_nanos + nanos <= most else BudgetLimit.RESERVED
+
+    def reserving(self, nanos: int) -> "Account":
+        return replace(
+            self, spending=replace(self.spending, reserved_nanos=self.spending.reserved_nanos + nanos)
+        )
 
     def affordable(self, nanos_each: int, share: float) -> int:
         if self.budget is None:
@@ -94,16 +101,20 @@ class Allowance:
         ]
         return min(left, default=None)
 
-    def refusals(self, units: int, nanos: int) -> Iterator[OverBudget]:
+    def reserving(self, nanos: int, project_nanos: int) -> "Allowance":
+        """As it would be with this much more reserved in the organisation, and in the project."""
+        return Allowance(self.organisation.reserving(nanos), self.project.reserving(project_nanos))
+
+    def refusals(self, units: int, nanos: int, is_bulk: bool = False) -> Iterator[OverBudget]:
         """Yields one for each budget with no room for `units` more evaluations that reserve `nanos`."""
         for owner, account in self.in_force.items():
-            if limit := account.limit_reached(units, nanos):
+            if limit := account.limit_reached(units, nanos, is_bulk):
                 yield OverBudget(limit, owner)
 
-    def refusal(self, units: int, nanos: int) -> OverBudget | None:
+    def refusal(self, units: int, nanos: int, is_bulk: bool = False) -> OverBudget | None:
         """Returns the refusal that lasts longest, so that nothing waits for one budget in vain."""
         rank = {BudgetLimit.NO_BUDGET: 0, BudgetLimit.COUNT: 1, BudgetLimit.MONEY: 1, BudgetLimit.RESERVED: 2}
-        return min(self.refusals(units, nanos), key=lambda over: rank[over.limit], default=None)
+        return min(self.refusals(units, nanos, is_bulk), key=lambda over: rank[over.limit], default=None)
 
     def lasting_refusal(self, units: int, nanos: int) -> OverBudget | None:
         """The same, unless only the reservations of running evaluations are in the way."""

@@ -49,6 +49,8 @@ class Options(BaseModel):
     """The first pause after a failed model call or webhook. Each further pause doubles."""
     max_concurrent_model_calls: int = Field(200, ge=1)
     """The most model calls that one worker makes at a time."""
+    max_queue_depth: int = Field(1000, ge=1, le=20_000)
+    """The most on-demand evaluations that one project may have queued or running. More are answered 429."""
     max_bulk_in_flight: int = Field(200, ge=1, le=5000)
     """The most evaluations that judge rules run at once, and free rules too. A backfill gets a quarter."""
     content_retention_days: float | None = Field(None, gt=0, le=36_500)

@@ -16,6 +16,8 @@ from engine.pricing import Prices
 from engine.traces.reader import RunReader
 from server.metrics import served_metrics
 from server.settings import Settings
+from services.admission.view import QueueView
+from services.admission.worker import admitting
 from services.context import Context, WorkerContext
 from services.tenancy.key_use import KeyUse
 from store.database import Database
@@ -33,6 +35,8 @@ def judge_defaults(settings: Settings) -> JudgeDefaults:
             each.context_tokens,
             each.provider,
             bool(PROVIDERS[each.provider].batches),
+            each.requests_per_minute,
+            each.max_concurrent_calls,
         )
         for name, each in settings.profiles.items()
     }
@@ -61,6 +65,7 @@ async def api_context(settings: Settings, db: Database, orchestrator: Orchestrat
             metrics=metrics,
             checks=checks,
             masking_keys=MaskingKeys(db),
+            queue=QueueView(db, settings.max_concurrent_model_calls),
         )
 
 
@@ -69,6 +74,7 @@ async def worker_resources(settings: Settings, shared: Context) -> AsyncIterator
     async with AsyncExitStack() as stack:
         telemetry = Telemetry(settings.telemetry_endpoint, settings.telemetry_headers)
         stack.push_async_callback(asyncio.to_thread, telemetry.shutdown)
+        await stack.enter_async_context(admitting(shared))
         yield WorkerContext(
             **vars(shared),
             models=await stack.enter_async_context(aclosing(Models(settings.profiles))),

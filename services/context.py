@@ -13,6 +13,7 @@ from clients.webhooks import Webhooks
 from engine.evaluators.defaults import JudgeDefaults
 from engine.options import Options
 from engine.traces.reader import RunReader
+from services.admission.view import QueueView
 from services.tenancy.key_use import KeyUse
 from store.database import Database
 from store.evaluators.evaluators import Versions
@@ -33,6 +34,7 @@ class Context:
     metrics: Metrics
     checks: CheckPool
     masking_keys: MaskingKeys
+    queue: QueueView
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from store.evaluations import evaluations
 from store.monitoring import monitors
 from store.sampling import rules
 from store.schema import migrate
+from store.tables.admission import paces, served_parties
 from store.tables.evaluations import evaluations as evaluation_rows
 from tests.support.databases import fresh_database
 from tests.support.environment import own_variables
@@ -128,6 +129,9 @@ async def jurat(shared_server, model):
         left = await evaluations.request_cancel(conn, evaluation_rows.c.project_id == project_id)
     if left:
         await until(lambda: _none_running(client))
+    async with shared_server.db.write() as conn:
+        for table in (paces, served_parties):
+            await conn.execute(table.delete())
 
 
 @pytest.fixture

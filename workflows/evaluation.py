@@ -26,6 +26,7 @@ from temporalio.exceptions import ActivityError
 from activities.contracts import evaluation as activities
 from activities.contracts.evaluation import GatedCalls, OutcomeInput, PlannedCall, StepResult
 from activities.contracts.worker import model_queue
+from engine.admission.tickets import Wait
 from engine.evaluations.identity import STATE_ATTRIBUTE, WAKE_SIGNAL, WORKFLOW_TYPE, EvaluationInput
 from engine.evaluations.outcomes import BudgetLimit, Cancelled, Halt, OverBudget, State, Unscored
 from workflows.activity_calls import TimeBudget, TimedActivity, execute_until_committed
@@ -36,6 +37,12 @@ _MAX_BUDGET_WAITS = 700
 """About a week. A cap that has no room by then never will."""
 _BATCH_CHECK_SECONDS = 3600
 """A batch's answer wakes the workflow. This only makes up for a signal that is lost."""
+_QUEUE_WAITS = {
+    Wait.CAPACITY: "Wait for a slot",
+    Wait.RATE_LIMIT: "Wait for the provider's rate limit",
+    Wait.MONEY: "Wait for reserved money",
+    Wait.HOLD: "Wait for the hold to be lifted",
+}
 
 
 @workflow.defn(name=WORKFLOW_TYPE)
@@ -93,13 +100,13 @@ class EvaluationWorkflow:
         return result
 
     async def _charge_budget(self, summary: str) -> None:
-        """Charges the budget. It waits for room after a long wait, or if reservations block bulk work."""
+        """Charges the budget. After a long wait, it waits for room even in a cap that is used up."""
         for waits in count():
-            self._woken = False
             try:
-                await self._time.run(activities.charge_budget, summary)
+                await self._charge_in_turn(summary)
                 return
             except Halt as halt:
+                # Bulk work meets `RESERVED` here only in a history from before the queue.
                 limit = halt.outcome.limit if isinstance(halt.outcome, OverBudget) else None
                 reserved = limit == BudgetLimit.RESERVED and self._input.origin.is_bulk
                 may_wait = reserved or (self._has_waited and limit is not None)
@@ -108,6 +115,15 @@ class EvaluationWorkflow:
             await self._wait_for_signal(
                 min(2**waits, _MAX_BUDGET_WAIT_SECONDS), "Wait for room in the budget"
             )
+
+    async def _charge_in_turn(self, summary: str) -> None:
+        """Waits in the queue for as long as the charge says. Those waits use none of the working time."""
+        for tries in count(1):
+            self._woken = False
+            result = await self._time.run(activities.charge_budget, summary, tries)
+            if not (result.waits_for and workflow.patched("queue")):
+                return
+            await self._wait_for_signal(result.pause_seconds, _QUEUE_WAITS[result.waits_for])
 
     async def _judge_until_verdict(self) -> None:
         for turn in count(1):

@@ -83,7 +83,7 @@ class ExperimentWorkflow:
                 parent_close_policy=workflow.ParentClosePolicy.ABANDON,
                 cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
                 search_attributes=TypedSearchAttributes(pairs),
-                priority=Priority(priority_key=evaluation.priority),
+                priority=Priority(evaluation.priority, evaluation.fairness_key),
                 static_summary=f"{evaluation.evaluator_id}@{evaluation.version} ({evaluation.origin})",
             )
             child.add_done_callback(self._judge_ended)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from temporalio import activity
 
+from engine.admission.tickets import Wait
 from engine.evaluations.identity import Execution
 from engine.evaluations.outcomes import State, Unscored
 from engine.judge.tools import CallOutcome
@@ -49,6 +50,10 @@ class StepResult:
     """No call was made. Reserve money, then take the same turn again."""
     in_batch: bool = False
     """The turn's request waits in a batch. Take the same turn again once woken."""
+    waits_for: Wait | None = None
+    """Nothing was charged or called. Charge again once woken, or after `pause_seconds`."""
+    throttled: bool = False
+    """The provider answered 429."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,10 @@ async def check_policy(params: StepInput) -> StepResult:
 
 @activity.defn
 async def charge_budget(params: StepInput) -> StepResult:
-    """Charges the budget and reserves money. Run again in the same execution, it only reserves."""
+    """Charges the budget and reserves money. Run again in the same execution, it only reserves.
+
+    `params.turn` counts the tries from 1. An earlier release's workflow passes 0, and is never told to wait.
+    """
     raise NotImplementedError
 
 

@@ -5,6 +5,8 @@ from typing import assert_never
 
 from activities.contracts.evaluation import PlannedCall, StepInput, StepResult
 from activities.evaluation.time_budget import with_time_budget
+from engine.admission.pace import MAX_PAUSE_SECONDS, MAX_THROTTLES
+from engine.admission.tickets import Wait
 from engine.evaluations.outcomes import CANNOT_JUDGE, ErrorType, Failed, Halt, Unmeasured
 from engine.judge.conversation import Conversation, Turn
 from engine.judge.replies import MAX_CALLS_PER_ROUND, PartRead, RetryableFailure, ToolRound
@@ -15,7 +17,7 @@ from services.batches.queue import enqueue
 from services.context import WorkerContext
 from services.evaluations.admit import require_transfer, shrink_prompt
 from services.evaluations.approval_rules import apply_rules
-from services.evaluations.model_calls import call_model
+from services.evaluations.model_calls import Requeued, call_model
 from services.evaluations.money import MoneyNeeded
 from services.evaluations.running import RunningEvaluation
 from store.evaluations import batches
@@ -25,7 +27,8 @@ from store.tenancy import policies
 async def judge_turn(ctx: WorkerContext, params: StepInput) -> StepResult:
     """Takes one turn. The SDK is loaded first, so that its slow import is not counted as the judge's time."""
     await ctx.models.warm_up()
-    return await _take_turn(ctx, params)
+    result = await _take_turn(ctx, params)
+    return replace(result, seconds_used=0) if result.throttled and not result.pause_seconds else result
 
 
 @with_time_budget
@@ -47,6 +50,8 @@ async def _take_turn(running: RunningEvaluation, params: StepInput) -> StepResul
                 await enqueue(running, conversation, params.turn)
                 return StepResult(in_batch=True)
             answer = await call_model(running, conversation, params.turn, params.seconds_left)
+        except Requeued:
+            return StepResult(needs_money=True, waits_for=Wait.RATE_LIMIT)
         except MoneyNeeded:
             return StepResult(needs_money=True)
     earlier = conversation.before(params.turn).turns
@@ -67,6 +72,8 @@ async def _plan_next(running: RunningEvaluation, conversation: Conversation, pol
         case ToolRound():
             planned = _plan_round(running, conversation, action, policy)
             return StepResult(calls=await apply_rules(running, conversation, turn.number, planned.calls))
+        case RetryableFailure() if turn.was_throttled:
+            return _plan_after_throttling(running, conversation, action)
         case RetryableFailure():
             return _plan_retry(running, conversation, action)
         case Failed():
@@ -94,6 +101,18 @@ def _plan_round(
         # Nobody should be asked to approve a call whose result could not go back to the judge.
         require_transfer(policy, {*conversation.kinds, ContentKind.TOOL_ARGUMENTS})
     return StepResult(calls=calls)
+
+
+def _plan_after_throttling(
+    running: RunningEvaluation, conversation: Conversation, failure: RetryableFailure
+) -> StepResult:
+    """A 429 uses no attempt. Bulk work leaves the wait to the profile's pace, so it uses no time either."""
+    throttles, asked = conversation.throttles_in_a_row, failure.retry_after_seconds or 0
+    is_bulk = running.evaluation.origin.is_bulk
+    if throttles >= MAX_THROTTLES or (is_bulk and asked > MAX_PAUSE_SECONDS):
+        raise Halt(Failed(failure.error_type, throttled=True))
+    back_off = asked or running.ctx.options.retry_seconds * 2 ** (throttles - 1)
+    return StepResult(throttled=True, pause_seconds=0 if is_bulk else back_off)
 
 
 def _plan_retry(

@@ -2,7 +2,9 @@
 
 from activities.contracts.evaluation import ApprovalStatus, GatedCalls, OutcomeInput, StepInput, StepResult
 from activities.evaluation.time_budget import with_time_budget
-from engine.evaluations.outcomes import ErrorType, Failed, Halt, State
+from engine.admission.tickets import Wait
+from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Halt, OverBudget, State
+from services.admission import charging
 from services.context import WorkerContext
 from services.evaluations import admit, approvals, code_checks
 from services.evaluations.finish import finish
@@ -12,6 +14,8 @@ from store.evaluations import evaluations
 
 MAX_SETTLE_WAITS = 20
 """When loading, `params.turn` counts the waits. A subject that is still growing is then read as it is."""
+_RECHECK_SECONDS = 3600
+"""The queue wakes a waiter when its turn comes. This is only a last resort."""
 
 
 @with_time_budget
@@ -61,8 +65,13 @@ async def charge_budget(ctx: WorkerContext, params: StepInput) -> StepResult:
 
 @with_time_budget
 async def _charge_budget(running: RunningEvaluation, params: StepInput) -> StepResult:
-    await admit.charge_budget(running)
-    return StepResult()
+    if (wait := await admit.charge_budget(running)) is None:
+        return StepResult()
+    if not params.turn:
+        raise Halt(OverBudget(BudgetLimit.RESERVED))
+    patience = charging.seconds_of_patience(running)
+    may_give_up = wait is Wait.MONEY and patience > 0 and not running.evaluation.origin.is_bulk
+    return StepResult(waits_for=wait, pause_seconds=patience if may_give_up else _RECHECK_SECONDS)
 
 
 async def open_approvals(ctx: WorkerContext, calls: GatedCalls) -> ApprovalStatus:

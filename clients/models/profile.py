@@ -29,6 +29,10 @@ class ModelProfile(BaseModel):
     """How many tokens the model takes, prompt and reply together. By default, what the price table says."""
     max_reply_tokens: int | None = Field(None, ge=16)
     """The most tokens that one call may ask for, for a model that refuses the usual limit."""
+    requests_per_minute: float | None = Field(None, ge=0.1, le=1_000_000, strict=True)
+    """The most calls that all workers together start in a minute. They are spaced evenly."""
+    max_concurrent_calls: int | None = Field(None, ge=1, strict=True)
+    """The most calls that all workers together make at a time."""
     structured_output: bool | Literal["json_object"] = True
     """False sends no reply format, for a server that refuses one. `json_object` asks only for valid JSON."""
     temperature: Annotated[float, Field(ge=0, le=2, strict=True)] | Literal["omit"] | None = None

@@ -73,11 +73,18 @@ class EvaluationInput:
     """Its kind calls out to a user's function, which may take all of the working time."""
     due_at: datetime | None = None
     """The workflow sleeps until then."""
+    detached: bool = False
+    """It was asked for on demand, but nobody holds a request open for it."""
 
     @property
     def priority(self) -> int:
         """The Temporal priority. A lower number is served first."""
-        return 4 if self.origin.is_bulk else 1
+        return 4 if self.origin.is_bulk else 2 if self.detached else 1
+
+    @property
+    def fairness_key(self) -> str:
+        """A cluster that has fairness on serves projects in turn. It takes 64 bytes."""
+        return self.project[:64]
 
     @property
     def search_values(self) -> dict[str, str]:

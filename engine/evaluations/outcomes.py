@@ -209,6 +209,8 @@ class Failed:
     """How many of those stopped at their request's `max_tokens`."""
     problem: ProfileProblem | None = field(default=None, compare=False)
     """It only adds a remedy to the reason, so two failures that differ in it are handled alike."""
+    throttled: bool = False
+    """With `provider_unavailable`, the provider only asked for fewer calls. That uses up no retry."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,6 +38,12 @@ class ProfileModel:
     context_tokens: int | None = None
     provider: str = "anthropic"
     has_batches: bool = True
+    requests_per_minute: float | None = None
+    max_concurrent_calls: int | None = None
+
+    @property
+    def least_interval_seconds(self) -> float:
+        return 60 / self.requests_per_minute if self.requests_per_minute else 0
 
     def listed_name(self, model: str) -> str:
         return (self.priced_as if self.model == model else None) or model

@@ -8,6 +8,7 @@ or the verdict, and is never sent back to the model.
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 
 from pydantic import JsonValue
 
@@ -50,6 +51,10 @@ class Turn:
     """Includes the worst-case cost of each call that was sent and has no answer."""
     calls: int = 1
     """More than one if a worker died during the call."""
+
+    @property
+    def was_throttled(self) -> bool:
+        return isinstance(self.answer, ModelFault) and self.answer.is_throttling
 
 
 @dataclass(frozen=True)
@@ -165,10 +170,15 @@ class Conversation:
 
     @property
     def failures_in_a_row(self) -> int:
+        """It leaves out the calls that were throttled."""
         count = 0
-        for _, action in self.actions:
-            count = count + 1 if isinstance(action, RetryableFailure) else 0
+        for turn, action in self.actions:
+            count = count + (not turn.was_throttled) if isinstance(action, RetryableFailure) else 0
         return count
+
+    @property
+    def throttles_in_a_row(self) -> int:
+        return len(list(takewhile(lambda turn: turn.was_throttled, reversed(self.turns))))
 
     def messages(self) -> Iterator[UserMessage | ModelReply]:
         """Yields the messages so far. Earlier ones never change, since a provider may have signed them."""

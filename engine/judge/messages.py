@@ -116,6 +116,11 @@ class ModelFault:
     """The error to report, where it is not the usual one for this kind of fault."""
     problem: ProfileProblem | None = field(default=None, compare=False)
 
+    @property
+    def is_throttling(self) -> bool:
+        """Whether the provider only asks for fewer calls. That is no failed attempt."""
+        return self.kind is FaultKind.TRANSIENT and self.status == 429 and not self.cause
+
 
 LOST_ANSWER = ModelFault(FaultKind.TRANSIENT, maybe_billed=True)
 """Stands for the answer to a call that was sent, if none came back."""

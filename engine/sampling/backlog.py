@@ -115,6 +115,8 @@ def plan_retry(
         return None
     if isinstance(ended.outcome, OverBudget):
         return again if origin is Origin.BACKFILL else replace(again, state=EntryState.OVER_BUDGET)
+    if isinstance(ended.outcome, Failed) and ended.outcome.throttled:
+        return again
     if fault := judge_fault(ended.outcome, ended.provenance):
         was_paid_for = ended.provenance and ended.provenance.usage not in (None, Usage())
         if not was_paid_for and (fault in NEEDS_REPAIR or (hold and hold.since < ended.started_at)):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Scored, State
 from engine.evaluations.reasons import reason_for
@@ -66,7 +67,11 @@ _USE_BACKFILL = "Score it with `jurat backfill` or `jurat evaluate`."
 
 
 def why_evaluated(
-    rule: Rule, evaluation: Evaluation, entry: BacklogEntry | None, obstacle: Obstacle | None
+    rule: Rule,
+    evaluation: Evaluation,
+    entry: BacklogEntry | None,
+    obstacle: Obstacle | None,
+    wait: Wait | None = None,
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
     if isinstance(outcome, Scored) and outcome.score is None:
@@ -81,6 +86,8 @@ def why_evaluated(
         return Why(state, "The judge waits for a person to decide on a tool call: `jurat approvals list`.")
     if obstacle == NO_WORKER:
         return Why(NO_WORKER.blocker, NO_WORKER.reason)
+    if wait:
+        return Why(state, wait.reason)
     batched = " It goes in a batch, which may take 24 hours." if evaluation.batched else ""
     return Why(state, f"It has been running since {format_time(evaluation.started_at)}.{batched}")
 
@@ -168,6 +175,8 @@ class RuleState(StrEnum):
     JUDGE_UNAVAILABLE = "judge_unavailable"
     APPROVAL_LIMIT = "approval_limit"
     OVER_BUDGET = "over_budget"
+    WAITING_FOR_MONEY = "waiting_for_money"
+    RATE_LIMITED = "rate_limited"
 
 
 def rule_state(rule: Rule, load: BacklogCounts, obstacle: Obstacle | None) -> tuple[RuleState, str]:

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import StrEnum
 
+from engine.admission.tickets import Wait
 from engine.budget import Allowance
 from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Outcome, OverBudget
 from engine.evaluations.provenance import Provenance
@@ -87,6 +88,8 @@ class Blocker(StrEnum):
     JUDGE_UNAVAILABLE = "judge_unavailable"
     APPROVAL_LIMIT = "approval_limit"
     OVER_BUDGET = "over_budget"
+    WAITING_FOR_MONEY = "waiting_for_money"
+    RATE_LIMITED = "rate_limited"
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,8 @@ class FlowStatus:
     pause: Pause | None = None
     hold: Hold | None = None
     allowance: Allowance = field(default_factory=Allowance)
+    waits: frozenset[Wait] = frozenset()
+    """What its evaluations that have been claimed wait for."""
 
     def obstacle(self, awaiting_approval: int, max_awaiting_approval: int) -> Obstacle | None:
         if self.pause:
@@ -133,6 +138,18 @@ class FlowStatus:
             if over.limit is BudgetLimit.MONEY:
                 reason += f" The next one needs {dollars(self.reservation_nanos)}."
             return Obstacle(Blocker.OVER_BUDGET, reason)
+        if Wait.MONEY in self.waits:
+            reason = (
+                "Evaluations wait for money that others have reserved, since bulk work may reserve only half "
+                "of what is unspent today. A higher money cap lets more run at once."
+            )
+            return Obstacle(Blocker.WAITING_FOR_MONEY, reason)
+        if Wait.RATE_LIMIT in self.waits:
+            reason = (
+                "Evaluations wait their turn, since the model profile is paced: by its requests_per_minute, "
+                "or because the provider has answered 429 or is just back from an outage."
+            )
+            return Obstacle(Blocker.RATE_LIMITED, reason)
         return None
 
     def room(self, running: int, awaiting_approval: int, max_awaiting_approval: int) -> int:

@@ -1,6 +1,8 @@
 """Calls to Jurat's HTTP API, in plain JSON. The typed `Client` and the commands are built on it."""
 
+import random
 import threading
+import time
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
@@ -72,9 +74,23 @@ class Api:
         timeout: float = TIMEOUT_SECONDS,
         **options: Any,
     ) -> Json:
-        """`path` is under /api/v1. Parameters that are None are left out; `options` go to httpx2."""
+        """`path` is under /api/v1. Parameters that are None are left out; `options` go to httpx2.
+
+        While the project's queue is full, it waits and asks again, for up to `timeout` seconds.
+        """
         given = {name: value for name, value in (params or {}).items() if value is not None}
-        return self._answer(self._send(method, f"/api/v1{path}", timeout, params=given, **options))
+        deadline = time.monotonic() + timeout
+        while True:
+            response = self._send(method, f"/api/v1{path}", timeout, params=given, **options)
+            try:
+                return self._answer(response)
+            except Refused as refused:
+                if refused.code != "queue_full":
+                    raise
+                # Callers who were refused together must not come back together.
+                pause = int(response.headers.get("retry-after", 1)) * random.uniform(1, 1.5)
+                if time.monotonic() + pause > deadline or not _sleep(pause):
+                    raise
 
     def export_spans(self, body: bytes) -> Json:
         """Posts an OTLP/JSON export. That route refuses in OTLP's form, which is raised as `Refused` too."""
@@ -106,6 +122,13 @@ class Api:
                 f"{self.url} answered {response.status_code}, but not as Jurat does. Check JURAT_URL."
             )
         return response.json()
+
+
+def _sleep(seconds: float) -> bool:
+    """Returns False early if an asynchronous caller gives up. The import is slow, and seldom needed."""
+    from jurat.threads import abandoned
+
+    return not abandoned.get(threading.Event()).wait(seconds)
 
 
 def _media_type(response: "httpx2.Response") -> str:

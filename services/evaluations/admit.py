@@ -4,13 +4,15 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 
+from engine.admission.tickets import Wait
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Halt, Withheld
+from engine.evaluations.outcomes import BudgetLimit, ErrorType, Failed, Halt, OverBudget, Withheld
 from engine.judge.conversation import Conversation
 from engine.judge.evidence import Evidence, gather_evidence
 from engine.judge.prompt import JudgePrompt, build_prompt
 from engine.policy import KEY_MAY_NOT_READ, Boundary, ContentKind, Policy
 from engine.usage import Usage
+from services.admission.charging import pass_gate
 from services.evaluations import money
 from services.evaluations.running import RunningEvaluation
 from services.evaluators.configured_tools import server_tools
@@ -76,8 +78,11 @@ async def _build(running: RunningEvaluation, evidence: Evidence, context_tokens:
     return await asyncio.to_thread(build_prompt, judge, tools, evidence, context_tokens)
 
 
-async def charge_budget(running: RunningEvaluation) -> None:
-    """Charges the budget. Raises Halt if there is no room, or if the model or a tool is not configured."""
+async def charge_budget(running: RunningEvaluation) -> Wait | None:
+    """Charges the budget, or returns what must be waited for first.
+
+    Raises Halt if there is no room, or if the model or a tool is not configured.
+    """
     ctx, evaluation, judge = running.ctx, running.evaluation, running.version.judge
     priced = ctx.judge_defaults.cost_nanos(judge.model_profile, judge.model, Usage(), now()) is not None
     if not priced or not ctx.models.is_configured(judge.model_profile):
@@ -88,15 +93,19 @@ async def charge_budget(running: RunningEvaluation) -> None:
     nanos = await money.nanos_to_hold(running)
     async with ctx.db.write() as conn:
         await running.lock(conn)
-        over = await money.charge(conn, evaluation, nanos)
+        answer = await pass_gate(conn, running, nanos)
+        over = answer if isinstance(answer, OverBudget) else None
         if running.reserves_by_size and evaluation.origin.is_bulk:
             if over and over.limit is BudgetLimit.MONEY:
                 await flow.note_refusal(conn, running.version, nanos)
-            elif over is None:
+            elif answer is None:
                 await flow.forget_refusals(conn, running.version)
-        await queue_budget_event(ctx, conn, evaluation.project_id, over)
-    if over:
-        raise Halt(over)
+        if not isinstance(answer, Wait):
+            await queue_budget_event(ctx, conn, evaluation.project_id, over)
+    ctx.queue.changed.set()
+    if isinstance(answer, OverBudget):
+        raise Halt(answer)
+    return answer
 
 
 async def _is_held_for_tools(running: RunningEvaluation) -> bool:

@@ -25,6 +25,7 @@ from services.monitoring.webhooks import queue_event
 from services.paging import Page, Paging, Serial
 from services.problems import Problem, not_found
 from services.tenancy import policy as policy_service
+from store.admission import tickets
 from store.database import Connection, now
 from store.evaluations import approvals, evaluations
 from store.tenancy import budgets
@@ -85,7 +86,7 @@ class DecisionOutcome(BaseModel):
 
 
 async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalStatus:
-    """Opens an approval for each call, and settles the reserved money, which a wait of days must not hold."""
+    """Opens an approval for each call, and gives up the money and slot, which a long wait must not hold."""
     ctx, evaluation = running.ctx, running.evaluation
     lifetime = timedelta(seconds=running.version.judge.approval_timeout_seconds)
     async with ctx.db.write() as conn:
@@ -98,12 +99,15 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
         }
         opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation.kinds, lifetime)
         await budgets.settle(conn, running.workflow_id, conversation.cost_nanos)
+        await tickets.delete(conn, running.workflow_id)
         found = await approvals.of_turn(conn, evaluation, gated.turn)
         for approval in found:
             if approval.approval_id in opened:
                 event = approval_event(EventType.APPROVAL_REQUESTED, evaluation, approval)
                 await queue_event(ctx, conn, approval.project_id, event)
-        return await _set_state(conn, running, found)
+        status = await _set_state(conn, running, found)
+    ctx.queue.changed.set()
+    return status
 
 
 async def read_decisions(running: RunningEvaluation, turn: int) -> ApprovalStatus:

@@ -30,6 +30,7 @@ from services.context import WorkerContext
 from services.evaluations.running import telemetry_scope
 from services.monitoring.webhooks import queue_event
 from services.sampling.flow import update_holds
+from store.admission import tickets
 from store.database import Connection, now
 from store.evaluations import approvals, conversations, evaluations
 from store.evaluations.conversations import StoredConversation
@@ -67,10 +68,12 @@ async def finish(
         elif isinstance(ending, ExecutionResult):
             result = ending
         elif version:
-            result, subject_span_id = await _conclude(conn, evaluation, version, ending, masker)
+            result, subject_span_id = await _conclude(ctx, conn, evaluation, version, ending, masker)
         else:
             result = await _discard_conversation(conn, evaluation, ending)
         await evaluations.finish(conn, evaluation, result)
+        if has_queued := version is None or version.config.calls_out:
+            await tickets.delete(conn, evaluation.workflow_id)
         try:
             async with nullcontext() if version else conn.begin_nested():
                 event = outcome_event(evaluation, result.outcome, now())
@@ -79,6 +82,8 @@ async def finish(
             if version:  # The last resort must commit, even without its webhook.
                 raise
             log.error("outcome not announced", evaluation_id=evaluation.evaluation_id, exc_info=error)
+    if has_queued:
+        ctx.queue.changed.set()
     _report(ctx, evaluation, result, subject_span_id)
     return State(result.outcome.state)
 
@@ -126,7 +131,12 @@ async def _keep_text(
 
 
 async def _conclude(
-    conn: Connection, locked: Evaluation, version: Version, ending: Unscored | None, masker: Masker
+    ctx: WorkerContext,
+    conn: Connection,
+    locked: Evaluation,
+    version: Version,
+    ending: Unscored | None,
+    masker: Masker,
 ) -> tuple[ExecutionResult, str | None]:
     """Closes the conversation, then deals with refunds and holds. Also returns the subject's span id."""
     stored = None
@@ -140,7 +150,7 @@ async def _conclude(
     tried = conversation.turns or judge_fault(result.outcome, result.provenance)
     if locked.origin.is_bulk and tried and not (conversation.replies or result.provenance.lost_calls):
         await budgets.refund(conn, locked.workflow_id)
-    await update_holds(conn, locked, version, conversation, result)
+    await update_holds(ctx, conn, locked, version, conversation, result)
     return result, conversation.prompt.subject_span_id
 
 

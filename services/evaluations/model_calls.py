@@ -1,5 +1,6 @@
 """Calling a judge's model. Each call is recorded at its worst-case cost first, and corrected afterwards."""
 
+import asyncio
 import time
 from dataclasses import replace
 from functools import partial
@@ -7,17 +8,21 @@ from functools import partial
 import structlog
 
 from clients.telemetry import propagation_headers
+from engine.admission.tickets import Stage
 from engine.evaluations.outcomes import ErrorType, Failed, Halt
 from engine.judge.conversation import Conversation
 from engine.judge.messages import LOST_ANSWER, FaultKind, ModelFault, ModelReply, ModelRequest, UserMessage
 from engine.judge.requests import next_request
 from engine.sampling.flow import Hold
 from engine.usage import Usage
+from services.admission import pacing
 from services.evaluations.money import MoneyNeeded, keep_if_enough
 from services.evaluations.running import RunningEvaluation
-from store.database import now
+from store.admission import tickets
+from store.database import Connection, now
 from store.evaluations import conversations
 from store.sampling import flow
+from store.tenancy import budgets
 
 log = structlog.get_logger(__name__)
 
@@ -26,12 +31,17 @@ _TEST_TOKENS = 16
 _THROTTLED = (429, 529)
 
 
+class Requeued(MoneyNeeded):
+    """The evaluation has given up its slot and its money, to wait in the queue for its profile's pace."""
+
+
 async def call_model(
     running: RunningEvaluation, conversation: Conversation, turn: int, seconds_left: float
 ) -> ModelReply | ModelFault:
     """Makes one turn's call and stores its answer.
 
-    Raises Halt if the call could exceed a cap, and MoneyNeeded if it could exceed the reservation.
+    Raises Halt if the call could exceed a cap, MoneyNeeded if it could exceed the reservation, and Requeued
+    if the profile's pace has no turn for it soon.
     """
     ctx, began, deadline = running.ctx, now(), time.monotonic() + seconds_left
     judge, price, measure = running.version.judge, running.price(began), running.measure
@@ -56,13 +66,12 @@ async def call_model(
 
     request_after = partial(next_request, conversation.before(turn), price, measure)
     request, worst_case = request_after(conversation.cost_nanos)
-    hold = None if conversation.replies else await _hold_that_it_may_cause(running)
-    async with ctx.db.write() as conn:
-        await running.lock(conn)
-        if is_reserved := await keep_if_enough(conn, running, conversation, worst_case):
-            await conversations.begin_call(conn, running.workflow_id, turn, worst_case)
-    if not is_reserved:
-        raise MoneyNeeded
+    has_failed_before = running.evaluation.executions > 1
+    hold = None if conversation.replies else await _hold_to_test(running, has_failed_before)
+    waiting_since = time.monotonic()
+    with running.pause_timer():
+        booking = await _begin_in_turn(running, conversation, turn, worst_case)
+    deadline += time.monotonic() - waiting_since
     if hold:
         # A rejection may be of `max_tokens` itself. Otherwise a short limit keeps a lost call cheap.
         limit = request.max_tokens if hold.cause is ErrorType.PROVIDER_REJECTED else _TEST_TOKENS
@@ -70,24 +79,56 @@ async def call_model(
         answer, cost = await send(test, min(worst_case, price(Usage(measure(test), limit))))
         if isinstance(answer, ModelReply):
             answer, own_cost = await send(*request_after(conversation.cost_nanos + cost))
-            answer, cost = _blame_subject(answer), cost + own_cost
+            answer, cost = _blame_subject(answer) if has_failed_before else answer, cost + own_cost
     else:
         answer, cost = await send(request, worst_case)
-    stored = await running.write_until_committed(
-        lambda conn: conversations.end_call(conn, running.workflow_id, turn, answer, cost - worst_case)
-    )
-    if stored is None:
+
+    async def store(conn: Connection) -> ModelReply | ModelFault | None:
+        kept = await conversations.end_call(conn, running.workflow_id, turn, answer, cost - worst_case)
+        await pacing.learn(conn, running, booking, answer)
+        return kept
+
+    if (stored := await running.write_until_committed(store)) is None:
         raise Halt(Failed(ErrorType.WORKFLOW_LOST))
     return stored
 
 
-async def _hold_that_it_may_cause(running: RunningEvaluation) -> Hold | None:
-    """Returns the judge's hold, if this subject has failed before and so may be the cause of it."""
-    if not running.evaluation.origin.is_bulk or running.evaluation.executions == 1:
+async def _begin_in_turn(
+    running: RunningEvaluation, conversation: Conversation, turn: int, worst_case: int
+) -> pacing.Booking:
+    """Waits for the call's turn in its profile's pace, and records the call."""
+    db, workflow_id, booking = running.ctx.db, running.workflow_id, None
+    while True:
+        async with db.write() as conn:
+            await running.lock(conn)
+            if not await keep_if_enough(conn, running, conversation, worst_case):
+                break
+            if (booking := await pacing.book(conn, running, booking)) and not booking.seconds_away:
+                await conversations.begin_call(conn, workflow_id, turn, worst_case)
+                return booking
+        if booking is None:
+            async with db.write() as conn:
+                await running.lock(conn)
+                await budgets.settle(conn, workflow_id, conversation.cost_nanos)
+                await tickets.update(conn, workflow_id, stage=Stage.QUEUED)
+            running.ctx.queue.changed.set()
+            raise Requeued
+        await asyncio.sleep(booking.seconds_away)
+    raise MoneyNeeded
+
+
+async def _hold_to_test(running: RunningEvaluation, has_failed_before: bool) -> Hold | None:
+    """Returns the judge's hold, if a short call with no subject should go first.
+
+    A subject that has failed before may be the cause. And in an outage, a lost call costs its worst case.
+    """
+    if not running.evaluation.origin.is_bulk:
         return None
     async with running.ctx.db.read() as conn:
         hold = await flow.hold_on(conn, running.version)
-    return hold if hold and hold.may_be_a_subjects_fault else None
+    if hold and has_failed_before:
+        return hold if hold.may_be_a_subjects_fault else None
+    return hold if hold and hold.cause is ErrorType.PROVIDER_UNAVAILABLE else None
 
 
 def _blame_subject(answer: ModelReply | ModelFault) -> ModelReply | ModelFault:

@@ -12,9 +12,11 @@ from clients.temporal import TemporalUnavailable, WorkflowStatus
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Cancelled, ErrorType, Failed, State
 from engine.evaluators.versions import Version
+from services.admission.worker import repair_tickets
 from services.context import WorkerContext
 from services.evaluations.finish import finish
 from services.evaluations.start import start_workflows
+from store.admission import tickets
 from store.database import StoreUnavailable, now
 from store.evaluations import conversations, evaluations
 from store.tenancy import projects
@@ -28,12 +30,15 @@ _LONG_WAIT = timedelta(minutes=1)
 
 
 async def reconcile(ctx: WorkerContext) -> None:
+    await repair_tickets(ctx)
     while True:
         async with ctx.db.read() as conn:
             due = await evaluations.due_for_check(conn, _PAGE)
-        if not due:
-            return
-        await asyncio.gather(*(_check(ctx, evaluation) for evaluation in due))
+            if not due:
+                return
+            queued = await tickets.unstarted(conn, [each.workflow_id for each in due])
+        unsure = [each for each in due if each.cancel_requested or each.workflow_id not in queued]
+        await asyncio.gather(*(_check(ctx, evaluation) for evaluation in unsure))
         async with ctx.db.write() as conn:
             await evaluations.postpone_checks(conn, [(each, _next_check(ctx, each)) for each in due])
         if len(due) < _PAGE:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from engine.access import Caller
+from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import (
@@ -25,6 +26,7 @@ from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
 from engine.judge.cuts import warning_about_cut
 from engine.policy import Policy, Refusal
+from services.admission.entry import current_wait
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
@@ -80,6 +82,8 @@ class EvaluationView(_Common):
     """Why an evaluation that has ended has no result, and what to do about it."""
     waits_for_budget: str | None = None
     """Which budget has no room for a `running` judge to go on, and who can raise it. Null in a list."""
+    waits_for: Wait | None = None
+    """What a `running` evaluation is queued for. Null in a list."""
     missing: tuple[str, ...]
     refusal: Refusal | None
     result: ResultView | None
@@ -105,7 +109,9 @@ async def find(ctx: Context, caller: Caller, evaluation_id: str) -> Evaluation:
 
 async def get(ctx: Context, caller: Caller, evaluation_id: str) -> EvaluationView:
     evaluation = await find(ctx, caller, evaluation_id)
-    waits = {"waits_for_budget": await _lack_of_money(ctx, evaluation)}
+    async with ctx.db.read() as conn:
+        wait = await current_wait(conn, evaluation)
+    waits = {"waits_for_budget": await _lack_of_money(ctx, evaluation), "waits_for": wait}
     return (await view(ctx, caller, evaluation)).model_copy(update=waits)
 
 

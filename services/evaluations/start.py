@@ -1,14 +1,15 @@
 """Starting evaluations, for requests, trials, rules, backfills and experiments alike.
 
 The starter first *claims* the evaluation's row in the database, so that a race has one winner. It then starts
-the row's workflow. If it dies between the two, or Temporal is down, the reconciler starts the workflow.
+the row's workflow, or leaves that to the queue (`services/admission/`). If it dies between the two, or
+Temporal is down, the reconciler does that.
 """
 
 import asyncio
 import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from pydantic import Field, StrictBool
 
 from clients.temporal import TemporalUnavailable
 from engine.access import Caller, Project, Scope
+from engine.admission.tickets import Rank, ticket_for
 from engine.evaluations.delays import Delay, has_delay
 from engine.evaluations.evaluation import Evaluation, Request, current_result
 from engine.evaluations.identity import Origin
@@ -28,6 +30,7 @@ from engine.text import Text
 from engine.times import parse_duration
 from engine.validation import Invalid, Strict
 from services import masking
+from services.admission import entry
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem, not_found
@@ -76,7 +79,7 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
     if delay := parse_duration(body.delay) if body.delay else None:
         async with ctx.db.read() as conn:
             await require_kept_for(ctx, conn, version, delay)
-    started = await start_one(ctx, caller, version, subject, Origin.ON_DEMAND, body.refresh, delay)
+    started = await start_one(ctx, caller, version, subject, Origin.ON_DEMAND, body.refresh, delay, waiting)
     if delay or not (started.is_new and waiting):
         return started
     if not started.reached_temporal:
@@ -107,6 +110,7 @@ async def start_one(
     origin: Origin,
     refresh: bool,
     delay: timedelta | None = None,
+    waiting: bool = False,
 ) -> StartedEvaluation:
     """Starts an evaluation for a caller, unless a result or a running evaluation already answers them."""
     version.require_scoring("evaluator")
@@ -114,12 +118,16 @@ async def start_one(
     may_see_content = version.config.uses_model or version.config.reads_content
     narrowed = may_see_content and Scope.CONTENT_READ not in caller.scopes
     request = Request(version, subject, origin, narrowed=narrowed, due_at=now() + delay if delay else None)
+    # A caller who waits for a free evaluator sends no faster than it is answered. A trial is checked whole.
+    is_limited = origin is Origin.ON_DEMAND and not delay and (version.config.calls_out or not waiting)
     claimed = None
     while claimed is None:
         async with ctx.db.read() as conn:
             earlier = await evaluations.generations(conn, request)
             if not delay and (result := await reusable_result(conn, earlier, narrowed, refresh)):
                 return StartedEvaluation(result, is_new=False)
+            if is_limited and not (earlier and earlier[0].unfinished):
+                await entry.require_room(ctx, conn, caller.project_id)
         if earlier and earlier[0].unfinished:
             if delay and not (earlier[0].state is State.SCHEDULED and has_delay(earlier[0], delay)):
                 detail = f"{version} has yet to finish with this subject. Cancel that, or ask again later."
@@ -127,9 +135,11 @@ async def start_one(
             return StartedEvaluation(earlier[0], is_new=False)
         loaded = await read_subject(ctx, caller, subject, with_content=False)
         async with ctx.db.write() as conn:
+            if is_limited:  # Others may have filled the queue since.
+                await entry.require_room(ctx, conn, caller.project_id)
             claimed = await claim(conn, request, earlier)
     try:
-        await start_workflows(ctx, caller.project, version, [claimed])
+        await start_workflows(ctx, caller.project, version, [claimed], waiting)
     except TemporalUnavailable:
         return StartedEvaluation(claimed, is_new=True, reached_temporal=False)
     return StartedEvaluation(claimed, is_new=True, settle_seconds=loaded.seconds_until_settled())
@@ -167,10 +177,32 @@ async def claim(conn: Connection, request: Request, earlier: Sequence[Evaluation
 
 
 async def start_workflows(
-    ctx: Context, project: Project, version: Version, claimed: Sequence[Evaluation]
+    ctx: Context, project: Project, version: Version, claimed: Sequence[Evaluation], waiting: bool = False
 ) -> None:
-    """Starts the workflows of claimed rows, once the claim has committed. Raises TemporalUnavailable."""
-    inputs = [evaluation.workflow_input(version, project.name, ctx.options) for evaluation in claimed]
+    """Starts or queues the workflows of claimed rows, once the claim has committed.
+
+    The rows have one origin. `waiting` says that a caller waits for them. Raises TemporalUnavailable.
+    """
+    is_bulk = any(evaluation.origin.is_bulk for evaluation in claimed)
+    rank = Rank.BULK if is_bulk else Rank.CALLER if waiting else Rank.DETACHED
+    # One with a delay joins the queue when it is charged. A batch needs no slot.
+    needing_slots = [e for e in claimed if version.config.calls_out and not (e.due_at or e.batched)]
+    if needing_slots:
+        async with ctx.db.write() as conn:
+            joined = await entry.join(ctx, conn, [ticket_for(e, version, rank, False) for e in needing_slots])
+        if queued := {ticket.workflow_id for ticket in joined if not ticket.has_workflow}:
+            claimed = [evaluation for evaluation in claimed if evaluation.workflow_id not in queued]
+            ctx.queue.changed.set()
+    await launch(ctx, project, version, claimed, rank)
+
+
+async def launch(
+    ctx: Context, project: Project, version: Version, admitted: Sequence[Evaluation], rank: Rank
+) -> None:
+    inputs = [
+        replace(evaluation.workflow_input(version, project.name, ctx.options), detached=rank is Rank.DETACHED)
+        for evaluation in admitted
+    ]
     for first in range(0, len(inputs), _STARTS_AT_ONCE):
         await asyncio.gather(*map(ctx.orchestrator.start_evaluation, inputs[first : first + _STARTS_AT_ONCE]))
 
@@ -205,15 +237,23 @@ async def wait_while(
     try:
         while evaluation.state in states and (left := deadline - asyncio.get_running_loop().time()) > 0:
             if ended.done():
-                await asyncio.sleep(min(_QUICK_POLL_SECONDS, left))
-            else:
-                await asyncio.wait([ended], timeout=min(interval, left))
+                ended = asyncio.create_task(_ended_after_queue(ctx, evaluation.workflow_id))
+            await asyncio.wait([ended], timeout=min(interval, left))
+            if ctx.queue.is_unstarted(evaluation.workflow_id):
+                continue
             with suppress(StoreUnavailable):
                 async with ctx.db.read() as conn:
                     evaluation = await evaluations.get(conn, evaluation.evaluation_id) or evaluation
     finally:
         ended.cancel()
     return evaluation
+
+
+async def _ended_after_queue(ctx: Context, workflow_id: str) -> None:
+    """Temporal cannot wait for a workflow that the queue has yet to start."""
+    with suppress(StoreUnavailable):
+        await ctx.queue.until_started(workflow_id)
+    await ctx.orchestrator.ended(workflow_id)
 
 
 def _require_readable_by(version: Version, kind: SubjectKind) -> None:

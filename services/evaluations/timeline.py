@@ -194,6 +194,10 @@ def _describe_result(name: str, result: StepResult) -> str | None:
         return _describe_halt(result.halt)
     if result.tool_outcome:
         return _TOOL_OUTCOMES[result.tool_outcome]
+    if result.waits_for:
+        return f"queued for {result.waits_for}"
+    if result.throttled:
+        return "the provider asked for fewer calls"
     if name != _JUDGING:
         return "not settled yet" if result.pause_seconds else result.recorded
     if result.concluded:

@@ -28,6 +28,7 @@ from engine.policy import ContentKind, Policy
 from engine.text import Text
 from engine.validation import Invalid, Strict
 from services import masking
+from services.admission.entry import require_room
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
@@ -120,6 +121,8 @@ async def start(ctx: Context, caller: Caller, asked: NewTrial) -> TrialView:
             require(caller, Scope.CONTENT_READ)
     for name in names:
         await read_subject(ctx, caller, name, with_content=False)
+    async with ctx.db.read() as conn:
+        await require_room(ctx, conn, caller.project_id)
     pairings = []
     for name in names:
         tried = await _try(ctx, caller, draft, name)

@@ -150,6 +150,6 @@ async def end_locked(conn: Connection, locked: Job, state: JobState, reason: str
 async def _obstacle(conn: Connection, job: Job) -> Obstacle | None:
     if not rules.is_ticking(await rules.latest_tick(conn)):
         return NO_WORKER
-    obstacle = (await flow.status_of(conn, job.draft(job.task))).obstacle(0, UNLIMITED)
+    obstacle = (await flow.status_with_queue(conn, job.draft(job.task))).obstacle(0, UNLIMITED)
     # A job does not wait for budget. Its last calls may have spent it, and otherwise it stops.
     return obstacle if obstacle and obstacle.blocker is not Blocker.OVER_BUDGET else None

@@ -173,8 +173,8 @@ async def _view(ctx: Context, backfill: Backfill) -> BackfillView:
         job = (backfill.project_id, Origin.BACKFILL, backfill.backfill_id)
         batch_status = await batches.describe_job(conn, *job) if backfill.terms.batch else None
         if backfill.state is BackfillState.RUNNING:
-            status = await flow.status_of(conn, version, backfill.terms.batch)
-            if counts.waiting or backfill.before_key:
+            status = await flow.status_with_queue(conn, version, backfill.terms.batch)
+            if counts.waiting or backfill.before_key or status.waits:
                 obstacle = status.obstacle(counts.awaiting_approval, backfill.terms.max_awaiting_approval)
             obstacle = obstacle if rules.is_ticking(await rules.latest_tick(conn)) else NO_WORKER
     return BackfillView(

@@ -11,6 +11,7 @@ from engine.evaluations.evaluation import current_result
 from engine.evaluations.subjects import SubjectKind
 from engine.sampling.explanation import SampledRun, SamplingStage, why_evaluated, why_not_evaluated
 from engine.sampling.rules import Rule
+from services.admission.entry import current_wait
 from services.context import Context
 from services.evaluations import results
 from services.evaluations.results import EvaluationView
@@ -113,7 +114,9 @@ async def _by_rule(
     for ref in refs or [""]:
         entry, counted = entries.get(ref), not_ended_early(generations[ref], rule.rule_id, delayed_until)
         if evaluation := current_result(counted) or next(iter(counted), None):
-            why = why_evaluated(rule, evaluation, entry, obstacle)
+            async with ctx.db.read() as conn:
+                wait = await current_wait(conn, evaluation)
+            why = why_evaluated(rule, evaluation, entry, obstacle, wait)
         else:
             why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
         due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None

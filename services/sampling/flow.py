@@ -14,6 +14,7 @@ from engine.judge.messages import ModelFault
 from engine.sampling.flow import REJECTED, REJECTED_SUBJECTS_TO_HOLD, judge_fault, renewed_hold
 from engine.sampling.rules import StartReason
 from engine.validation import Strict
+from services.admission import pacing
 from services.context import Context
 from store.database import Connection, now
 from store.sampling import backlog, flow, rules
@@ -70,7 +71,12 @@ async def resume(ctx: Context, caller: Caller, body: Resume) -> Resumed:
 
 
 async def update_holds(
-    conn: Connection, ended: Evaluation, version: Version, conversation: Conversation, result: ExecutionResult
+    ctx: Context,
+    conn: Connection,
+    ended: Evaluation,
+    version: Version,
+    conversation: Conversation,
+    result: ExecutionResult,
 ) -> None:
     """Places, renews or lifts the holds on a version and its model, going by how an evaluation ended."""
     if cause := judge_fault(result.outcome, result.provenance):
@@ -82,13 +88,14 @@ async def update_holds(
         await _hold(conn, version, cause, version_only, retry_after or 0)
         return
     answered = conversation.replies or result.outcome == Failed(ErrorType.PROVIDER_FAILED_ON_SUBJECT)
-    if answered:
-        await flow.lift_model_hold(conn, version)
+    lifted = await flow.lift_model_hold(conn, version) if answered else None
     if result.outcome == REJECTED:
         if await flow.count_rejection(conn, ended, version) >= REJECTED_SUBJECTS_TO_HOLD:
             await _hold(conn, version, ErrorType.PROVIDER_REJECTED, version_only=True)
     elif answered:
         await flow.lift_version_hold(conn, version)
+    if lifted is ErrorType.PROVIDER_UNAVAILABLE:
+        await pacing.start_slowly(conn, version.judge.model_profile, ctx.options.retry_seconds)
 
 
 async def _hold(

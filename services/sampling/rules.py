@@ -186,7 +186,7 @@ async def inspect(ctx: Context, rule: Rule) -> tuple[RuleView, Obstacle | None]:
     async with ctx.db.read() as conn:
         tick = await rules.latest_tick(conn)
         counts = await backlog.counts(conn, rule.rule_id)
-        status = await flow.status_of(conn, version)
+        status = await flow.status_with_queue(conn, version)
     obstacle = status.obstacle(counts.awaiting_approval, rule.terms.max_awaiting_approval)
     obstacle = obstacle if rules.is_ticking(tick) else NO_WORKER
     state, reason = rule_state(rule, counts, obstacle)

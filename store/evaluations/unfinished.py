@@ -1,4 +1,4 @@
-"""Counting the unfinished work of all projects, for metrics. It reads no row of work that is done."""
+"""Counting the unfinished work for metrics and the queue's limit. It reads no row of work that is done."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from engine.sampling.backfills import BackfillState
 from engine.sampling.backlog import EntryState
@@ -16,6 +17,11 @@ from store.tables.sampling import backfills, backlog, pauses, rules
 Key = TypeVar("Key")
 CountAndOldest = tuple[int, datetime]
 """How many there are, and since when the oldest has been there."""
+_ON_DEMAND = sa.select(sa.func.count()).where(
+    evaluations.c.project_id == sa.bindparam("project"),
+    evaluations.c.state == State.RUNNING,
+    sa.or_(*(evaluations.c.origin == origin for origin in Origin if not origin.is_bulk)),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,11 @@ async def read(conn: Connection) -> Workload:
         sum(max(0, total - sum(counts.values())) for total, counts in await conn.execute(running)),
         await conn.scalar(sa.select(sa.func.count()).select_from(pauses)) or 0,
     )
+
+
+async def count_on_demand(conn: Connection, project_id: str) -> int:
+    """Counts a project's running on-demand evaluations and trials, the queued ones among them."""
+    return await conn.scalar(_ON_DEMAND, {"project": project_id}) or 0
 
 
 async def _count_by(

@@ -1,15 +1,19 @@
 """Pauses of bulk judging, and holds on models and on single versions."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import sqlalchemy as sa
 
+from engine.admission.tickets import wait_of
 from engine.batches import batch_price
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.outcomes import ErrorType
 from engine.evaluators.versions import Version
 from engine.experiments.experiment import ExperimentState
 from engine.sampling.backfills import BackfillState
 from engine.sampling.flow import FlowStatus, Hold, Pause
+from store.admission import paces, tickets
 from store.database import Connection, now, prepared, take_lock, upsert
 from store.evaluators import evaluators
 from store.sampling import rules
@@ -19,8 +23,10 @@ from store.tables.sampling import backfills, holds, pauses, rejections, version_
 from store.tenancy import budgets
 
 _REFUSALS_TO_WAIT = 5
-_LIFT_MODEL_HOLD = holds.delete().where(
-    *(column == sa.bindparam(column.name) for column in holds.primary_key)
+_LIFT_MODEL_HOLD = (
+    holds.delete()
+    .where(*(column == sa.bindparam(column.name) for column in holds.primary_key))
+    .returning(holds.c.cause)
 )
 _LIFT_VERSION_HOLD = prepared(
     version_holds,
@@ -44,6 +50,16 @@ async def status_of(conn: Connection, version: Version, batched: bool = False) -
         hold=await hold_on(conn, version),
         allowance=await budgets.allowance(conn, version.project_id, at.date()),
     )
+
+
+async def status_with_queue(conn: Connection, version: Version, batched: bool = False) -> FlowStatus:
+    """The same, with what its evaluations wait for in the queue."""
+    status = await status_of(conn, version, batched)
+    if not version.config.uses_model:
+        return status
+    is_paced = await paces.get(conn, version.judge.model_profile) is not None
+    waits = (wait_of(stage, is_paced) for stage in await tickets.bulk_stages(conn, version))
+    return replace(status, waits=frozenset(filter(None, waits)))
 
 
 async def _likely_reservation(conn: Connection, version: Version, batched: bool) -> int:
@@ -121,8 +137,10 @@ async def put_hold(conn: Connection, version: Version, version_only: bool, hold:
     await conn.execute(insert.on_conflict_do_update(index_elements=list(key), set_=values))
 
 
-async def lift_model_hold(conn: Connection, version: Version) -> None:
-    await conn.execute(_LIFT_MODEL_HOLD, _model_of(version))
+async def lift_model_hold(conn: Connection, version: Version) -> ErrorType | None:
+    """Returns the cause of the hold, if there was one."""
+    cause: ErrorType | None = await conn.scalar(_LIFT_MODEL_HOLD, _model_of(version))
+    return cause
 
 
 async def lift_version_hold(conn: Connection, version: Version) -> None:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from engine.budget import Account, Allowance, Budget, Spending
 from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from store.database import Connection, Row, Upsert, prepared, take_lock, upsert
 from store.evaluations import evaluations
@@ -150,6 +151,21 @@ async def reservation(conn: Connection, workflow_id: str) -> tuple[date | None, 
     """The day of an execution's reservation, if it holds one, and the total cost that it has room for."""
     own = (await conn.execute(_CHARGE, {"id": workflow_id})).first()
     return (own.reserved_day, own.settled_nanos + own.reserved_nanos) if own else (None, 0)
+
+
+async def reserved_by_bulk(conn: Connection, project_id: str, day: date) -> dict[str, int]:
+    """Returns what bulk work has reserved in each project of this one's organisation."""
+    rows = evaluation_rows.c
+    siblings = projects.alias()
+    own = sa.select(siblings.c.project_id).where(siblings.c.organisation_id == _ORGANISATION)
+    query = sa.select(rows.project_id, sa.func.sum(charges.c.reserved_nanos)).group_by(rows.project_id)
+    query = query.join_from(evaluation_rows, charges, charges.c.workflow_id == rows.workflow_id).where(
+        rows.project_id.in_(own),
+        rows.state == State.RUNNING,
+        rows.origin.in_([origin for origin in Origin if origin.is_bulk]),
+        charges.c.reserved_day == day,
+    )
+    return {name: int(nanos) for name, nanos in await conn.execute(query, {"id": project_id})}
 
 
 async def correct(conn: Connection, project_id: str, day: date, nanos: int) -> None:

@@ -118,7 +118,7 @@ async def test_the_same_request_is_202_while_it_awaits_approval(judging, model):
     ("reply", "changes", "status", "error_type", "calls"),
     [
         (replies.error(401), {}, 400, "credentials_refused", 1),
-        (replies.error(429), {}, 503, "provider_unavailable", 2),
+        (replies.error(429, retry_after=3600), {}, 503, "provider_unavailable", 1),
         (replies.error(529), {}, 503, "provider_unavailable", 2),
         (replies.drop(), {}, 503, "provider_unavailable", 2),
         (replies.text("I would give it 0.9."), {}, 502, "unusable_reply", 2),

@@ -1,0 +1,65 @@
+"""One process's view of the queue, which spares the database a query for each evaluation or caller."""
+
+import asyncio
+import math
+import time
+
+from engine.admission.shares import Capacity
+from store.admission import tickets, workers
+from store.database import Connection, Database
+
+_CAPACITY_SECONDS = 1
+_POLL_SECONDS = 0.1
+
+
+class QueueView:
+    def __init__(self, db: Database, own_slots: int) -> None:
+        self.changed = asyncio.Event()
+        """Set it after a commit that may let a waiter go on. This process's worker, if any, looks at once."""
+        self._db, self._one_worker = db, Capacity(1, own_slots)
+        self._capacity, self._capacity_read = self._one_worker, -math.inf
+        self._unstarted: dict[str, set[asyncio.Event]] = {}
+        self._last_seen: set[str] = set()
+        self._polling = asyncio.Lock()
+
+    async def capacity(self, conn: Connection) -> Capacity:
+        if time.monotonic() - self._capacity_read > _CAPACITY_SECONDS:
+            self._capacity = await workers.capacity(conn) or self._one_worker
+            self._capacity_read = time.monotonic()
+        return self._capacity
+
+    async def until_started(self, workflow_id: str) -> None:
+        """Returns, after a short pause at least, once an evaluation is not queued for its workflow."""
+        started = asyncio.Event()
+        self._unstarted.setdefault(workflow_id, set()).add(started)
+        waiting = asyncio.create_task(started.wait())
+        polling = asyncio.create_task(self._poll_for_all())
+        try:
+            await asyncio.wait([waiting, polling], return_when=asyncio.FIRST_COMPLETED)
+            if polling.done():
+                polling.result()
+        finally:
+            self._unstarted[workflow_id].remove(started)
+            if not self._unstarted[workflow_id]:
+                del self._unstarted[workflow_id]
+            waiting.cancel()
+            polling.cancel()
+
+    def is_unstarted(self, workflow_id: str) -> bool:
+        """Whether someone waits for it here, and it was queued when last seen."""
+        return workflow_id in self._last_seen and workflow_id in self._unstarted
+
+    async def _poll_for_all(self) -> None:
+        """Whichever waiter holds the lock polls for the others too."""
+        async with self._polling:
+            while True:
+                await asyncio.sleep(_POLL_SECONDS)
+                asked = list(self._unstarted)
+                queued = self._last_seen = await asyncio.shield(self._read_unstarted())
+                for workflow_id in set(asked) - queued:
+                    for started in self._unstarted.get(workflow_id, ()):
+                        started.set()
+
+    async def _read_unstarted(self) -> set[str]:
+        async with self._db.read() as conn:
+            return await tickets.unstarted(conn)
