@@ -11,7 +11,17 @@ import psutil
 
 from benchmarks.figures import Figure
 from benchmarks.rig import Plan, Rig
-from benchmarks.rows import approvals, evaluations, history, ingestion, masking, search, startup, why
+from benchmarks.rows import (
+    approvals,
+    evaluations,
+    history,
+    ingestion,
+    masking,
+    overload,
+    search,
+    startup,
+    why,
+)
 from tests.support import postgres
 from tests.support.environment import own_variables
 
@@ -21,6 +31,7 @@ ROWS = {
     "free": evaluations.free,
     "judged": evaluations.judged,
     "slow-model": evaluations.slow_model,
+    "overload": overload.measure,
     "history": history.measure,
     "expression": history.expression,
     "why": why.measure,

@@ -26,6 +26,10 @@ class Timing:
         return Timing(self.seconds + other.seconds, self.each + other.each)
 
 
+class Refusal(Exception):
+    pass
+
+
 class Requester:
     """Each thread keeps one connection."""
 
@@ -39,7 +43,8 @@ class Requester:
         self._own.connection.request(method, path, body, headers)
         response = self._own.connection.getresponse()
         answer = response.read()
-        assert response.status in (200, 202), f"{method} {path}: {response.status} {answer[:300]}"
+        if response.status not in (200, 202):
+            raise Refusal(f"{method} {path}: {response.status} {answer[:300]}")
         return answer
 
     def export(self, body):

@@ -8,6 +8,7 @@ import asyncio
 import json
 import os
 import tempfile
+import threading
 from contextlib import aclosing
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from tests.support.environment import own_variables
 from tests.support.evaluations import asleep, awaiting_approval, mid_call
 from tests.support.experiments import EXACT, Experiment, crashed, dataset, right, wrong
 from tests.support.failure_kinds import ANALYSES, analysed, failures_of
-from tests.support.sampling import BACKFILLS, ingest_many, start_backfill
+from tests.support.sampling import BACKFILLS, ingest_many, start_backfill, waiting
 from tests.support.scripted_model import replies
 from tests.support.scripted_model.server import ScriptedModel
 from tests.support.server import Server
@@ -62,6 +63,21 @@ async def decided_then_waited_for_money(client, model):
     await asleep(client, first["evaluation_id"], "Wait for room in the budget")
     await client.set_budget()
     return first
+
+
+async def waited_for_reserved_money(client, model):
+    await client.set_budget(nanos=10**9)
+    model.enqueue(replies.verdict({"grounded": 1}).when(release := threading.Event()))
+    await ingest_many(client, 2)
+    await start_backfill(client, GROUNDED | {"max_cost_nanos": 6 * 10**8})
+    await waiting(client, "-", "money")
+    both = [
+        await client.evaluation(e["evaluation_id"]) for e in await client.items("/evaluation/evaluations")
+    ]
+    waiter = next(each for each in both if each["waits_for"])
+    await asleep(client, waiter["evaluation_id"], "Wait for reserved money")
+    release.set()
+    return waiter
 
 
 async def approval_expired(client, model):
@@ -304,6 +320,7 @@ SCENES = (
     withheld,
     waiting_for_approval,
     decided_then_waited_for_money,
+    waited_for_reserved_money,
     approval_expired,
     cancelled_mid_call,
     read_in_parts_with_more_money,

@@ -5,7 +5,8 @@ import threading
 from collections.abc import Callable, Coroutine
 from typing import Any, Concatenate, Self
 
-from jurat.sync_client import Client, abandoned
+from jurat.client import abandoned
+from jurat.sync_client import Client
 from jurat.threads import Arguments, Value, in_thread
 
 

@@ -4,6 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 Json = Any
 Params = Mapping[str, Any]
+
+abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
+"""Is set when the async caller of an operation has been cancelled, so that a wait can end."""
 
 TIMEOUT_SECONDS = 30
 DELETING_SECONDS = 3600
@@ -89,7 +93,7 @@ class Api:
                     raise
                 # Callers who were refused together must not come back together.
                 pause = int(response.headers.get("retry-after", 1)) * random.uniform(1, 1.5)
-                if time.monotonic() + pause > deadline or not _sleep(pause):
+                if time.monotonic() + pause > deadline or abandoned.get(threading.Event()).wait(pause):
                     raise
 
     def export_spans(self, body: bytes) -> Json:
@@ -122,13 +126,6 @@ class Api:
                 f"{self.url} answered {response.status_code}, but not as Jurat does. Check JURAT_URL."
             )
         return response.json()
-
-
-def _sleep(seconds: float) -> bool:
-    """Returns False early if an asynchronous caller gives up. The import is slow, and seldom needed."""
-    from jurat.threads import abandoned
-
-    return not abandoned.get(threading.Event()).wait(seconds)
 
 
 def _media_type(response: "httpx2.Response") -> str:

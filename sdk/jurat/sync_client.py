@@ -5,11 +5,10 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Mapping
-from contextvars import ContextVar
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Literal, Self
 
-from jurat.client import DELETING_SECONDS, Json, segment
+from jurat.client import DELETING_SECONDS, Json, abandoned, segment
 from jurat.connection import connect
 from jurat.errors import JuratError, NoResult, Refused
 from jurat.experiments import inputs
@@ -32,9 +31,6 @@ from jurat.values import (
 
 if TYPE_CHECKING:
     from jurat.throwaway import Throwaway
-
-abandoned: ContextVar[threading.Event] = ContextVar("abandoned")
-"""Is set when the async caller of an operation has been cancelled, so that a wait can end."""
 
 _EVALUATE_SECONDS = 360
 _POLL_SECONDS = 0.5

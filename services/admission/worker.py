@@ -17,6 +17,7 @@ import structlog
 from clients.temporal import TemporalUnavailable
 from engine.admission.tickets import HAS_SLOT, SET_ASIDE, Rank, Stage, Ticket, nanos_wanted
 from engine.evaluations.outcomes import BudgetLimit
+from engine.evaluators.versions import Version
 from services.admission.entry import read_shares
 from services.context import Context
 from services.evaluations.start import launch
@@ -100,34 +101,41 @@ async def admit_waiters(ctx: Context) -> bool:
 
 
 async def _no_longer_blocked(ctx: Context, set_aside: Sequence[Ticket]) -> list[Ticket]:
-    """Picks as many as the free money covers, and under a hold one probe. Their charge has the last word."""
     by_version: dict[tuple[str, str, int], list[Ticket]] = {}
     for ticket in set_aside:
         by_version.setdefault((ticket.project_id, ticket.evaluator_id, ticket.version), []).append(ticket)
     ready: list[Ticket] = []
     for name, waiters in by_version.items():
-        version = await ctx.versions.find(*name)
-        if version is None:
-            continue
-        async with ctx.db.read() as conn:
-            allowance = await budgets.allowance(conn, version.project_id, now().date())
-            wanting = await tickets.wanting_money(conn, version.project_id)
-            hold = await flow.hold_on(conn, version)
-            may_probe = hold and hold.probe_at <= now()
-            may_probe = may_probe and (await tickets.bulk_stages(conn, version)).issubset(SET_ASIDE)
-        for ticket in waiters:
-            if ticket.is_bulk and hold and not may_probe:
-                break
-            ahead = [
-                each for each in wanting if ticket.is_bulk or not (each.is_bulk or each.stage in SET_ASIDE)
-            ]
-            left = allowance.reserving(*nanos_wanted(ahead, ticket.project_id))
-            over = left.refusal(0, ticket.wanted_nanos, ticket.is_bulk)
-            if over and over.limit is BudgetLimit.RESERVED:
-                break
-            ready.append(ticket)
-            wanting = [each for each in wanting if each != ticket] + [replace(ticket, stage=Stage.QUEUED)]
-            may_probe = may_probe and not ticket.is_bulk
+        try:
+            ready += await _ready_among(ctx, await ctx.versions.get(*name), waiters)
+        except StoreUnavailable:
+            raise
+        except Exception as error:  # One broken version must not stop the queue. Its charge will end it.
+            log.warning("waiters not checked", exc_info=error)
+            ready += waiters
+    return ready
+
+
+async def _ready_among(ctx: Context, version: Version, waiters: Sequence[Ticket]) -> list[Ticket]:
+    """Picks as many as the free money covers, and under a hold one probe. Their charge has the last word."""
+    async with ctx.db.read() as conn:
+        allowance = await budgets.allowance(conn, version.project_id, now().date())
+        wanting = await tickets.wanting_money(conn, version.project_id)
+        hold = await flow.hold_on(conn, version)
+        is_probe_due = hold is not None and hold.probe_at <= now()
+        may_probe = is_probe_due and (await tickets.bulk_stages(conn, version)).issubset(SET_ASIDE)
+    ready = []
+    for ticket in waiters:
+        if ticket.is_bulk and hold and not may_probe:
+            break
+        ahead = [each for each in wanting if ticket.is_bulk or not (each.is_bulk or each.stage in SET_ASIDE)]
+        left = allowance.reserving(*nanos_wanted(ahead, ticket.project_id))
+        over = left.refusal(0, ticket.wanted_nanos, ticket.is_bulk)
+        if over and over.limit is BudgetLimit.RESERVED:
+            break
+        ready.append(ticket)
+        wanting = [each for each in wanting if each != ticket] + [replace(ticket, stage=Stage.QUEUED)]
+        may_probe = may_probe and not ticket.is_bulk
     return ready
 
 

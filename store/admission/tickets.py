@@ -89,7 +89,8 @@ async def admit_first(conn: Connection, lane: Lane, count: int, at: datetime) ->
 async def first_set_aside(conn: Connection) -> list[Ticket]:
     """Returns the first few that each version has set aside, in the order of their claims."""
     place = sa.func.row_number().over(
-        _col["project_id", "evaluator_id", "version"].values(), [_col.is_bulk, _col.rank, _col.since]
+        partition_by=[_col.project_id, _col.evaluator_id, _col.version],
+        order_by=[_col.is_bulk, _col.rank, _col.since],
     )
     every = sa.select(*_col[_FIELDS], place.label("place")).where(_col.stage.in_(SET_ASIDE)).subquery().c
     query = sa.select(*every[_FIELDS]).where(every.place <= _SET_ASIDE_PER_VERSION)

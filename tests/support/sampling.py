@@ -69,6 +69,19 @@ async def evaluations(jurat, **wanted):
     return await jurat.items("/evaluation/evaluations", **wanted)
 
 
+async def waits(jurat, **wanted):
+    """What each running evaluation waits for, in the order of their names."""
+    found = await evaluations(jurat, state="running", **wanted)
+    return sorted([(await jurat.evaluation(each["evaluation_id"]))["waits_for"] or "-" for each in found])
+
+
+async def waiting(jurat, *expected, **wanted):
+    async def reached():
+        return await waits(jurat, **wanted) == list(expected)
+
+    await until(reached)
+
+
 async def scored_refs(jurat, **wanted):
     return sorted(result["subject_ref"] for result in await jurat.items("/evaluation/results", **wanted))
 

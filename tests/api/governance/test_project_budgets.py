@@ -102,7 +102,7 @@ async def test_bulk_work_waits_for_the_projects_reservations_and_is_not_refused(
         if not found:
             return None
         history = await team.request("GET", f"/evaluation/evaluations/{found[0]['evaluation_id']}/history")
-        return "project_money_reserved" in history.text and found[0]["evaluation_id"]
+        return "Wait for reserved money" in history.text and found[0]["evaluation_id"]
 
     waiting = await until(refused_once)
     assert (await team.evaluation(waiting))["state"] == "running"

@@ -7,9 +7,20 @@ from itertools import pairwise
 
 import pytest
 
+from jurat import Client
 from tests.support.client import GATED, GROUNDED
 from tests.support.problems import refused
-from tests.support.sampling import drained, evaluations, ingest_many, rule_when, scored_refs, set_rule, why
+from tests.support.sampling import (
+    drained,
+    evaluations,
+    ingest_many,
+    rule_when,
+    scored_refs,
+    set_rule,
+    waiting,
+    waits,
+    why,
+)
 from tests.support.scripted_model import replies
 from tests.support.spans import support_run
 from tests.support.waiting import until
@@ -33,19 +44,6 @@ api_key = "dummy"
 requests_per_minute = 240
 max_concurrent_calls = 2
 """
-
-
-async def waits(jurat, **wanted):
-    """What each running evaluation waits for, in the order of their names."""
-    found = await evaluations(jurat, state="running", **wanted)
-    return sorted([(await jurat.evaluation(each["evaluation_id"]))["waits_for"] or "-" for each in found])
-
-
-async def waiting(jurat, *expected, **wanted):
-    async def reached():
-        return await waits(jurat, **wanted) == list(expected)
-
-    await until(reached)
 
 
 async def test_a_rule_leaves_money_for_callers_and_says_that_it_waits(judging, model):
@@ -137,7 +135,10 @@ async def test_a_burst_leaves_slots_for_others_and_a_full_queue_is_refused(deplo
     response = await busy.evaluate(slow, run_ids[6])
     refused(response, 429, "queue_full", "JURAT_MAX_QUEUE_DEPTH")
     assert response.headers["Retry-After"] == "5"
-    command = asyncio.create_task(busy.cli("evaluate", "{evaluator_id}@1".format(**slow), run_ids[6]))
+    client, statuses = Client(server.url, busy.key), []
+    client.api._http.event_hooks["response"].append(lambda answer: statuses.append(answer.status_code))
+    patient = asyncio.create_task(asyncio.to_thread(client.evaluate, f"{slow['evaluator_id']}@1", run_ids[6]))
+    await until(lambda: 429 in statuses)
     assert (await other.result(GROUNDED, await other.ingest(support_run())))["score"] == 1
 
     await busy.decide(approval)
@@ -151,7 +152,8 @@ async def test_a_burst_leaves_slots_for_others_and_a_full_queue_is_refused(deplo
     model.script = lambda call: PASS
     for gate in gates:
         gate.set()
-    assert ((await caller)["score"], (await command).code) == (1, 0)
+    assert ((await caller)["score"], (await patient).state) == (1, "scored")
+    client.close()
     await waiting(busy)
 
 

@@ -1,8 +1,6 @@
 import threading
-from contextlib import suppress
 
 import pytest
-from temporalio.service import RPCError
 
 from tests.support.client import GROUNDED
 from tests.support.sampling import (
@@ -14,6 +12,7 @@ from tests.support.sampling import (
     set_rule,
     start_backfill,
     ticks_pass,
+    waiting,
     why,
 )
 from tests.support.scripted_model import replies
@@ -79,23 +78,17 @@ async def test_telemetry_sent_to_jurat_itself_starts_no_second_generation(deploy
 
 async def test_model_calls_keep_to_their_limit_and_one_on_demand_overtakes_the_bulk(deploy, model):
     server = await deploy(max_concurrent_model_calls=1)
-    jurat, temporal = await (await server.project()).allow_judging(), await server.temporal()
+    jurat = await (await server.project()).allow_judging()
     urgent = await jurat.ingest(support_run(question="This one is urgent."))
     answer = threading.Event()
     model.script = lambda call: replies.verdict({"grounded": 1}).when(answer)
     rule = await set_rule(jurat, GROUNDED)
     await ingest_many(jurat, 5)
 
-    async def at_the_model(count):
-        handles = [temporal.get_workflow_handle(each["workflow_id"]) for each in await evaluations(jurat)]
-        with suppress(RPCError):  # A row is written before its workflow starts.
-            pending = [(await handle.describe()).raw_description.pending_activities for handle in handles]
-            return [step.activity_type.name for steps in pending for step in steps] == ["judge_turn"] * count
-
     await until(lambda: model.requests)
-    await until(lambda: at_the_model(5))
+    await waiting(jurat, "-", *["capacity"] * 4)
     evaluation_id = await jurat.start(GROUNDED, urgent)
-    await until(lambda: at_the_model(6))
+    await waiting(jurat, "-", *["capacity"] * 5)
     answer.set()
     await jurat.ended(evaluation_id)
     await drained(jurat, rule, seen=5)
