@@ -1,5 +1,6 @@
 """One project's on-demand latency while another asks for ten times what the server can do."""
 
+from tests.support.waiting import until
 import asyncio
 import threading
 import time
@@ -42,8 +43,7 @@ async def measure(rig):
     sender = partial(_send, flood, theirs, _TIMES_CAPACITY * capacity, stop, answers)
     sending, began = asyncio.create_task(timed(sender, range(_SENDERS), _SENDERS)), time.perf_counter()
     try:
-        while not (answers["refused"] or sending.done()):
-            await asyncio.sleep(0.1)
+        await until(lambda: answers["refused"] or sending.done(), 600)
         calls_before, full_at = len(rig.model.requests), time.perf_counter()
         loaded = await asyncio.to_thread(_one_by_one, ask, own[calls:])
         served = (len(rig.model.requests) - calls_before - calls) / (time.perf_counter() - full_at)

@@ -15,7 +15,7 @@ BOOKING_SECONDS = 2
 """A call whose turn is this near waits for it in the worker. Any other goes back in the queue."""
 
 _SLOWER, _FASTER = 1.5, 0.95
-_HALF_LIFE_SECONDS = 120
+_HALF_LIFE_SECONDS = 300
 _FIRST, _LONGEST, _NEGLIGIBLE = 0.1, 30, 0.01
 """Intervals, as multiples of the setting `retry_seconds`."""
 

@@ -67,7 +67,9 @@ async def call_model(
     request_after = partial(next_request, conversation.before(turn), price, measure)
     request, worst_case = request_after(conversation.cost_nanos)
     has_failed_before = running.evaluation.executions > 1
-    hold = None if conversation.replies else await _hold_to_test(running, has_failed_before)
+    # Two calls at once would be throttled again.
+    is_direct = conversation.replies or conversation.before(turn).throttles_in_a_row
+    hold = None if is_direct else await _hold_to_test(running, has_failed_before)
     waiting_since = time.monotonic()
     with running.pause_timer():
         booking = await _begin_in_turn(running, conversation, turn, worst_case)

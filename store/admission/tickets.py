@@ -64,7 +64,7 @@ async def delete(conn: Connection, workflow_id: str) -> None:
 
 async def counts(conn: Connection, at: datetime) -> list[TicketCount]:
     rows = await conn.execute(_COUNTS, {"after": at - STARTING_FOR})
-    return [TicketCount(Lane(*row[:3]), *row[3:]) for row in rows]
+    return [TicketCount(Lane(*row[:3]), row.stage, row[4], row[5]) for row in rows]
 
 
 async def last_served(conn: Connection, at: datetime) -> dict[Party, datetime]:
