@@ -1,6 +1,5 @@
 """One project's on-demand latency while another asks for ten times what the server can do."""
 
-from tests.support.waiting import until
 import asyncio
 import threading
 import time
@@ -13,6 +12,7 @@ from benchmarks.figures import Figure, p95, ratio
 from benchmarks.load import Refusal, Requester, timed
 from tests.support.client import GROUNDED
 from tests.support.scripted_model.judge import plausible_judge
+from tests.support.waiting import until
 
 _TIMES_CAPACITY = 10
 _SENDERS = 16

@@ -81,7 +81,7 @@ async def _execution(ctx: Context, evaluation: Evaluation, number: int) -> Execu
             tool_outcomes=count_outcomes(timeline.tool_outcomes) if timeline.tool_outcomes else None,
         )
     if latest and evaluation.unfinished:
-        note = "Its workflow has not started. A worker starts it in its turn; `jurat doctor` checks that one runs."
+        note = "Its workflow has not started. It waits for its turn, or for a worker: see `jurat doctor`."
         return ExecutionHistory(**names, availability="not_started", note=note)
     return ExecutionHistory(**names, availability="dropped", note=_why_absent(evaluation, latest))
 
