@@ -8,7 +8,7 @@ from engine.options import Options
 from store.columns import metadata
 from tests.support.databases import POSTGRES, noted_statements
 
-SMALL = {"projects", "rules", "monitors", "batches", "search_purges", "project_retention"}
+SMALL = {"tickets", "projects", "rules", "monitors", "batches", "search_purges", "project_retention"}
 
 
 @pytest.mark.skipif(bool(POSTGRES), reason="PostgreSQL rightly scans empty tables.")

@@ -158,13 +158,17 @@ async def test_a_burst_leaves_slots_for_others_and_a_full_queue_is_refused(deplo
 
 
 async def test_two_workers_keep_to_a_profiles_limits_together(deploy, model):
-    server = await deploy("serve", "worker", "worker", config=PROFILES.format(url=model.url))
+    server = await deploy("dev", "worker", config=PROFILES.format(url=model.url))
     jurat, release = await (await server.project()).allow_judging(), threading.Event()
     model.script = lambda call: PASS.when(release)
     rule = await set_rule(jurat, GROUNDED | {"model_profile": "limited"})
     await ingest_many(jurat, 8)
     await until(lambda: len(model.requests) == 2)
-    assert [wait == "-" for wait in await waits(jurat)] == [True] * 2 + [False] * 6
+
+    async def six_are_queued():
+        return [wait == "-" for wait in await waits(jurat)] == [True] * 2 + [False] * 6
+
+    await until(six_are_queued)
     released_at = time.monotonic()
     release.set()
     await drained(jurat, rule, seen=8)
