@@ -69,7 +69,7 @@ async def waited_for_reserved_money(client, model):
     await client.set_budget(nanos=10**9)
     model.enqueue(replies.verdict({"grounded": 1}).when(release := threading.Event()))
     await ingest_many(client, 2)
-    await start_backfill(client, GROUNDED | {"max_cost_nanos": 6 * 10**8})
+    await start_backfill(client, GROUNDED | {"max_cost_nanos": 4 * 10**8})
     await waiting(client, "-", "money")
     both = [
         await client.evaluation(e["evaluation_id"]) for e in await client.items("/evaluation/evaluations")
