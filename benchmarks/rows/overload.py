@@ -59,6 +59,7 @@ async def measure(rig):
     yield ratio("  its requests, to the server's capacity", offered, capacity, "a second")
     yield ratio("  its evaluations meanwhile, to that capacity", served, capacity, "a second")
     yield Figure("  its requests answered queue_full, %", 100 * answers["refused"] / answers.total())
+    yield Figure("  its requests answered 503", answers["failed"], target=("under", 1))
 
 
 def _one_by_one(ask, run_ids):
@@ -80,7 +81,10 @@ def _send(evaluate, run_ids, rate, stop, answers, number):
             evaluate(run_id, Prefer="respond-async")
             answers["accepted"] += 1
         except Refusal as refusal:
-            if "queue_full" not in str(refusal):
+            if "queue_full" in str(refusal):
+                run_ids.append(run_id)
+                answers["refused"] += 1
+            elif "_unavailable" in str(refusal):
+                answers["failed"] += 1
+            else:
                 raise
-            run_ids.append(run_id)
-            answers["refused"] += 1
