@@ -17,9 +17,10 @@ from store.evaluations import unfinished
 _RETRY_SECONDS = 5
 
 
-async def require_room(ctx: Context, conn: Connection, project_id: str) -> None:
+async def require_room(ctx: Context, conn: Connection, project_id: str, has_place: bool = False) -> None:
     """Refuses a new on-demand evaluation if the project's queue is full."""
-    if await unfinished.count_on_demand(conn, project_id) >= (most := ctx.options.max_queue_depth):
+    depth = await unfinished.count_on_demand(conn, project_id)
+    if depth + (0 if has_place else ctx.queue.claiming[project_id]) >= (most := ctx.options.max_queue_depth):
         detail = (
             f"This project has {most:,} on-demand evaluations queued or running, which is the most that "
             "JURAT_MAX_QUEUE_DEPTH allows. Retry shortly, or score many runs with `jurat backfill`."

@@ -3,6 +3,9 @@
 import asyncio
 import math
 import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from engine.admission.shares import Capacity
 from store.admission import tickets, workers
@@ -16,6 +19,8 @@ class QueueView:
     def __init__(self, db: Database, own_slots: int) -> None:
         self.changed = asyncio.Event()
         """Set it after a commit that may let a waiter go on. This process's worker, if any, looks at once."""
+        self.claiming: Counter[str] = Counter()
+        """By project, the requests here that have found room in its queue, and have yet to be stored."""
         self._db, self._one_worker = db, Capacity(1, own_slots)
         self._capacity, self._capacity_read = self._one_worker, -math.inf
         self._unstarted: dict[str, set[asyncio.Event]] = {}
@@ -27,6 +32,15 @@ class QueueView:
             self._capacity = await workers.capacity(conn) or self._one_worker
             self._capacity_read = time.monotonic()
         return self._capacity
+
+    @contextmanager
+    def holding_place(self, project_id: str) -> Iterator[None]:
+        """Without this, each freed place would bring all the refused requests to the database's writer."""
+        self.claiming[project_id] += 1
+        try:
+            yield
+        finally:
+            self.claiming[project_id] -= 1
 
     async def until_started(self, workflow_id: str) -> None:
         """Returns, after a short pause at least, once an evaluation is not queued for its workflow."""

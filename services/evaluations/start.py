@@ -8,7 +8,7 @@ Temporal is down, the reconciler does that.
 import asyncio
 import math
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Annotated
@@ -133,11 +133,12 @@ async def start_one(
                 detail = f"{version} has yet to finish with this subject. Cancel that, or ask again later."
                 raise Problem(409, "already_running", detail, evaluation_id=earlier[0].evaluation_id)
             return StartedEvaluation(earlier[0], is_new=False)
-        loaded = await read_subject(ctx, caller, subject, with_content=False)
-        async with ctx.db.write() as conn:
-            if is_limited:  # Others may have filled the queue since.
-                await entry.require_room(ctx, conn, caller.project_id)
-            claimed = await claim(conn, request, earlier)
+        with ctx.queue.holding_place(caller.project_id) if is_limited else nullcontext():
+            loaded = await read_subject(ctx, caller, subject, with_content=False)
+            async with ctx.db.write() as conn:
+                if is_limited:  # Others may have filled the queue since.
+                    await entry.require_room(ctx, conn, caller.project_id, has_place=True)
+                claimed = await claim(conn, request, earlier)
     try:
         await start_workflows(ctx, caller.project, version, [claimed], waiting)
     except TemporalUnavailable:

@@ -106,7 +106,7 @@ async def test_bulk_work_waits_for_the_projects_reservations_and_is_not_refused(
 
     waiting = await until(refused_once)
     assert (await team.evaluation(waiting))["state"] == "running"
-    await judging.put(path(team), caps(10, 3 * DOLLAR))
+    await judging.put(path(team), caps(10, 4 * DOLLAR))
     await backfill_when(team, backfill, counts={"scored": 1})
     release.set()
 
