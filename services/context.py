@@ -14,6 +14,7 @@ from engine.evaluators.defaults import JudgeDefaults
 from engine.monitoring.monitors import OlderPart
 from engine.options import Options
 from engine.traces.reader import RunReader
+from services.admission.view import QueueView
 from services.tenancy.key_use import KeyUse
 from store.database import Database
 from store.evaluators.evaluators import Versions
@@ -34,6 +35,7 @@ class Context:
     metrics: Metrics
     checks: CheckPool
     masking_keys: MaskingKeys
+    queue: QueueView
 
 
 @dataclass(frozen=True)

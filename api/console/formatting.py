@@ -27,7 +27,8 @@ _FLAGS = {
 _TONES = {
     "good": "pass approved completed success ok active better",
     "bad": "fail failed rejected error firing worse no_worker judge_unavailable",
-    "warn": "pending awaiting_approval inconclusive withheld over_budget approval_limit paused no_match",
+    "warn": "pending awaiting_approval inconclusive withheld over_budget approval_limit paused no_match "
+    "rate_limited waiting_for_money",
     "busy": "running scheduled delayed",
 }
 

@@ -75,11 +75,18 @@ class EvaluationInput:
     """The workflow sleeps until then."""
     slow_to_score: bool = False
     """It runs a user's expression, schema or pattern, which may take seconds or wait behind others."""
+    detached: bool = False
+    """It was asked for on demand, but nobody holds a request open for it."""
 
     @property
     def priority(self) -> int:
         """The Temporal priority. A lower number is served first."""
-        return 4 if self.origin.is_bulk else 1
+        return 4 if self.origin.is_bulk else 2 if self.detached else 1
+
+    @property
+    def fairness_key(self) -> str:
+        """A cluster that has fairness on serves projects in turn. It takes 64 bytes."""
+        return self.project[:64]
 
     @property
     def search_values(self) -> dict[str, str]:

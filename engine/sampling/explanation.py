@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 
+from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.outcomes import Scored, State
 from engine.evaluations.reasons import reason_for
@@ -72,6 +73,7 @@ def why_evaluated(
     entry: BacklogEntry | None,
     obstacle: Obstacle | None,
     waits_for_budget: str | None = None,
+    wait: Wait | None = None,
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
     if isinstance(outcome, Scored) and evaluation.narrowed:
@@ -91,6 +93,8 @@ def why_evaluated(
         return Why(NO_WORKER.blocker, NO_WORKER.reason)
     if waits_for_budget:
         return Why(state, f"It waits for room in the budget, and then goes on by itself. {waits_for_budget}")
+    if wait:
+        return Why(state, wait.reason)
     batched = " It goes in a batch, which may take 24 hours." if evaluation.batched else ""
     return Why(state, f"It has been running since {format_time(evaluation.started_at)}.{batched}")
 
@@ -191,6 +195,8 @@ class RuleState(StrEnum):
     JUDGE_UNAVAILABLE = "judge_unavailable"
     APPROVAL_LIMIT = "approval_limit"
     OVER_BUDGET = "over_budget"
+    WAITING_FOR_MONEY = "waiting_for_money"
+    RATE_LIMITED = "rate_limited"
 
 
 def rule_state(rule: Rule, load: BacklogCounts, obstacle: Obstacle | None) -> tuple[RuleState, str]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from pydantic import BaseModel
 
 from engine.access import Caller
+from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import (
@@ -25,6 +26,7 @@ from engine.evaluations.reasons import reason_for
 from engine.evaluations.subjects import SubjectKind
 from engine.judge.cuts import warning_about_cut
 from engine.policy import Policy, Refusal
+from services.admission.entry import current_wait
 from services.context import Context
 from services.paging import Page, Paging, Serial
 from services.problems import not_found
@@ -80,6 +82,8 @@ class EvaluationView(_Common):
     """Why an evaluation that has ended has no result, and what to do about it."""
     waits_for_budget: str | None = None
     """Which budget has no room for a `running` judge to go on, and who can raise it."""
+    waits_for: Wait | None = None
+    """What a `running` evaluation is queued for."""
     missing: tuple[str, ...]
     refusal: Refusal | None
     result: ResultView | None
@@ -145,9 +149,13 @@ async def views(ctx: Context, caller: Caller, found: Sequence[Evaluation]) -> li
     async with ctx.db.read() as conn:
         stale = await subjects.stale_among(conn, caller.project_id, scored)
         policy = await policies.get(conn, caller.project_id) if judged else Policy(None)
+        waits = {each.serial: await current_wait(conn, each) for each in found}
     return [
         _view(
-            e, await _result(ctx, caller, policy, e, e.evaluation_id in stale), await _lack_of_money(ctx, e)
+            e,
+            await _result(ctx, caller, policy, e, e.evaluation_id in stale),
+            await _lack_of_money(ctx, e),
+            waits[e.serial],
         )
         for e in found
     ]
@@ -188,7 +196,9 @@ async def _result(
     )
 
 
-def _view(evaluation: Evaluation, result: ResultView | None, waits_for_budget: str | None) -> EvaluationView:
+def _view(
+    evaluation: Evaluation, result: ResultView | None, waits_for_budget: str | None, wait: Wait | None
+) -> EvaluationView:
     outcome = evaluation.outcome
     return EvaluationView(
         **_fields_for(EvaluationView, evaluation),
@@ -197,6 +207,7 @@ def _view(evaluation: Evaluation, result: ResultView | None, waits_for_budget: s
         refusal=outcome.refusal if isinstance(outcome, Withheld) else None,
         result=result,
         waits_for_budget=waits_for_budget,
+        waits_for=wait,
     )
 
 

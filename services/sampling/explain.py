@@ -137,7 +137,7 @@ async def _by_rule(
         evaluation, shown = current_result(counted) or next(iter(counted), None), None
         if evaluation:
             shown = await results.view(ctx, caller, evaluation)
-            why = why_evaluated(rule, evaluation, entry, obstacle, shown.waits_for_budget)
+            why = why_evaluated(rule, evaluation, entry, obstacle, shown.waits_for_budget, shown.waits_for)
         else:
             why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
         due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None
