@@ -1,6 +1,5 @@
 """Reads the fields of a label's form, which the review queue and a run's own label share."""
 
-import re
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -9,12 +8,10 @@ from fastapi import Depends
 from api.console.forms import Field, Fields, validate
 from engine.access import Caller
 from engine.evaluations.subjects import SubjectName
-from engine.evaluators.versions import Version
 from engine.validation import Invalid
 from services.calibration import labels
 from services.calibration.labels import BareLabel, NewLabel
 from services.context import Context
-from services.evaluators import evaluators
 from services.evaluators.rubric import Rubric
 
 
@@ -44,13 +41,4 @@ async def _typed(choice: Fields, label: Field = "", note: Field = "") -> TypedLa
     return TypedLabel(label, tuple(choice), note)
 
 
-Typed = Annotated[TypedLabel, Depends(_typed)]
-
-
-async def version_named(ctx: Context, caller: Caller, text: str) -> Version:
-    """Finds `name@3`, or the newest version of `name`."""
-    name, at, number = text.strip().partition("@")
-    if not re.fullmatch(r"[\w.-]+", name) or (at and not re.fullmatch("[1-9][0-9]{0,8}", number)):
-        raise Invalid("evaluator", "Write an evaluator's name, or one of its versions, such as grounded@1.")
-    version = int(number) if at else (await evaluators.get(ctx, caller, name)).version_count
-    return await evaluators.find_version(ctx, caller, name, version)
+SentLabel = Annotated[TypedLabel, Depends(_typed)]

@@ -5,11 +5,11 @@ from contextlib import suppress
 from decimal import Decimal
 from typing import Self, cast
 
-from api.console.forms import version_ref
+from api.console.versions import version_named
 from engine.access import Caller
 from engine.evaluators.versions import Version
 from engine.scores.conditions import show_condition
-from engine.validation import AllInvalid, Invalid
+from engine.validation import Invalid
 from services.context import Context
 from services.evaluators import evaluators
 from services.paging import Paging
@@ -50,14 +50,9 @@ class Typed(dict[str, str]):
         return int(number)
 
     async def version(self, ctx: Context, caller: Caller, name: str) -> Version:
-        """Finds `grounded@2`. A name alone means the newest version."""
-        evaluator_id, _, number = self[name].partition("@")
+        """Finds the version that a field names. If there is none, the error is that field's."""
         try:
-            ref = version_ref(f"{evaluator_id}@{number or 1}")
-            newest = (await evaluators.get(ctx, caller, evaluator_id)).version_count
-            return await evaluators.find_version(ctx, caller, evaluator_id, ref.version if number else newest)
-        except AllInvalid:
-            raise Invalid(name, "Write an evaluator's name and version, such as grounded@1.") from None
+            return await version_named(ctx, caller, self[name], name)
         except Problem:
             raise Invalid(name, f"This project has no evaluator {self[name]}.") from None
 

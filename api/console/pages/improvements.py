@@ -11,6 +11,8 @@ from api.console.editor import Sent
 from api.console.forms import Field, catch_problem, validate
 from api.console.rendering import redirect, render
 from api.console.routing import Paged, pages
+from api.console.typed import Typed
+from api.console.versions import version_or_newest
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.evaluations.subjects import SubjectKind
@@ -38,8 +40,10 @@ async def plan_improvement(
     version: Exact | None = None,
 ) -> Response:
     """Shows what a try would use and cost, or why there can be none, and the earlier jobs."""
-    about = await jobs.version_or_newest(ctx, caller, evaluator_id, version)
-    return await _render_plan(request, ctx, caller, about, jobs.terms(request.query_params, _TERMS), paging)
+    about = await version_or_newest(ctx, caller, evaluator_id, version)
+    return await _render_plan(
+        request, ctx, caller, about, Typed.of(request.query_params).given(*_TERMS), paging
+    )
 
 
 @router.post("")
@@ -53,7 +57,7 @@ async def start_improvement(
     version: Annotated[Exact, Form()],
     latest: Field = "",
 ) -> Response:
-    about, terms = await jobs.version_or_newest(ctx, caller, evaluator_id, version), jobs.terms(sent, _TERMS)
+    about, terms = await version_or_newest(ctx, caller, evaluator_id, version), Typed.of(sent).given(*_TERMS)
     newest = (await improvements.page(ctx, caller, evaluator_id, Paging(1))).items
     if job := jobs.started_since(newest, latest):
         return redirect(_path(evaluator_id, job.job_id), done="earlier")

@@ -11,6 +11,7 @@ from api.console.forms import Field, Fields, catch_problem, validate
 from api.console.navigation import holds
 from api.console.rendering import redirect
 from api.console.routing import pages
+from api.console.versions import version_or_newest
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.calibration.memory import MAX_EXAMPLES
@@ -54,7 +55,7 @@ async def add_examples(
     ticked: Fields,
     subjects: Field = "",
 ) -> Response:
-    newest = await _version(ctx, caller, evaluator_id)
+    newest = await version_or_newest(ctx, caller, evaluator_id)
     with catch_problem() as caught:
         written = [line.strip() for line in subjects.splitlines() if line.strip()]
         refs = [*ticked, *[await _in_full(ctx, caller, newest, ref) for ref in written]]
@@ -78,7 +79,10 @@ async def pin_examples(
     request: Request, ctx: AppContext, caller: Configurer, evaluator_id: str, seen: Field = ""
 ) -> Response:
     """Adds a version that is the newest one with the current examples, unless that has them already."""
-    newest, current = await _version(ctx, caller, evaluator_id), await memory.get(ctx, caller, evaluator_id)
+    newest, current = (
+        await version_or_newest(ctx, caller, evaluator_id),
+        await memory.get(ctx, caller, evaluator_id),
+    )
     wanted = current.snapshot if current.examples else None
     with catch_problem() as caught:
         if _pinned(newest) != wanted:
@@ -99,8 +103,11 @@ async def _render(
     typed: str = "",
     ticked: list[str] | None = None,
 ) -> Response:
-    newest, current = await _version(ctx, caller, evaluator_id), await memory.get(ctx, caller, evaluator_id)
-    chosen = await _version(ctx, caller, evaluator_id, number) if number else None
+    newest, current = (
+        await version_or_newest(ctx, caller, evaluator_id),
+        await memory.get(ctx, caller, evaluator_id),
+    )
+    chosen = await version_or_newest(ctx, caller, evaluator_id, number) if number else None
     takes_examples = newest.config.uses_model and bool(newest.config.criterion_names)
     examples, disagreements = current.examples, []
     if chosen:
@@ -131,13 +138,6 @@ async def _render(
         typed=typed,
         ticked=ticked or [],
     )
-
-
-async def _version(
-    ctx: Context, caller: Caller, evaluator_id: str, exact: int | str | None = None
-) -> Version:
-    exact = exact or (await evaluators.get(ctx, caller, evaluator_id)).version_count
-    return await evaluators.find_version(ctx, caller, evaluator_id, exact)
 
 
 def _pinned(version: Version) -> str | None:

@@ -10,10 +10,11 @@ from api.auth import Evaluating, ReaderOrEvaluating
 from api.console import cookies, transcripts
 from api.console.answers import render_at
 from api.console.forms import Field, catch_problem, validate
-from api.console.labelling import Typed, TypedLabel, version_named
+from api.console.labelling import SentLabel, TypedLabel
 from api.console.navigation import holds
 from api.console.rendering import redirect, render
 from api.console.routing import PAGE_SIZE, Paged, pages
+from api.console.versions import version_named
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.evaluations.subjects import SubjectKind
@@ -86,7 +87,7 @@ async def show_draw(
 
 @router.post("/draws/{draw_id}/label")
 async def label_draw(
-    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: SentLabel
 ) -> Response:
     drawn = await draws.get_draw(ctx, caller, draw_id)
     with catch_problem() as caught:
@@ -97,7 +98,7 @@ async def label_draw(
 
 @router.post("/draws/{draw_id}/skip")
 async def skip_draw(
-    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: SentLabel
 ) -> Response:
     with catch_problem() as caught:
         skipped = await draws.skip(ctx, caller, draw_id, validate(Skip, note=typed.note))
@@ -108,7 +109,7 @@ async def skip_draw(
 
 @router.post("/draws/{draw_id}/second-label")
 async def label_again(
-    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: Typed
+    request: Request, ctx: AppContext, caller: Evaluating, draw_id: str, typed: SentLabel
 ) -> Response:
     """Keeps the answer of a reviewer who came second. The sample has its label, so this one is picked."""
     drawn = await draws.get_draw(ctx, caller, draw_id)

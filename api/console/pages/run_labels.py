@@ -8,11 +8,12 @@ from api.auth import Evaluating
 from api.console import waterfall
 from api.console.answers import render_at
 from api.console.forms import Field, catch_problem
-from api.console.labelling import Typed, TypedLabel, version_named
+from api.console.labelling import SentLabel, TypedLabel
 from api.console.navigation import holds
 from api.console.rendering import redirect
 from api.console.routing import pages
 from api.console.transcripts import Transcripts
+from api.console.versions import version_named
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
 from engine.evaluations.subjects import SubjectKind, SubjectName, name_subject
@@ -41,7 +42,12 @@ async def show_run(
 
 @router.post("/{run_id}/label")
 async def label_run(
-    request: Request, ctx: AppContext, caller: Evaluating, run_id: str, typed: Typed, evaluator: Field = ""
+    request: Request,
+    ctx: AppContext,
+    caller: Evaluating,
+    run_id: str,
+    typed: SentLabel,
+    evaluator: Field = "",
 ) -> Response:
     with catch_problem() as caught:
         rubric = rubric_of(await _chosen(ctx, caller, evaluator))
@@ -106,7 +112,8 @@ async def _offered(ctx: Context, caller: Caller, run: SubjectName) -> list[Versi
     """The newest version of each evaluator that a run can be labelled for. Those that scored it are first."""
     listed = (await evaluators.page(ctx, caller, _MOST)).items
     newest = [await evaluators.find_version(ctx, caller, e.evaluator_id, e.version_count) for e in listed]
-    scored = {each.evaluator_id for each in await results.scores_of_runs(ctx, caller, [run.ref])}
+    evaluations = await results.current_of(ctx, caller, SubjectKind.RUN, [run.ref])
+    scored = {each.evaluator.evaluator_id for each in evaluations if each.result}
     return sorted(
         filter(_takes_labels, newest), key=lambda v: (v.evaluator_id not in scored, not v.config.uses_model)
     )
