@@ -9,7 +9,7 @@ from engine.access import Caller
 from engine.evaluations.delays import not_ended_early
 from engine.evaluations.evaluation import current_result
 from engine.evaluations.subjects import SubjectKind
-from engine.sampling.backfills import Backfill
+from engine.sampling.backfills import Backfill, BackfillState
 from engine.sampling.backlog import EntryState
 from engine.sampling.explanation import (
     SampledRun,
@@ -154,7 +154,8 @@ async def _by_rule(
 
 async def _by_backfills(ctx: Context, caller: Caller, stored: StoredRun) -> list[BackfillExplanation]:
     async with ctx.db.read() as conn:
-        found = await backfills.incomplete(conn, caller.project_id, _MAX_BACKFILLS)
+        incomplete = set(BackfillState) - {BackfillState.COMPLETED}
+        found = await backfills.in_states(conn, caller.project_id, *incomplete, limit=_MAX_BACKFILLS)
     explained = []
     for backfill in found:
         if await _has_yet_to_score(ctx, backfill, stored):

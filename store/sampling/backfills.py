@@ -108,14 +108,11 @@ async def newest(conn: Connection, project_id: str, before: int | None, limit: i
     return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
 
 
-async def in_states(conn: Connection, project_id: str, *states: BackfillState) -> list[Backfill]:
+async def in_states(
+    conn: Connection, project_id: str, *states: BackfillState, limit: int | None = None
+) -> list[Backfill]:
+    """Returns them newest first."""
     query = _ALL.where(_col.project_id == project_id, _col.state.in_(states))
-    return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial))]
-
-
-async def incomplete(conn: Connection, project_id: str, limit: int) -> list[Backfill]:
-    """Returns the newest backfills that run, or that could be resumed."""
-    query = _ALL.where(_col.project_id == project_id, _col.state != BackfillState.COMPLETED)
     return [Backfill(*row) for row in await conn.execute(query.order_by(_col.serial.desc()).limit(limit))]
 
 
