@@ -19,11 +19,6 @@ from engine.statistics.intervals import Interval
 UNKNOWN = "\N{EN DASH}"
 
 _INVISIBLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_COMMANDS = re.compile(r",? (with|or) `jurat [^`]+`")
-_FLAGS = {
-    "see --test-on-imported": "tick “Test on imported labels”",
-    ": see --model and --model-profile": "",
-}
 _TONES = {
     "good": "pass approved completed success ok active better",
     "bad": "fail failed rejected error firing worse no_worker judge_unavailable",
@@ -105,14 +100,6 @@ def prose_and_code(text: str) -> list[str]:
     return re.split("`([^`]+)`", text)
 
 
-def without_commands(message: str) -> str:
-    """Drops the commands that a message advises, for a page that has links and boxes in their place."""
-    for flag, words in _FLAGS.items():
-        message = message.replace(flag, words)
-    sentences = re.split(r"(?<=\.) ", _COMMANDS.sub("", message))
-    return " ".join(each for each in sentences if "`jurat " not in each)
-
-
 def short(ref: str) -> str:
     """Shortens hex ids and digests to their first eight digits."""
     return re.sub(r"\b([0-9a-f]{8})[0-9a-f]{8,}\b", r"\1", ref)
@@ -140,7 +127,6 @@ FILTERS: dict[str, Callable[..., Any]] = {
     "visible": visible,
     "exact_json": exact_json,
     "prose_and_code": prose_and_code,
-    "without_commands": without_commands,
     "with_links": with_links,
     "short": short,
     "item_page": item_page,

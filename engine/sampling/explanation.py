@@ -201,7 +201,8 @@ def rule_state(rule: Rule, load: BacklogCounts, obstacle: Obstacle | None) -> tu
         return (
             RuleState.NO_RUNS,
             f"No run has settled {since}."
-            + " Score earlier ones with `jurat backfill`." * (rule.subject_kind is SubjectKind.RUN),
+            + f" Score earlier ones with `jurat backfill {rule.evaluator_id}@{rule.version}`."
+            * (rule.subject_kind is SubjectKind.RUN),
         )
     if load == BacklogCounts() and not rule.runs_matched:
         wanted = rule.terms.describe()

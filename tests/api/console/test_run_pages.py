@@ -46,7 +46,7 @@ async def test_an_approved_evaluation_says_everywhere_that_it_waits_for_budget(j
         page = await admin.read(path)
         assert "It waits for room in the budget" in page and "being scored" not in page, path
         assert "can raise it in Settings." in page and "jurat budget" not in page, path
-    assert "jurat budget set" in await reader.read(run)
+    assert "can raise it in Settings." in await reader.read(run)
     [evaluation] = await judging.items("/evaluation/evaluations")
     await set_rule(judging, evaluation["evaluator"])
     assert "waits for room in the budget" in (await judging.get(f"{run}/explain"))["rules"][0]["reason"]
