@@ -20,7 +20,7 @@ ShowForm = Callable[[Request, Problem], Awaitable[Response]]
 def filtered_pages(prefix: str, show_form: ShowForm) -> APIRouter:
     """Like `pages`. If a route with no path parameter refuses its query, `show_form` answers in its place."""
 
-    class Forgiving(APIRoute):
+    class ShowsBadFilters(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             page = super().get_route_handler()
 
@@ -36,7 +36,7 @@ def filtered_pages(prefix: str, show_form: ShowForm) -> APIRouter:
 
             return page if self.param_convertors else handle
 
-    class FilteredRoute(SignedInRoute, Forgiving):
+    class FilteredRoute(SignedInRoute, ShowsBadFilters):
         """In this order, a request is signed in before its filters are read."""
 
     return APIRouter(prefix=f"/console{prefix}", route_class=FilteredRoute)

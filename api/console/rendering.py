@@ -41,6 +41,19 @@ async def render(
     return await asyncio.to_thread(_respond, request, name, problem, {"waiting": waiting, **values})
 
 
+async def render_at(
+    request: Request, address: str, name: str, problem: Problem | None = None, **values: object
+) -> HTMLResponse:
+    """Answers a form with a page, where a redirect would put what was typed into an address.
+
+    The page refreshes from `address`, so it drops content that is denied later. Its template includes
+    `parts/address.html`.
+    """
+    if request.method != "GET":
+        values |= {"address": address, "reloadable": True}
+    return await render(request, name, problem, **values)
+
+
 def render_problem(request: Request, problem: Problem) -> HTMLResponse:
     """Renders an error page. It reads nothing from the database, which may be what failed."""
     return _respond(request, "problem", problem, {"waiting": 0, "phrase": HTTPStatus(problem.status).phrase})

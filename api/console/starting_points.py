@@ -1,4 +1,4 @@
-"""What a new evaluator can start from: a shipped template, or the least config of a kind."""
+"""What a new evaluator can start from: a shipped template, or the smallest config of a kind."""
 
 from functools import cache
 from typing import NamedTuple

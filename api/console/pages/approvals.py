@@ -6,9 +6,8 @@ from fastapi import Request, Response
 
 from api.auth import Approver, ReaderOrApprover
 from api.console import transcripts
-from api.console.answers import render_at
 from api.console.forms import Field, catch_problem, validate
-from api.console.rendering import redirect, render
+from api.console.rendering import redirect, render, render_at
 from api.console.routing import Paged, pages
 from api.dependencies import AppContext
 from engine.access import Caller

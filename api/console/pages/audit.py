@@ -1,6 +1,5 @@
 """The page that shows the audit log."""
 
-
 from fastapi import Request, Response
 
 from api.auth import Admin

@@ -88,7 +88,7 @@ async def cancel(ctx: AppContext, caller: Evaluating, evaluation_id: str) -> Res
 
 
 def _as_dataset_filter(query: QueryParams) -> list[tuple[str, object]] | None:
-    """For a list of an evaluator's failures, the query that adds them to a dataset, if one can say it."""
+    """For a list of an evaluator's failures, the query that adds them to a dataset, if its filters allow."""
     narrower = query.keys() - _DATASET_FILTERS.keys() - {"cursor", "counted", "state", "subject_kind"}
     if narrower or "evaluator_id" not in query or query.get("label") != Label.FAIL:
         return None

@@ -16,6 +16,6 @@ router = pages("/settings/outputs")
 
 @router.post("")
 async def put_choice(ctx: AppContext, caller: Admin, keep: Annotated[bool, Form()]) -> Response:
-    """The button names the new value, so an older page undoes nothing that its reader did not ask to."""
+    """The button names the new value, so an older page cannot undo a save by accident."""
     await settings.put(ctx, caller, ExperimentSettings(keep_outputs=keep))
     return redirect("/settings", done="outputs-kept" if keep else "outputs-not-kept")

@@ -5,11 +5,10 @@ import re
 from fastapi import Request, Response
 
 from api.auth import Configurer, ReaderOrConfigurer
-from api.console.answers import render_at
 from api.console.formatting import short
 from api.console.forms import Field, Fields, catch_problem, validate
 from api.console.navigation import holds
-from api.console.rendering import redirect
+from api.console.rendering import redirect, render_at
 from api.console.routing import pages
 from api.console.versions import version_or_newest
 from api.dependencies import AppContext

@@ -8,11 +8,10 @@ from fastapi import Request, Response
 
 from api.auth import Evaluating, ReaderOrEvaluating
 from api.console import cookies, transcripts
-from api.console.answers import render_at
 from api.console.forms import Field, catch_problem, validate
 from api.console.labelling import SentLabel, TypedLabel
 from api.console.navigation import holds
-from api.console.rendering import redirect, render
+from api.console.rendering import redirect, render, render_at
 from api.console.routing import PAGE_SIZE, Paged, pages
 from api.console.versions import version_named
 from api.dependencies import AppContext

@@ -6,11 +6,10 @@ from fastapi import Request, Response
 
 from api.auth import Evaluating
 from api.console import waterfall
-from api.console.answers import render_at
 from api.console.forms import Field, catch_problem
 from api.console.labelling import SentLabel, TypedLabel
 from api.console.navigation import holds
-from api.console.rendering import redirect
+from api.console.rendering import redirect, render_at
 from api.console.routing import pages
 from api.console.transcripts import Transcripts
 from api.console.versions import version_named
@@ -113,7 +112,7 @@ async def _offered(ctx: Context, caller: Caller, run: SubjectName) -> list[Versi
     listed = (await evaluators.page(ctx, caller, _MOST)).items
     newest = [await evaluators.find_version(ctx, caller, e.evaluator_id, e.version_count) for e in listed]
     evaluations = await results.current_of(ctx, caller, SubjectKind.RUN, [run.ref])
-    scored = {each.evaluator.evaluator_id for each in evaluations if each.result}
+    scored = {each.evaluator.evaluator_id for each in evaluations}
     return sorted(
         filter(_takes_labels, newest), key=lambda v: (v.evaluator_id not in scored, not v.config.uses_model)
     )

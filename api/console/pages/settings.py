@@ -7,10 +7,9 @@ from datetime import UTC, datetime, timedelta
 from fastapi import Request, Response
 
 from api.auth import Admin, ReaderOrAdmin
-from api.console.answers import render_at
 from api.console.forms import Field, Fields, catch_problem, validate
 from api.console.navigation import holds
-from api.console.rendering import redirect
+from api.console.rendering import redirect, render_at
 from api.console.routing import PAGE_SIZE, pages
 from api.dependencies import AppContext
 from engine.access import Caller, Name, Scope
