@@ -85,6 +85,10 @@ REMEDIES = (
         "[Experiments] lists",
         Page("/experiments", (Scope.READ, Scope.EVALUATE)),
     ),
+    Remedy(r"(?<=\. )`jurat runs show` says", "The run's page says"),
+    Remedy(r"`jurat failures show [^`]+` says", "Its page says"),
+    Remedy(r"with `jurat (experiments cancel|failures show) [^`]+`", "on its page"),
+    Remedy(r"with `jurat memory remove`", "by removing an example"),
     # Flags, whose fields are on the page that shows the message.
     Remedy(r"see --test-on-imported", "tick “Test on imported labels”"),
     Remedy(r": see --model and --model-profile", ""),
