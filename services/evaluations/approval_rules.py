@@ -38,9 +38,10 @@ async def apply_rules(
         raise Halt(Failed(ErrorType.APPROVAL_REQUIRED))
     if met:
         lifetime = timedelta(seconds=judge.approval_timeout_seconds)
+        masker = await masking.masker_for(running.ctx, evaluation.project_id)
         async with running.ctx.db.write() as conn:
             await running.lock(conn)
-            opened = await approvals.open_for(conn, evaluation, turn, met, conversation, lifetime)
+            opened = await approvals.open_for(conn, evaluation, turn, met, conversation, lifetime, masker)
             for approval in await approvals.of_turn(conn, evaluation, turn):
                 if approval.approval_id in opened:
                     await approvals.approve_by_rule(conn, approval, str(met[approval.place][1].approve_if))

@@ -93,6 +93,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
     """Opens an approval for each call, and settles the reserved money, which a wait of days must not hold."""
     ctx, evaluation = running.ctx, running.evaluation
     lifetime = timedelta(seconds=running.version.judge.approval_timeout_seconds)
+    masker = await masking.masker_for(ctx, evaluation.project_id)
     async with ctx.db.write() as conn:
         await running.lock(conn)
         conversation = await running.conversation(conn)
@@ -101,7 +102,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
         calls = {
             at: (call, ctx.tools.approval_rule(call.name) or ApprovalRule()) for at, call in asked.items()
         }
-        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation, lifetime)
+        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation, lifetime, masker)
         await budgets.settle(conn, running.workflow_id, conversation.cost_nanos)
         found = await approvals.of_turn(conn, evaluation, gated.turn)
         for approval in found:

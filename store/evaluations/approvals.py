@@ -21,6 +21,7 @@ from engine.evaluations.evaluation import Evaluation
 from engine.judge.conversation import Conversation
 from engine.judge.messages import ToolCall
 from engine.judge.tools import CallOutcome
+from engine.masking.masker import Masker
 from store.database import Connection, now, upsert
 from store.tables.evaluations import HAS_REMINDER, IS_UNFINISHED, approvals, evaluations
 from store.tenancy import audit
@@ -39,12 +40,13 @@ async def open_for(
     calls: Mapping[int, tuple[ToolCall, ApprovalRule]],
     conversation: Conversation,
     lifetime: timedelta,
+    masker: Masker,
 ) -> list[str]:
     """Inserts a pending approval for each call, by its place in the turn. Returns the new ones' ids."""
     at = now()
     common = {name: getattr(evaluation, name) for name in ("project_id", "evaluation_id", "workflow_id")}
     common |= {"turn": turn, "kinds": tuple(sorted(conversation.kinds)), "state": ApprovalState.PENDING}
-    common["judge_said"] = conversation.said_in(turn) or None
+    common["judge_said"] = masker.text(conversation.said_in(turn)) or None
     rows = [
         {
             **common,

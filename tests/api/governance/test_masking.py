@@ -157,7 +157,7 @@ async def test_what_tools_checks_judges_and_approvers_write_is_masked(jurat, mod
     run_id = await jurat.ingest(support_run(SAID, session__id=EMAIL))
     question = await question_of(jurat, run_id)
     model.enqueue(
-        replies.tool_use(("crm__environment", {}), ("test__gated", {})),
+        replies.tool_use(("crm__environment", {}), ("test__gated", {}), text="I will look up EMP-654321."),
         replies.verdict({"grounded": 1}, SAID),
     )
     config = GATED | {
@@ -166,6 +166,7 @@ async def test_what_tools_checks_judges_and_approvers_write_is_masked(jurat, mod
     }
     evaluation_id = await jurat.start(config, EMAIL, SESSION)
     [approval] = await jurat.pending_approvals()
+    assert kinds_only(approval["judge_said"]) == "I will look up <pattern>."
     await assert_nothing_leaked(jurat, model)
     assert succeeded(await jurat.decide(approval, reason=SAID))["reason"] == question
     assert (await jurat.ended(evaluation_id))["result"]["explanation"] == question
