@@ -5,6 +5,7 @@ from starlette.convertors import PathConvertor, register_url_convertor
 
 from api.auth import Admin, ReaderOrAdmin
 from api.dependencies import AppContext, Paged
+from api.preconditions import SeenRevision, set_etag
 from engine.options import Retention
 from services.erasure import requests, users
 from services.paging import Page
@@ -59,11 +60,19 @@ async def get_erasure(ctx: AppContext, caller: Admin, erasure_id: str) -> users.
 
 
 @router.get("/retention")
-async def get_retention(ctx: AppContext, caller: ReaderOrAdmin) -> retention.RetentionView:
-    return await retention.get(ctx, caller)
+async def get_retention(
+    ctx: AppContext, caller: ReaderOrAdmin, response: Response
+) -> retention.RetentionView:
+    found = await retention.get(ctx, caller)
+    set_etag(response, found.project)
+    return found
 
 
 @router.put("/retention")
-async def put_retention(ctx: AppContext, caller: Admin, body: Retention) -> retention.RetentionView:
+async def put_retention(
+    ctx: AppContext, caller: Admin, body: Retention, seen: SeenRevision, response: Response
+) -> retention.RetentionView:
     """Replaces both of the project's limits. One that is left out is the server's again."""
-    return await retention.put(ctx, caller, body)
+    saved = await retention.put(ctx, caller, body, seen)
+    set_etag(response, saved.project)
+    return saved

@@ -7,6 +7,7 @@ from engine.audit import Action, Change
 from engine.options import Retention
 from engine.validation import Invalid
 from services.context import Context
+from services.revisions import require_unchanged
 from store.database import take_lock
 from store.tenancy import audit, retention
 
@@ -24,7 +25,7 @@ async def get(ctx: Context, caller: Caller) -> RetentionView:
     return RetentionView(project=own, server=server, in_force=server.shortened_by(own))
 
 
-async def put(ctx: Context, caller: Caller, body: Retention) -> RetentionView:
+async def put(ctx: Context, caller: Caller, body: Retention, seen: str | None = None) -> RetentionView:
     for name, most in ctx.options.retention:
         if most and (getattr(body, name) or 0) > most:
             raise Invalid(
@@ -32,7 +33,9 @@ async def put(ctx: Context, caller: Caller, body: Retention) -> RetentionView:
             )
     async with ctx.db.write() as conn:
         await take_lock(conn, f"retention {caller.project_id}")
-        if (before := await retention.get(conn, caller.project_id)) != body:
+        before = await retention.get(conn, caller.project_id)
+        require_unchanged(seen, before, "the retention")
+        if before != body:
             await retention.put(conn, caller.project_id, body)
             change = Change(Action.RETENTION_SET, caller.project.name, before.model_dump(), body.model_dump())
             await audit.record(conn, caller.project_id, caller.actor, change)
