@@ -4,11 +4,13 @@ import re
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Annotated, Self
+from urllib.parse import urlencode
 
 from fastapi import Depends, Request, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from api.auth import require_scopes
+from api.console.answers import render_at
 from api.console.dataset_names import dataset_name
 from api.console.forms import Field, catch_problem, validate
 from api.console.navigation import holds
@@ -147,7 +149,8 @@ async def _render_preview(
         "seen": seen,
         "known": known,
     }
-    return await render(request, "add_to_dataset", problem or caught.problem, **values)
+    address = "/add-to-dataset?" + urlencode({k: v for k, v in vars(choice).items() if v}, doseq=True)
+    return await render_at(request, address, "add_to_dataset", problem or caught.problem, **values)
 
 
 def _time(label: str, typed: str) -> datetime:

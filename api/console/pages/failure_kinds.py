@@ -7,6 +7,7 @@ from fastapi import Form, Request, Response
 
 from api.auth import Configurer, ContentConfigurer, ReaderOrConfigurer
 from api.console import jobs
+from api.console.answers import render_at
 from api.console.editor import Sent
 from api.console.forms import Field, catch_problem, validate
 from api.console.rendering import redirect, render
@@ -166,9 +167,8 @@ async def _render_job(
     job = await reports.get(ctx, caller, job_id)
     jobs.require_about(job, evaluator_id)
     kinds = sorted(job.kinds or (), key=lambda kind: (kind.number is None, -len(kind.subjects)))
-    return await render(
-        request, "failure_kinds", problem, job=job, kinds=kinds, typed=typed or {}, added=added
-    )
+    values = {"job": job, "kinds": kinds, "typed": typed or {}, "added": added}
+    return await render_at(request, _path(evaluator_id, job.job_id), "failure_kinds", problem, **values)
 
 
 def _path(evaluator_id: str, job_id: str) -> str:

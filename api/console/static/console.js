@@ -25,7 +25,7 @@ function update(region) {
   for (const details of region.querySelectorAll("details[id]")) {
     details.open = document.getElementById(details.id)?.open ?? details.open;
   }
-  for (const box of region.querySelectorAll("textarea[id], .pick input")) {
+  for (const box of region.querySelectorAll("textarea[id], input[id], select[id]")) {
     // The old box moves into the new markup, with what was typed and where the cursor was.
     box.replaceWith(document.getElementById(box.id) ?? box);
   }
@@ -36,11 +36,10 @@ function update(region) {
 // What was typed into a page that must close waits in this tab, and is put back when the page opens again.
 const typedKey = (box) => `typed ${location.pathname} ${box.id}`;
 
-function reloadKeepingTyped() {
+function keepTyped(sentForm) {
   for (const box of document.querySelectorAll("textarea[id]")) {
-    if (box.value) sessionStorage.setItem(typedKey(box), box.value);
+    if (box.value && box.form !== sentForm) sessionStorage.setItem(typedKey(box), box.value);
   }
-  location.reload();
 }
 
 for (const box of document.querySelectorAll("textarea[id]")) {
@@ -48,11 +47,28 @@ for (const box of document.querySelectorAll("textarea[id]")) {
   sessionStorage.removeItem(typedKey(box));
 }
 
+// A longer form, such as a draft, would not survive a reload. Its page stays, and only the live regions go.
+let holdsEdits = false;
+addEventListener("input", ({ target }) => {
+  holdsEdits ||= target.form?.method === "post" && !target.matches("textarea[id], [data-live] *");
+});
+
+function closePage() {
+  if (!holdsEdits) {
+    keepTyped();
+    return location.reload();
+  }
+  for (const region of regionsOf(document)) region.replaceChildren();
+  served.clear();
+  document.getElementById("closed").hidden = false;
+}
+
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
   // Signed out, no longer allowed, or what the page showed is gone: the server's own answer says which.
-  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return reloadKeepingTyped();
+  if (response.type === "opaqueredirect" || [403, 404].includes(response.status)) return closePage();
   if (!response.ok) throw new Error(response.statusText);
+  document.getElementById("closed").hidden = true;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   regionsOf(page).forEach(update);
   document.body.dataset.refresh = page.body.dataset.refresh;
@@ -85,6 +101,7 @@ addEventListener("pageshow", () => (sending = false));
 addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (sending || (question && !confirm(question))) return event.preventDefault();
+  if (event.target.closest("main")) keepTyped(event.target);
   sending = true;
   setTimeout(() => (sending = false), 5000);
 });

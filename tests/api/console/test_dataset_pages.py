@@ -106,6 +106,7 @@ async def test_ticked_runs_are_shown_first_and_added_once_and_the_rest_say_why_n
     assert "This makes a new dataset, late" in text_of(preview) and await judging.items("/datasets") == []
     added = text_of(await visitor.post("/add-to-dataset", **form_of(preview)))
     assert re.search("late@1 is made.*1 run added.*the same case as.*cannot be an item.*no such run", added)
+    assert "Where is" not in added, "this page does not refresh, so it must hold no content"
     again = text_of(await visitor.post("/add-to-dataset", **form_of(preview)))
     assert "Nothing was added. late@1 still has 1 item" in again and "already there" in again
     [stored] = await judging.items("/datasets/late/versions/1/items")
@@ -127,6 +128,8 @@ async def test_a_filter_adds_only_the_runs_that_were_shown_and_a_bad_one_stays_o
     await judging.result(busy, second)
     moved = await visitor.post("/add-to-dataset", **form_of(preview))
     assert "Other runs match now" in text_of(moved) and await judging.items("/datasets") == []
+    address = unescape(re.search('data-address="/console([^"]*)"', moved.text)[1])
+    assert "2 runs to add" in await visitor.read(address) and 'data-refresh="60"' in moved.text
     await judging.result(busy, await judging.ingest(asking("It came after the preview.")))
     assert "has 2 items" in text_of(await visitor.post("/add-to-dataset", **form_of(moved)))
 

@@ -99,6 +99,7 @@ async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sor
     assert "completedgrounded@1recommended" in await blind.read("/evaluators/grounded/improve")
 
     await activate("link", "Open in the editor")
+    await expect(page.locator("body")).to_have_attribute("data-refresh", "15")
     await activate("button", "Save as version 2")
     await check("The draft is saved as version 2")
     better = ref | {"version": 2}
@@ -110,6 +111,15 @@ async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sor
     await check("What it would cost")
     await activate("button", "Find the kinds")
     await check("Save as a classifier")
+    await page.get_by_label("Name of the classifier").fill("not a name")
+    await activate("button", "Save as a classifier")
+    await expect(page.get_by_role("alert")).to_be_visible()
+    await page.evaluate("refresh()")
+    await expect(page.get_by_label("Name of the classifier")).to_have_value("not a name")
+    await judging.set_policy(model_transcript={"read": "deny"})
+    await page.evaluate("refresh()")
+    await expect(page.get_by_label("Name of the classifier")).to_have_count(0)
+    await judging.set_policy()
 
     await page.goto("/console/evaluators/grounded/draft")
     await activate("button", "Add a criterion")

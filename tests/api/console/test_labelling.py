@@ -58,6 +58,9 @@ async def test_who_comes_second_keeps_the_note_and_a_slip_is_undone(judging):
     assert await given(judging) == [kept, ("pass", "A slip.", "random")]
     page = await second.read(path)
     assert "first said pass" in page and "Undo" not in page
+    assert "You said" not in await first.read(path), (
+        "two people who share a key may have given the two labels"
+    )
 
     slip = re.search(r'name="label_id" value="(\w+)"', (await first.get(path)).text)[1]
     assert "A slip.</textarea>" in (await first.post(f"{path}/undo", label_id=slip)).text

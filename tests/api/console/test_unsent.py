@@ -4,7 +4,9 @@ import pytest
 from playwright.async_api import expect
 
 from tests.support.accessibility import page_faults
+from tests.support.client import COMPLETED
 from tests.support.console import Visitor, signed_in
+from tests.support.spans import support_run
 
 NAME = 'a "key" <b>for</b> the café'
 FIELDS = {"name": NAME, "scope": "read"}
@@ -37,6 +39,44 @@ async def test_what_was_typed_outlasts_the_sign_in_and_a_wrong_key(page, jurat):
     await page.keyboard.press("Enter")
     await expect(page.get_by_role("button", name="Sign out")).to_be_visible()
     assert (await key_names(jurat)).count(NAME) == 1
+
+
+@pytest.mark.slow
+async def test_a_note_outlasts_an_undo_and_a_draft_outlasts_a_refresh_that_finds_no_sign_in(page, jurat):
+    done = await jurat.evaluator(COMPLETED, "done")
+    for _ in range(2):
+        await jurat.result(done, await jurat.ingest(support_run()))
+    await page.goto("/console/review")
+    await page.get_by_label("API key").fill(jurat.key)
+    await page.keyboard.press("Enter")
+
+    async def press(name):
+        async with page.expect_navigation():
+            await page.get_by_role("button", name=name).click()
+
+    await press("Review done")
+    await press("Pass")
+    await page.get_by_label("Note").fill("Half a thou")
+    await press("Undo")
+    await expect(page.get_by_label("Note")).to_have_value("")
+    await press("Fail")
+    await expect(page.get_by_label("Note")).to_have_value("Half a thou")
+
+    await page.goto("/console/evaluators/done/draft")
+    await page.locator("[name=run_id]").first.check()
+    await press("Try it")
+    await page.get_by_label("YAML or JSON").fill(
+        "assertions: [{field: run.tool_calls, op: gte, number: 731}]"
+    )
+    await page.context.clear_cookies()
+    await page.evaluate("refresh()")
+    await expect(page.get_by_text("What you typed is still here")).to_be_visible()
+    await expect(page.locator("#trial")).to_be_empty()
+    await press("Save as version 2")
+    await page.get_by_label("API key").fill(jurat.key)
+    await press("Sign in")
+    await press("Send it now")
+    await expect(page.locator(".diff")).to_contain_text("731")
 
 
 async def test_a_form_from_before_a_new_sign_in_is_offered_again_but_acts_only_in_its_project(jurat):
