@@ -1,6 +1,7 @@
 """The query parameters that filter lists of runs, evaluations and results, searches and the audit log."""
 
 from dataclasses import replace
+from datetime import date
 from typing import Annotated, Literal
 
 from fastapi import Depends, Query, Request
@@ -92,8 +93,12 @@ async def _evaluation_filter(
     criterion: Annotated[
         str | None, Query(description="`label` and `value` go by this criterion. It implies `counted`.")
     ] = None,
+    charged_on: Annotated[
+        date | None, Query(description="Those that count against that day's budget")
+    ] = None,
 ) -> EvaluationFilter:
     filters = EvaluationFilter(
+        charged_on=charged_on,
         evaluator_id=evaluator_id,
         version=await version_number(ctx, request.state.caller, evaluator_id, version),
         subject_kind=subject_kind,

@@ -84,10 +84,11 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show how the candidate differs from the baseline, item by item."""
-    from cli.experiments.reports import Destinations, report_between, require_two, scores_named
+    from cli.experiments.reports import Destinations, are_the_same, report_between, scores_named
 
     with options.errors_exit_with_2():
-        require_two(baseline, candidate)
+        if are_the_same(baseline, candidate):
+            warn(f"{candidate} is compared with itself, so nothing can have changed.")
         to = Destinations(as_json, markdown)
         to.prepare(has_gate=False)
         to.deliver(report_between(scores_named(candidate), scores_named(baseline), None, force))

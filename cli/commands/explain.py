@@ -49,4 +49,5 @@ def _print_rule(rule: Json) -> None:
     say(f"  {rule['reason']}")
     if rule["evaluation"]:
         say(f"  Evaluation {rule['evaluation']['evaluation_id']}", "dim")
-    say(f"  Last tick {moment(rule['last_tick_at']) or 'never'}, backlog {rule['backlog']:,}\n", "dim")
+    backlog = rule["backlog"] + rule.get("over_budget", 0)
+    say(f"  Last tick {moment(rule['last_tick_at']) or 'never'}, backlog {backlog:,}\n", "dim")

@@ -6,7 +6,7 @@ import typer
 from cli.connection import connect
 from cli.experiments import options
 from cli.output import AsJson, warn
-from jurat.client import segment
+from jurat.client import Json, segment
 from jurat.errors import JuratError
 
 app = typer.Typer(name="gates", help="Decide whether an experiment may ship.", no_args_is_help=True)
@@ -23,15 +23,20 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Apply a gate to an experiment. Exit codes: 0 pass, 1 fail, 3 inconclusive, 2 error."""
-    from cli.experiments.inputs import read_gate, read_scores
-    from cli.experiments.reports import Destinations, report_between, require_two, scores_named
+    from cli.experiments.inputs import read_gate
+    from cli.experiments.reports import Destinations, are_the_same, report_between, scores_named
+    from engine.experiments.baselines import not_its_own_baseline
+    from jurat.experiments.inputs import names_a_file
 
     with options.errors_exit_with_2():
         rules, to = read_gate(gate), Destinations(as_json, markdown, junit)
         to.prepare(has_gate=True)
-        promoted = None
-        require_two(baseline, experiment)
-        if baseline is None and rules.uses_baseline and isinstance(read_scores(experiment), str):
+        promoted, is_stored = None, not names_a_file(experiment)
+        if baseline and are_the_same(baseline, experiment):
+            view = connect().get(f"/experiments/{segment(experiment)}") if is_stored else None
+            baseline = promoted = _run_against(view) if view and rules.uses_baseline else None
+            warn(not_its_own_baseline(experiment, baseline))
+        elif baseline is None and rules.uses_baseline and is_stored:
             baseline = promoted = _promoted_for(experiment)
         before, scores = scores_named(baseline) if baseline else None, scores_named(experiment)
         try:
@@ -50,6 +55,8 @@ def _promoted_for(experiment: str) -> str | None:
     api = connect()
     view = api.get(f"/experiments/{segment(experiment)}")
     promoted: str | None = api.get(f"/datasets/{segment(view['dataset']['dataset_id'])}")["baseline"]
-    if view["is_baseline"]:
-        promoted = None if view["baseline_is_file"] else view["baseline_name"]
-    return promoted
+    return _run_against(view) if view["is_baseline"] else promoted
+
+
+def _run_against(view: Json) -> str | None:
+    return None if view["baseline_is_file"] else view["baseline_name"]

@@ -11,7 +11,6 @@ from cli.output import print_table, say, warn
 from engine.experiments.baselines import (
     IncompleteBaseline,
     UnfinishedBaseline,
-    require_another,
     require_usable,
 )
 from engine.experiments.ci_formats import decision_junit, report_markdown
@@ -89,13 +88,11 @@ def scores_named(text: str) -> Scorecard:
     return fetch_scores(connect(), scores) if isinstance(scores, str) else scores
 
 
-def require_two(baseline: str | None, candidate: str) -> None:
-    """Refuses two names of one experiment, and two paths of one file."""
-    is_one_file = baseline and Path(baseline).resolve() == Path(candidate).resolve()
-    try:
-        require_another(candidate if is_one_file and names_a_file(candidate) else baseline, candidate)
-    except NotComparable as error:
-        raise JuratError(str(error)) from None
+def are_the_same(baseline: str, candidate: str) -> bool:
+    """Whether these are the name of one experiment, or two paths of one file."""
+    if names_a_file(baseline) and names_a_file(candidate):
+        return Path(baseline).resolve() == Path(candidate).resolve()
+    return baseline == candidate
 
 
 def report_between(

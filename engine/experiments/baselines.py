@@ -4,7 +4,6 @@ One that has not finished never can. One with many crashes or missing scores can
 """
 
 from engine.experiments.formatting import baseline_text
-from engine.experiments.matching import NotComparable
 from engine.experiments.scorecard import MissingScore, Scorecard
 from engine.experiments.values import Coverage, coverage_of
 from engine.files.problems import shown
@@ -49,16 +48,14 @@ def require_usable(baseline: Scorecard, force: bool = False) -> None:
         )
 
 
-def require_another(baseline: str | None, candidate: str) -> None:
-    """Raises NotComparable if both name one experiment or file, since every regression limit would pass.
+def not_its_own_baseline(name: str, used: str | None) -> str:
+    """Says what was `used` in place of an experiment that was named as its own baseline.
 
-    Scorecards cannot tell: each run of a CI job may have the same name, and the same scores.
+    Against itself it would pass every regression limit. Only the names can tell, since each run of a CI job
+    may export the same scorecard.
     """
-    if baseline == candidate:
-        raise NotComparable(
-            f"{shown(candidate)} cannot be its own baseline, since nothing could have got worse. "
-            "Choose another."
-        )
+    instead = f"This is against {shown(used)}, as when it was run." if used else "This is with no baseline."
+    return f"{shown(name)} cannot be its own baseline, since nothing could have got worse. {instead}"
 
 
 def is_unfinished(card: Scorecard) -> bool:

@@ -38,6 +38,10 @@ class Mark(StrEnum):
     ORDER_DEPENDENT = "order_dependent"
 
 
+MARKS_OF_ANSWERS = (Mark.CRASHED, Mark.WIN, Mark.LOSS, Mark.TIE, Mark.ORDER_DEPENDENT)
+"""Each is also an outcome, which an item that is asked several times may have more than once."""
+
+
 @dataclass(frozen=True, slots=True)
 class ItemScore:
     """One evaluator's view of an item. `mean` is over its answers, which `outcomes` counts.

@@ -3,7 +3,7 @@
 import asyncio
 
 from engine.access import Caller
-from engine.experiments.item_scores import ItemFilter, ScoredItem, scored_items
+from engine.experiments.item_scores import MARKS_OF_ANSWERS, ItemFilter, ScoredItem, scored_items
 from engine.validation import Invalid
 from services.context import Context
 from services.experiments import reports
@@ -15,6 +15,8 @@ from store.experiments import scorecards
 class ScoredItems(Page[ScoredItem]):
     total: int
     """How many items pass the filter."""
+    answers: int | None
+    """For a mark that single answers have, such as a win, how many of those items' answers have it."""
 
 
 async def page(
@@ -38,4 +40,7 @@ async def page(
         items = await asyncio.to_thread(scored_items, candidate, baseline, experiment.gate, wanted)
     end = start + paging.limit
     cursor = cursor_at(end) if end < len(items) else None
-    return ScoredItems(items=items[start:end], next_cursor=cursor, total=len(items))
+    answers = None
+    if wanted.evaluator_id and wanted.mark in MARKS_OF_ANSWERS:
+        answers = sum(score.outcomes[wanted.mark] for item in items for score in item.scores)
+    return ScoredItems(items=items[start:end], next_cursor=cursor, total=len(items), answers=answers)

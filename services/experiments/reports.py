@@ -10,7 +10,7 @@ from engine.audit import Action, Change
 from engine.experiments.baselines import (
     IncompleteBaseline,
     UnfinishedBaseline,
-    require_another,
+    not_its_own_baseline,
     require_usable,
 )
 from engine.experiments.comparison import compare
@@ -55,17 +55,20 @@ async def report(
         notes = await _why_no_baseline(ctx, caller, experiment, candidate)
     else:
         notes = [_UNFINISHED.format(baseline.name)] if baseline.unfinished else []
+    if baseline_id == experiment_id:
+        notes.insert(0, not_its_own_baseline(experiment_id, baseline.name if baseline else None))
     return replace(built, notes=(*notes, *await notes_on(ctx, caller, experiment, built.summaries)))
 
 
 async def baseline_of(
     ctx: Context, caller: Caller, experiment: Experiment, baseline_id: str | None, force: bool
 ) -> Scorecard | None:
-    """Only `baseline_id` can be refused: the experiment's own baseline was accepted when it began."""
-    if not baseline_id:
+    """Only `baseline_id` can be refused: the experiment's own baseline was accepted when it began.
+
+    That one also stands in for the experiment itself.
+    """
+    if not baseline_id or baseline_id == experiment.experiment_id:
         return await scorecards.read_baseline(ctx.db, experiment)
-    with refusing_the_incomparable():
-        require_another(baseline_id, experiment.experiment_id)
     await require_baseline(baseline := await scorecard(ctx, caller, baseline_id), force)
     return baseline
 

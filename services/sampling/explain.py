@@ -56,6 +56,8 @@ class RuleExplanation(BaseModel):
     evaluation: EvaluationView | None
     last_tick_at: datetime | None
     backlog: int
+    over_budget: int
+    """The rule's subjects that wait for room in the budget. `backlog` has those that wait their turn."""
 
 
 class BackfillExplanation(BaseModel):
@@ -142,7 +144,9 @@ async def _by_rule(
             why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
         due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None
         explanation = RuleExplanation(
-            **view.model_dump(include={"rule_id", "evaluator", "subject_kind", "last_tick_at", "backlog"}),
+            **view.model_dump(include={"rule_id", "evaluator", "subject_kind", "last_tick_at"}),
+            backlog=view.backlog,
+            over_budget=view.over_budget,
             **vars(why),
             subject_ref=ref or None,
             due_at=evaluation.due_at if evaluation else due_at,

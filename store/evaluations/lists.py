@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import date, datetime
 
 import sqlalchemy as sa
 
@@ -15,6 +15,7 @@ from store.evaluations.evaluations import COLUMNS
 from store.monitoring import counted
 from store.monitoring.counted import Counted
 from store.tables.evaluations import evaluations
+from store.tables.tenancy import charges
 from store.tables.traces import runs
 from store.traces import runs as run_queries
 from store.traces.runs import RunFilter
@@ -46,6 +47,8 @@ class EvaluationFilter:
     subject_kind: SubjectKind | None = None
     counted: Counted | None = None
     """Only those that a summary counts. `state` and `label` then go by what it counts them as."""
+    charged_on: date | None = None
+    """Only those that count against that day's budget, whatever their origin."""
 
 
 def conditions(project_id: str, filters: EvaluationFilter) -> list[sa.ColumnElement[bool]]:
@@ -58,7 +61,9 @@ def conditions(project_id: str, filters: EvaluationFilter) -> list[sa.ColumnElem
         ]
     found = [_col.project_id == project_id]
     found += [_col[name] == value for name in _EXACT_FILTERS if (value := getattr(filters, name)) is not None]
-    if filters.origin is None:
+    if filters.charged_on:
+        found.append(_charged(project_id, filters.charged_on))
+    elif filters.origin is None:
         found.append(_col.origin.not_in(UNLISTED))
     if filters.since:
         found.append(_col.created_at >= filters.since)
@@ -107,6 +112,11 @@ async def current_of(
     return [Evaluation(*row) for row in newest.values()]
 
 
+def _charged(project_id: str, day: date) -> sa.ColumnElement[bool]:
+    own = sa.select(charges.c.evaluation_id).filter_by(project_id=project_id, day=day)
+    return _col.evaluation_id.in_(own.where(charges.c.units > 0))
+
+
 def _counted(project_id: str, filters: EvaluationFilter, window: Counted) -> sa.Select[int]:
     series = {name: getattr(filters, name) for name in ("evaluator_id", "version", "subject_kind")}
     where = filters.of_runs.where if filters.of_runs else {}
@@ -126,6 +136,8 @@ async def _few_candidates(
         return serials if len(serials) <= _FEW else None
     given = {name: getattr(filters, name) for name in _SELECTIVE_FILTERS}
     candidates = [_col[name] == value for name, value in given.items() if value is not None]
+    if filters.charged_on:
+        candidates.append(_charged(project_id, filters.charged_on))
     if filters.since:
         candidates.append(_col.created_at >= filters.since)
     if filters.of_runs and (of_runs := run_queries.conditions(filters.of_runs)):

@@ -42,9 +42,9 @@ class Side:
 
 
 def other_baseline(experiment: ExperimentView, named: str) -> str | None:
-    """The baseline that an address names, unless that is the experiment's own, which is never refused."""
+    """The baseline that an address names, unless that is the experiment's own, or the experiment."""
     named = named.strip()
-    return None if named in ("", experiment.stored_baseline) else named
+    return None if named in ("", experiment.stored_baseline, experiment.experiment_id) else named
 
 
 @router.get("/experiments")
@@ -92,14 +92,15 @@ async def _render(
     """Renders an experiment. A running one shows only progress, since a partial verdict would mislead."""
     experiment, report, against = await experiments.get(ctx, caller, experiment_id), None, None
     other = other_baseline(experiment, baseline)
+    named = experiment_id if baseline.strip() == experiment_id else other  # The report has a note on that.
     with catch_problem() as caught:
         if name := other or experiment.stored_baseline:
             against = await experiments.get(ctx, caller, name)
         if experiment.state is not ExperimentState.RUNNING:
-            report = await reports.report(ctx, caller, experiment_id, other, force, group_by)
+            report = await reports.report(ctx, caller, experiment_id, named, force, group_by)
     if caught.problem and group_by:
         with catch_problem():  # A grouping that is refused still leaves the report.
-            report = await reports.report(ctx, caller, experiment_id, other, force)
+            report = await reports.report(ctx, caller, experiment_id, named, force)
     sides = await _sides(ctx, caller, report, against) if report else []
     usable = await listing.possible_baselines(ctx, caller, experiment.dataset.dataset_id)
     values = {

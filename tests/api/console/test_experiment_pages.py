@@ -7,6 +7,7 @@ import pytest
 
 from store.tables.experiments import experiments
 from tests.api.experiments.test_pairwise import better, prefers_right_answers
+from tests.support.client import GROUNDED
 from tests.support.console import links, signed_in, text_of, two_experiments
 from tests.support.experiments import EXACT, Experiment, crashed, dataset, item, right, wrong
 from tests.support.spans import support_run
@@ -50,21 +51,31 @@ async def test_nothing_lets_an_experiment_pass_its_gate_against_itself(jurat, tm
     await run(jurat, cases, "change", right(0), wrong(1), baseline="main", gate=NO_NEW_FAILURES)
     visitor = await signed_in(jurat)
     page = text_of(await visitor.follow(await visitor.get("/comparison?baseline=change&candidate=change")))
-    assert "cannot be its own baseline" in page and "Gate" not in page and "Show its own report" in page
-    for path in ("report", "items"):
-        refused = await jurat.request("GET", f"/experiments/change/{path}", params={"baseline": "change"})
-        assert (refused.status_code, refused.json()["code"]) == (409, "not_comparable")
+    assert "cannot be its own baseline" in page and "Gate fail" in page and "change against main" in page
+    report = await jurat.get("/experiments/change/report", baseline="change")
+    assert (report["decision"]["verdict"], report["comparison"]["baseline"]) == ("fail", "main")
+    assert (await jurat.get("/experiments/change/items", baseline="change", mark="worse"))["total"] == 1
 
-    (gate := tmp_path / "gate.json").write_text(json.dumps(NO_NEW_FAILURES))
-    scores = tmp_path / "scores.json"
-    await jurat.cli("experiments", "export", "change", str(scores))
-    for command in (
-        ("gates", "check", str(gate), "change", "--baseline", "change"),
-        ("gates", "check", str(gate), str(scores), "--baseline", f"{tmp_path}/./scores.json"),
-        ("experiments", "compare", "change", "change"),
-    ):
-        ran = await jurat.cli(*command)
-        assert (ran.code, "cannot be its own baseline" in ran.err) == (2, True)
+    async def check(limit, experiment, *more):
+        (gate := tmp_path / "gate.json").write_text(
+            json.dumps({"requirements": [{"evaluator": "exact", **limit}]})
+        )
+        ran = await jurat.cli("gates", "check", gate, experiment, *more)
+        assert ("cannot be its own baseline" in ran.err) == bool(more)
+        return ran.code
+
+    await run(jurat, cases, "same", right(0), wrong(1), baseline="change")
+    await jurat.cli("experiments", "export", "change", scores := tmp_path / "scores.json")
+    await jurat.post("/experiments/change/promote")
+    none_new, itself = {"max_new_failures": 0}, ("--baseline", f"{tmp_path}/./scores.json")
+    assert await check(none_new, "change") == 1
+    assert await check(none_new, "change", "--baseline", "change") == 1
+    assert await check(none_new, "same", "--baseline", "same") == 0
+    assert await check(none_new, scores, *itself) == 1
+    assert await check({"max_regression": 0.9}, scores, *itself) == 3
+    assert await check({"max_new_failures": 1}, scores, *itself) == 0
+    ran = await jurat.cli("experiments", "compare", "change", "change")
+    assert (ran.code, "compared with itself" in ran.err) == (0, True)
 
 
 async def test_a_badge_follows_its_experiment_and_an_unfinished_one_is_no_baseline(jurat):
@@ -153,6 +164,7 @@ async def test_items_are_filtered_by_what_became_of_them_and_by_tag(judging):
     }
     for text, numbers in opened.items():
         assert await listed(visitor, links(page, text)[0]) == [f"item-{n}" for n in numbers], text
+    assert "2 such answers, in 1 item" in await visitor.read(links(page, "Crashed")[0])
     assert "pass^2" in text_of(page) and "The outputs of change and main are not kept" in text_of(page)
     found = await judging.get("/experiments/change/items", mark="worse", tag="refunds")
     assert (found["total"], found["items"][0]["scores"][0]["outcomes"]) == (1, {"fail": 2})
@@ -181,3 +193,20 @@ async def test_each_count_of_a_pairwise_judge_opens_its_pairs(judging, model):
         assert await listed(visitor, links(page, text)[0]) == [f"item-{number}"]
     [pair] = links(await visitor.get(links(page, "1 wins")[0]), "item-0")
     assert re.search("Outputno idea.*Outputanswer-0.*It is clearer", await visitor.read(pair))
+
+
+async def test_score_the_rest_judges_only_what_the_budget_had_refused(judging, model):
+    cases, judge = await dataset(judging, 3), await judging.evaluator(GROUNDED, "grounded")
+    await judging.set_budget(1)
+    experiment = await Experiment.begin(judging, cases, judge)
+    await experiment.finish(right(0), right(1), right(2))
+    visitor = await signed_in(judging)
+    page = await visitor.get(experiment.path)
+    assert "Score the rest" in text_of(page)
+    assert len(await listed(visitor, links(page, "Not scored")[0])) == 2
+    await judging.set_budget()
+    assert (await visitor.post(f"{experiment.path}/resume")).status_code == 303
+    await experiment.reaches("finished", resumable=0)
+    page = await visitor.get(experiment.path)
+    assert "Score the rest" not in text_of(page) and not links(page, "Not scored")
+    assert len(model.requests) == 3

@@ -49,7 +49,7 @@ async def test_numbers_leave_out_old_runs_and_superseded_results_as_their_lists_
     await jurat.put(MONITORS, watch | {"monitor_id": "mean", "statistic": "mean", "ceiling": 0.5})
     visitor = await signed_in(jurat)
 
-    assert await numbers(visitor, "") == ["0", "0", "7", "8 runs", "1 failed", "5 did not pass"]
+    assert await numbers(visitor, "") == ["0", "0", "0", "7", "8 runs", "1 failed", "5 did not pass"]
     assert await rows(visitor, "/evaluations?label=fail&since=24h") == 10
     overview = (await visitor.get("")).text
     assert (
@@ -121,7 +121,11 @@ async def test_what_waits_for_budget_is_in_the_backlog_and_a_waiting_backfill_sh
     await backfill_when(judging, backfill, waiting_for="over_budget")
     visitor = await signed_in(judging)
 
-    assert (await numbers(visitor, ""))[:3] == ["0", "7", "7 waiting for budget"]
+    assert (await numbers(visitor, ""))[:4] == ["3", "0", "7", "7 waiting for budget"]
+    waiting = (await judging.items("/evaluation/backlog"))[0]["subject_ref"]
+    assert "a backlog of 7" in await visitor.read(f"/runs/{waiting}")
+    sibling = await judging.server.project(judging.project.name)
+    assert (await numbers(await signed_in(sibling), ""))[0] == "0 in this project"
     assert await numbers(visitor, "/rules") == ["7 waiting", "7 for budget"]
     assert await numbers(visitor, f"/rules/{rule['rule_id']}") == ["7"]
     assert "A backfill of second@1 is waiting, with 0 of 10 runs done" in await visitor.read("")
