@@ -44,6 +44,10 @@ _PLAIN_REASONS = {
         ("datetime_parsing", "datetime_from_date_parsing", "timezone_aware"),
         "This must be a time such as 2026-03-01T09:30:00Z.",
     ),
+    **dict.fromkeys(
+        ("date_parsing", "date_from_datetime_parsing", "date_from_datetime_inexact"),
+        "This must be a day such as 2026-03-01.",
+    ),
 }
 """Replaces pydantic's wording, by the type of its error."""
 

@@ -1,4 +1,4 @@
-"""Reading what the user asked in each of several runs, to show beside them in a list."""
+"""Reading what the user first asked in each of several runs, to show beside them in a list."""
 
 import asyncio
 from collections.abc import Collection
@@ -47,7 +47,7 @@ async def of_runs(ctx: Context, caller: Caller, run_ids: Collection[str]) -> Que
 
     def question(run_id: str, own: list[Record]) -> str | None:
         try:
-            asked = ctx.reader.read_content(own).question
+            asked = ctx.reader.read_content(own).task
         except Exception as error:  # One trace must not take the list of all others with it.
             log.error("run unreadable", run_id=run_id, exc_info=error)
             return None

@@ -65,6 +65,8 @@ async def test_nothing_lets_an_experiment_pass_its_gate_against_itself(jurat, tm
         return ran.code
 
     await run(jurat, cases, "same", right(0), wrong(1), baseline="change")
+    page = await visitor.read("/experiments/change?baseline=same")
+    assert "Against same, it would pass the gate" in page and "Gate pass" not in page
     await jurat.cli("experiments", "export", "change", scores := tmp_path / "scores.json")
     await jurat.post("/experiments/change/promote")
     none_new, itself = {"max_new_failures": 0}, ("--baseline", f"{tmp_path}/./scores.json")

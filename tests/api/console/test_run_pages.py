@@ -7,7 +7,7 @@ from tests.support.client import COMPLETED, GROUNDED, INTENT, WHOLE_RUN
 from tests.support.console import signed_in, text_of, waiting_call
 from tests.support.sampling import BACKFILLS, explained_as, set_rule, start_backfill
 from tests.support.scripted_model import replies
-from tests.support.spans import agent, support_run, trace
+from tests.support.spans import agent, chat, support_run, trace
 from tests.support.waiting import until
 
 
@@ -106,6 +106,7 @@ async def test_the_boxes_take_what_the_console_prints_and_show_a_bad_filter_in_p
         ("/evaluations?run_id=", "abcdef1", "Run: The ids of several runs begin with abcdef1."),
         ("/evaluations?version=", "latest", "Version: Name a version exactly"),
         ("/search?q=order&evaluator_id=", "gone", "no evaluator gone"),
+        ("/evaluations?charged_on=", "soon", "Charged on: This must be a day"),
         ("/sessions?since=", "soon", "Last run: 'soon' is not a time"),
     ):
         page = await visitor.get(path + typed)
@@ -171,6 +172,10 @@ async def test_the_list_shows_questions_only_where_the_policy_allows_and_audits_
         "questions"
     ]
     assert (await judging.get("/run-questions", run_id=[kept, erased]))["questions"] == {kept: "SECRET kept"}
+    talk = await judging.ingest(
+        trace(agent(chat(question="Book it.", answer="Done."), chat(question="Bye.", answer="Bye.")))
+    )
+    assert (await judging.get("/run-questions", run_id=talk))["questions"] == {talk: "Book it."}
     assert "SECRET" not in await (await signed_in(await judging.with_scopes("read"))).read("/runs")
     for denied in (["model_transcript"], ["model_transcript", "tool_arguments"]):
         await judging.set_policy(**{kind: {"read": "deny"} for kind in denied})
