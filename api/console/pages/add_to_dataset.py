@@ -10,11 +10,10 @@ from fastapi import Depends, Request, Response
 from starlette.datastructures import ImmutableMultiDict
 
 from api.auth import require_scopes
-from api.console.answers import render_at
 from api.console.dataset_names import dataset_name
 from api.console.forms import Field, catch_problem, validate
 from api.console.navigation import holds
-from api.console.rendering import render
+from api.console.rendering import render, render_at
 from api.console.routing import pages
 from api.dependencies import AppContext
 from engine.access import Caller, Scope

@@ -7,10 +7,9 @@ from fastapi import Form, Request, Response
 
 from api.auth import Configurer, ContentConfigurer, ReaderOrConfigurer
 from api.console import jobs
-from api.console.answers import render_at
 from api.console.editor import Sent
 from api.console.forms import Field, catch_problem, validate
-from api.console.rendering import redirect, render
+from api.console.rendering import redirect, render, render_at
 from api.console.routing import Paged, pages
 from api.console.typed import Typed
 from api.console.versions import version_or_newest
