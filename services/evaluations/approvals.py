@@ -94,6 +94,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
     """Opens an approval for each call, and gives up the money and slot, which a long wait must not hold."""
     ctx, evaluation = running.ctx, running.evaluation
     lifetime = timedelta(seconds=running.version.judge.approval_timeout_seconds)
+    masker = await masking.masker_for(ctx, evaluation.project_id)
     async with ctx.db.write() as conn:
         await running.lock(conn)
         conversation = await running.conversation(conn)
@@ -102,7 +103,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
         calls = {
             at: (call, ctx.tools.approval_rule(call.name) or ApprovalRule()) for at, call in asked.items()
         }
-        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation, lifetime)
+        opened = await approvals.open_for(conn, evaluation, gated.turn, calls, conversation, lifetime, masker)
         await budgets.settle(conn, running.workflow_id, conversation.cost_nanos)
         await tickets.delete(conn, running.workflow_id)
         found = await approvals.of_turn(conn, evaluation, gated.turn)

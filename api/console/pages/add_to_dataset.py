@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, fields, replace
 from datetime import UTC, datetime
 from typing import Annotated, Self
+from urllib.parse import urlencode
 
 from fastapi import Depends, Request, Response
 from starlette.datastructures import ImmutableMultiDict
@@ -12,7 +13,7 @@ from api.auth import require_scopes
 from api.console.dataset_names import dataset_name
 from api.console.forms import Field, catch_problem, validate
 from api.console.navigation import holds
-from api.console.rendering import render
+from api.console.rendering import render, render_at
 from api.console.routing import pages
 from api.dependencies import AppContext
 from engine.access import Caller, Scope
@@ -147,7 +148,8 @@ async def _render_preview(
         "seen": seen,
         "known": known,
     }
-    return await render(request, "add_to_dataset", problem or caught.problem, **values)
+    address = "/add-to-dataset?" + urlencode({k: v for k, v in vars(choice).items() if v}, doseq=True)
+    return await render_at(request, address, "add_to_dataset", problem or caught.problem, **values)
 
 
 def _time(label: str, typed: str) -> datetime:
