@@ -12,7 +12,7 @@ from typing import Annotated
 from fastapi import Depends, Request, Response
 from starlette.datastructures import FormData
 
-from api.console import configs, rubric_form
+from api.console import configs, rubric_form, run_ids
 from api.console.configs import Config
 from api.console.forms import catch_problem, validate
 from api.console.navigation import holds
@@ -124,10 +124,20 @@ async def start_trial(ctx: Context, caller: Caller, evaluator_id: str, draft: Dr
         NewTrial,
         draft=validate(NewVersion, evaluator_id=evaluator_id, kind=draft.kind, config_json=config_json),
         subject_kind=draft.subject_kind,
-        subject_refs=draft.subject_refs,
+        subject_refs=await _whole_refs(ctx, caller, draft),
         against={"evaluator_id": evaluator_id, "version": draft.against} if draft.against else None,
     )
     return await trials.start(ctx, caller, body)
+
+
+async def _whole_refs(ctx: Context, caller: Caller, draft: Draft) -> list[str]:
+    """A run may be named as the console prints it, by a key that may list runs."""
+    if draft.subject_kind != SubjectKind.RUN or not holds(caller, Scope.READ):
+        return draft.subject_refs
+    return [
+        await run_ids.only_one(ctx, caller, ref, f"subject_refs[{index}]")
+        for index, ref in enumerate(draft.subject_refs)
+    ]
 
 
 async def tried(ctx: Context, caller: Caller, trial: TrialView, view: str) -> tuple[str, Draft]:

@@ -74,9 +74,13 @@ async def show_monitor(
 
 
 @router.get("/monitors/{monitor_id}/edit")
-async def edit_monitor(request: Request, ctx: AppContext, caller: Configurer, monitor_id: str) -> Response:
+async def edit_monitor(
+    request: Request, ctx: AppContext, caller: Configurer, monitor_id: str, evaluator: str = ""
+) -> Response:
+    """`evaluator` is a version to offer in place of the one that it watches."""
     [(monitor, unit)] = await with_units(ctx, caller, [await monitors.get(ctx, caller, monitor_id)])
     typed = Typed(form_of(monitor, unit), revision=revision_of(monitors.config_of(monitor)))
+    typed["evaluator"] = evaluator or typed["evaluator"]
     return await _form(request, ctx, caller, typed, editing=True)
 
 

@@ -43,11 +43,12 @@ async def resume_judging(ctx: AppContext, caller: Configurer) -> Response:
 
 @router.get("/new")
 async def new_rule(
-    request: Request, ctx: AppContext, caller: Configurer, evaluator: str = "", like: str | None = None
+    request: Request, ctx: AppContext, caller: Configurer, evaluator: str = "", like: str = "", move: str = ""
 ) -> Response:
-    """`like` is a rule whose settings to start from."""
+    """`like` is a rule whose settings to start from. `move` ticks the box that pauses it."""
     other = await rules.get(ctx, caller, like) if like else None
     typed = form_of(other, evaluator, other.subject_kind) if other else form_of(NEW_RULE, evaluator)
+    typed.update(like=like, move=move)
     return await _form(request, ctx, caller, typed)
 
 
@@ -56,6 +57,9 @@ async def create_rule(request: Request, ctx: AppContext, caller: Configurer) -> 
     typed = Typed.of(await request.form())
     with catch_problem() as caught:
         rule = await rules.put(ctx, caller, await read_rule(ctx, caller, typed), revision_of(None))
+        if typed["move"] and typed["like"] != rule.rule_id:
+            with catch_problem():  # It may have been deleted.
+                await rules.switch(ctx, caller, typed["like"], enabled=False)
         return redirect(f"/rules/{rule.rule_id}", done="saved")
     exists = caught.problem and caught.problem.status == 412
     return await _form(

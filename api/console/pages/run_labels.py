@@ -106,7 +106,8 @@ async def _offered(ctx: Context, caller: Caller, run: SubjectName) -> list[Versi
     """The newest version of each evaluator that a run can be labelled for. Those that scored it are first."""
     listed = (await evaluators.page(ctx, caller, _MOST)).items
     newest = [await evaluators.find_version(ctx, caller, e.evaluator_id, e.version_count) for e in listed]
-    scored = {each.evaluator_id for each in await results.scores_of_runs(ctx, caller, [run.ref])}
+    evaluations = await results.current_of(ctx, caller, SubjectKind.RUN, [run.ref])
+    scored = {each.evaluator.evaluator_id for each in evaluations}
     return sorted(
         filter(_takes_labels, newest), key=lambda v: (v.evaluator_id not in scored, not v.config.uses_model)
     )

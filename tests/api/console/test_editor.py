@@ -175,7 +175,9 @@ async def test_a_trial_says_how_much_it_compared(judging):
 async def test_an_evaluator_is_made_from_a_template_or_from_any_kind(judging):
     run_id, visitor = await judging.ingest(support_run()), await signed_in(judging)
     page = await visit(visitor, "/new-evaluator?template=groundedness")
-    page = await finished_trial(visitor, await press(visitor, page, "Try it", run_id=run_id, name=" mine "))
+    page = await finished_trial(
+        visitor, await press(visitor, page, "Try it", others=f"run {run_id[:8]} ", name=" mine ")
+    )
     assert ("1 of 1 scored" in text_of(page), await judging.items(EVALUATORS)) == (True, [])
     assert "The answer rests on its sources" in text_of(await press(visitor, page, "Save"))
     assert "there is already an evaluator mine" in text_of(await press(visitor, page, "Save"))
