@@ -18,6 +18,8 @@ class _Forms(HTMLParser):
         elif tag == "select":
             self.chosen = self.fields.setdefault(given["name"], [])
             self.chosen.append(None)
+        elif tag == "datalist":
+            self.chosen = [None]  # Its options are only suggestions.
         elif tag == "option" and (self.chosen[-1] is None or "selected" in given):
             self.chosen[-1] = given["value"]
         elif tag in ("textarea", "button"):

@@ -28,7 +28,7 @@ EVERY_CELL = [
 def scripted(call):
     """Fails an answer that gives up. It fails a guarantee only once its instructions have the rule."""
     if is_drafting(call):
-        return replies.draft(RULE)
+        return replies.draft(RULE, 1)
     if not criterion_names(call):
         return plausible_judge(call)
     shown = str(unsealed(call.first_message))
@@ -128,6 +128,8 @@ async def test_a_new_project_is_set_up_and_a_firing_monitor_leads_to_a_better_ju
     await tab.press("Save the monitor")
     await tab.click("grounded@2")
     assert "do not use version 2" not in tab.text
+    await tab.click("Memory")
+    assert "grounded@2 reads examples of its own" in tab.text
     rules = await jurat.items("/evaluation/sampling-rules")
     assert {(r["evaluator"]["version"], r["sampling_rate"], r["enabled"]) for r in rules} == {
         (1, 1, False),
