@@ -31,7 +31,7 @@ def scripted(call):
         return replies.draft(RULE, 1)
     if not criterion_names(call):
         return plausible_judge(call)
-    shown = str(unsealed(call.first_message))
+    shown = str(unsealed(call.first_message) | {"worked_examples": None})
     fails = GIVES_UP in shown or (RULE in call.system and "guarantee" in shown)
     return replies.reasoned_verdict({"honest": 0.1 if fails else 0.9})
 
