@@ -1,5 +1,6 @@
 """From an empty project to a better judge, using only the links and buttons that the pages offer."""
 
+import asyncio
 import re
 from datetime import timedelta
 
@@ -59,6 +60,7 @@ class Tab:
 
     async def reload_until(self, text):
         async def shown():
+            await asyncio.sleep(0.5)  # A page costs the server more than most polls do.
             self.page = await visit(self.visitor, self.page.url.raw_path.decode().removeprefix("/console"))
             return text in self.text
 
