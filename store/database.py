@@ -5,10 +5,11 @@ import select
 import sqlite3
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
@@ -65,6 +66,7 @@ class Database:
             _test_doubtful_connections(self._writer.sync_engine)
             _configure_postgres_sessions(self._writer.sync_engine)
             self._reader = self._writer.execution_options(isolation_level="AUTOCOMMIT")
+        self._party_slots = WeakValueDictionary[str, asyncio.Semaphore]()
         self.write_health = WriteHealth(self._writer.sync_engine)
         self.large_read = asyncio.Lock()
         """Held while a very large run is read and parsed, which takes three times its size in memory."""
@@ -84,10 +86,23 @@ class Database:
             yield conn
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[Connection]:
-        """Opens a transaction that commits on exit. Call nothing slow inside: SQLite has one writer."""
-        async with _acquire_slot(self._write_slots), _translate_outages(), self._writer.begin() as conn:
+    async def write(self, party: str | None = None) -> AsyncIterator[Connection]:
+        """Opens a transaction that commits on exit. Call nothing slow inside: SQLite has one writer.
+
+        Writes that may come by the hundred name a `party`, such as their project. They wait among themselves
+        first, so that another's write is never behind more than a few of them.
+        """
+        async with (
+            _acquire_slot(self._slots_of(party)) if party else nullcontext(),
+            _acquire_slot(self._write_slots),
+            _translate_outages(),
+            self._writer.begin() as conn,
+        ):
             yield conn
+
+    def _slots_of(self, party: str) -> asyncio.Semaphore:
+        """On SQLite, one writes while the next stands ready."""
+        return self._party_slots.setdefault(party, asyncio.Semaphore(_POOL_SIZE if self.is_postgres else 2))
 
     async def ping(self) -> None:
         async with self.read() as conn:

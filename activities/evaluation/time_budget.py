@@ -24,7 +24,7 @@ def with_time_budget(
         timer = WorkTimer(params.seconds_left)
         try:
             running = await load_running(ctx, params.execution)
-            untimed = replace(ctx, db=UntimedDatabase(ctx.db, timer))
+            untimed = replace(ctx, db=UntimedDatabase(ctx.db, timer, running.evaluation.project_id))
             async with timer.running():
                 result = await function(replace(running, ctx=untimed, pause_timer=timer.paused), params)
         except Halt as halt:
@@ -82,11 +82,13 @@ class WorkTimer:
 class UntimedDatabase(Database):
     """Another `Database`'s connections, with the timer paused while one is awaited or held.
 
-    A database that hangs cannot be told from a slow one, so none of its time counts.
+    A database that hangs cannot be told from a slow one, so none of its time counts. Its writes take turns
+    with those of other projects.
     """
 
-    def __init__(self, db: Database, timer: WorkTimer) -> None:
-        self._db, self._timer = db, timer
+    def __init__(self, db: Database, timer: WorkTimer, project_id: str) -> None:
+        self._db, self._timer, self._project_id = db, timer, project_id
+        self.is_postgres, self.large_read = db.is_postgres, db.large_read
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[Connection]:
@@ -95,7 +97,7 @@ class UntimedDatabase(Database):
                 yield conn
 
     @asynccontextmanager
-    async def write(self) -> AsyncIterator[Connection]:
+    async def write(self, party: str | None = None) -> AsyncIterator[Connection]:
         with self._timer.paused():
-            async with self._db.write() as conn:
+            async with self._db.write(party or self._project_id) as conn:
                 yield conn

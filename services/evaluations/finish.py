@@ -57,7 +57,7 @@ async def finish(
     an internal error unless `ending` is a cancellation.
     """
     masker = await masking.masker_for(ctx, version.project_id) if version else NO_MASKING
-    async with ctx.db.write() as conn:
+    async with ctx.db.write(version.project_id if version else None) as conn:
         evaluation = await evaluations.lock(conn, execution.evaluation_id)
         if evaluation is None or evaluation.execution != execution:
             return State.FAILED

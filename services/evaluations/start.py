@@ -135,7 +135,7 @@ async def start_one(
             return StartedEvaluation(earlier[0], is_new=False)
         with ctx.queue.holding_place(caller.project_id) if is_limited else nullcontext():
             loaded = await read_subject(ctx, caller, subject, with_content=False)
-            async with ctx.db.write() as conn:
+            async with ctx.db.write(_starters(version)) as conn:
                 if is_limited:  # Others may have filled the queue since.
                     await entry.require_room(ctx, conn, caller.project_id, has_place=True)
                 claimed = await claim(conn, request, earlier)
@@ -189,7 +189,7 @@ async def start_workflows(
     # One with a delay joins the queue when it is charged. A batch needs no slot.
     needing_slots = [e for e in claimed if version.config.calls_out and not (e.due_at or e.batched)]
     if needing_slots:
-        async with ctx.db.write() as conn:
+        async with ctx.db.write(_starters(version)) as conn:
             joined = await entry.join(ctx, conn, [ticket_for(e, version, rank, False) for e in needing_slots])
         if queued := {ticket.workflow_id for ticket in joined if not ticket.has_workflow}:
             claimed = [evaluation for evaluation in claimed if evaluation.workflow_id not in queued]
@@ -255,6 +255,11 @@ async def _ended_after_queue(ctx: Context, workflow_id: str) -> None:
     with suppress(StoreUnavailable):
         await ctx.queue.until_started(workflow_id)
     await ctx.orchestrator.ended(workflow_id)
+
+
+def _starters(version: Version) -> str:
+    """They are a party of their own, so that a request does not wait behind its project's running work."""
+    return f"starters of {version.project_id}"
 
 
 def _require_readable_by(version: Version, kind: SubjectKind) -> None:

@@ -28,6 +28,17 @@ async def test_in_a_burst_no_writer_is_overtaken(sqlite):
     assert served == list(range(300))
 
 
+async def test_one_partys_burst_keeps_only_two_writes_ahead_of_anothers(sqlite):
+    served = []
+
+    async def write(party):
+        async with sqlite.write(party):
+            served.append(party)
+
+    await asyncio.gather(*map(write, ["busy"] * 50 + ["quiet", None]))
+    assert served == ["busy", "busy", "quiet", None, *["busy"] * 48]
+
+
 async def test_a_write_that_fails_or_is_cancelled_leaves_nothing_and_holds_no_lock(sqlite):
     async with sqlite.write() as conn:
         await conn.exec_driver_sql("CREATE TABLE numbers (n)")

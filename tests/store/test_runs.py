@@ -2,6 +2,7 @@ from datetime import timedelta
 
 import pytest
 
+from activities.evaluation.time_budget import UntimedDatabase, WorkTimer
 from engine.pricing import ModelPrice, Prices
 from engine.traces import limits
 from engine.traces.reader import RunReader
@@ -92,6 +93,14 @@ async def test_only_runs_larger_than_a_request_are_read_one_at_a_time(db, projec
     monkeypatch.setattr(limits, "REQUEST_BYTES", 1)
     await runs.reprocess(db, READER, project, 0)
     assert alone == [False, True]
+
+
+async def test_an_evaluations_step_can_derive_a_run_larger_than_a_request(db, project, monkeypatch):
+    await add(db, project, sent := support_run())
+    monkeypatch.setattr(limits, "REQUEST_BYTES", 1)
+    async with (timer := WorkTimer(600)).running():
+        stored = await runs.load(UntimedDatabase(db, timer, project), READER, project, sent.run_id)
+    assert stored.run == sent.run()
 
 
 async def test_a_long_run_is_not_reread_for_each_batch(db, project):
