@@ -10,6 +10,7 @@ from services.evaluations import money
 from services.evaluations.running import RunningEvaluation
 from store.admission import tickets
 from store.database import Connection, now
+from store.evaluations import evaluations
 from store.sampling import flow
 from store.tenancy import budgets
 
@@ -19,7 +20,8 @@ async def pass_gate(conn: Connection, running: RunningEvaluation, nanos: int) ->
 
     One that waits is woken when it has a slot again. It holds no money meanwhile.
     """
-    evaluation, ticket = running.evaluation, await _ticket(conn, running)
+    evaluation, stored = running.evaluation, await tickets.get(conn, running.workflow_id)
+    ticket = await _ticket(conn, running, stored)
     if ticket.stage is Stage.QUEUED:
         await tickets.update(conn, ticket.workflow_id, has_workflow=True)
         return await entry.wait_for(conn, ticket)
@@ -30,6 +32,9 @@ async def pass_gate(conn: Connection, running: RunningEvaluation, nanos: int) ->
     if over and over.limit is BudgetLimit.RESERVED and await _waits_for_money(conn, running, ticket, nanos):
         await _set_aside(conn, ticket, Stage.NO_MONEY, nanos)
         return Wait.MONEY
+    if stored and stored.stage in SET_ASIDE:
+        # This may be an attempt that timed out, whose retry has told the workflow to wait for the queue.
+        await evaluations.request_wake(conn, evaluations.with_id(evaluation.evaluation_id))
     if over or evaluation.batched:
         await tickets.delete(conn, ticket.workflow_id)
     else:
@@ -43,9 +48,9 @@ def seconds_of_patience(running: RunningEvaluation) -> float:
     return (running.evaluation.started_at + longest - now()).total_seconds()
 
 
-async def _ticket(conn: Connection, running: RunningEvaluation) -> Ticket:
+async def _ticket(conn: Connection, running: RunningEvaluation, ticket: Ticket | None) -> Ticket:
     """Returns the evaluation's ticket. One that has none, or was set aside, joins the queue now."""
-    evaluation, ticket = running.evaluation, await tickets.get(conn, running.workflow_id)
+    evaluation = running.evaluation
     if ticket and ticket.stage not in SET_ASIDE:
         return ticket
     if ticket:

@@ -1,16 +1,29 @@
 """The short steps that run as local activities, and how each falls back on an ordinary one."""
 
 import asyncio
+import threading
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor, WorkflowOutboundInterceptor
 
 from activities.contracts import worker
+from engine.evaluations.evaluation import Request
+from engine.evaluations.identity import Origin
+from engine.evaluations.subjects import SubjectKind, SubjectName
+from services.evaluations import admit
+from services.evaluations.reconciler import reconcile
+from services.evaluations.running import load_running
+from services.evaluations.start import claim, start_workflows
+from store.tables.traces import runs
+from store.tenancy import projects
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.databases import fresh_database
 from tests.support.evaluations import assert_settled
 from tests.support.in_process import api_without_worker, worker_here
+from tests.support.sampling import waiting
+from tests.support.scripted_model import replies
 from tests.support.spans import support_run
 from tests.support.waiting import until
 from workflows.registry import WORKFLOWS, sandbox
@@ -136,3 +149,30 @@ async def test_a_cancellation_during_a_local_step_leaves_no_money_reserved(deplo
         await ended(client, evaluation_id)
     assert ((await client.evaluation(evaluation_id))["state"], model.requests) == ("cancelled", [])
     assert (await client.budget())["reserved_nanos"] == 0
+
+
+async def test_a_late_attempt_that_gets_the_money_wakes_the_workflow_that_waits_for_it(
+    deployment, client, model
+):
+    release, ctx = threading.Event(), deployment.ctx
+    model.script = lambda call: replies.verdict({"grounded": 1}).when(release)
+    await client.set_budget(nanos=10**9)
+    judge = await client.evaluator(GROUNDED, max_cost_nanos=6 * 10**8)
+    run_ids = [await client.ingest(support_run()) for _ in range(2)]
+    async with ctx.db.read() as conn:
+        project_id = await conn.scalar(sa.select(runs.c.project_id).filter_by(run_id=run_ids[0]))
+        project = await projects.get(conn, project_id)
+    version = await ctx.versions.get(project_id, judge["evaluator_id"], 1)
+    async with worker_here(ctx):
+        for run_id in run_ids:
+            async with ctx.db.write() as conn:
+                request = Request(version, SubjectName(SubjectKind.RUN, run_id), Origin.SAMPLING)
+                last = await claim(conn, request, [])
+            await start_workflows(ctx, project, version, [last])
+            await until(lambda: model.requests)
+        await waiting(client, "-", "money")
+        release.set()
+        await waiting(client, "money")
+        assert await admit.charge_budget(await load_running(ctx, last.execution)) is None
+        await reconcile(ctx)
+        assert (await client.ended(last.evaluation_id))["state"] == "scored"
