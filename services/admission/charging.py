@@ -15,7 +15,9 @@ from store.sampling import flow
 from store.tenancy import budgets
 
 
-async def pass_gate(conn: Connection, running: RunningEvaluation, nanos: int) -> Wait | OverBudget | None:
+async def pass_gate(
+    conn: Connection, running: RunningEvaluation, nanos: int, needs_slot: bool
+) -> Wait | OverBudget | None:
     """Charges a locked evaluation, or says what it must wait for, or refuses it.
 
     One that waits is woken when it has a slot again. It holds no money meanwhile.
@@ -24,7 +26,8 @@ async def pass_gate(conn: Connection, running: RunningEvaluation, nanos: int) ->
     ticket = await _ticket(conn, running, stored)
     if ticket.stage is Stage.QUEUED:
         await tickets.update(conn, ticket.workflow_id, has_workflow=True)
-        return await entry.wait_for(conn, ticket)
+        if (wait := await entry.wait_for(conn, ticket)) is not Wait.CAPACITY or needs_slot:
+            return wait
     if ticket.is_bulk and ticket.stage is not Stage.RUNNING and await _is_held(conn, running):
         await _set_aside(conn, ticket, Stage.ON_HOLD, nanos)
         return Wait.HOLD

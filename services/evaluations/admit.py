@@ -78,7 +78,7 @@ async def _build(running: RunningEvaluation, evidence: Evidence, context_tokens:
     return await asyncio.to_thread(build_prompt, judge, tools, evidence, context_tokens)
 
 
-async def charge_budget(running: RunningEvaluation) -> Wait | None:
+async def charge_budget(running: RunningEvaluation, needs_slot: bool = True) -> Wait | None:
     """Charges the budget, or returns what must be waited for first.
 
     Raises Halt if there is no room, or if the model or a tool is not configured.
@@ -93,7 +93,7 @@ async def charge_budget(running: RunningEvaluation) -> Wait | None:
     nanos = await money.nanos_to_hold(running)
     async with ctx.db.write() as conn:
         await running.lock(conn)
-        answer = await pass_gate(conn, running, nanos)
+        answer = await pass_gate(conn, running, nanos, needs_slot)
         over = answer if isinstance(answer, OverBudget) else None
         if running.reserves_by_size and evaluation.origin.is_bulk:
             if over and over.limit is BudgetLimit.MONEY:

@@ -120,7 +120,8 @@ async def _read(
     ctx: WorkerContext, rule: Rule, version: Version, due: Sequence[BacklogEntry]
 ) -> list[ToScore]:
     """Reads the subjects that are ready, and whose result would be their first."""
-    kind, rate = rule.subject_kind, rule.terms.sampling_rate
+    # The time is taken first, or a slow read would outlast the moment that a lagging run is put off by.
+    at, kind, rate = now(), rule.subject_kind, rule.terms.sampling_rate
     names = {e.subject_ref: SubjectName(kind, e.subject_ref) for e in due if is_sampled(e.subject_ref, rate)}
     async with ctx.db.read() as conn:
         found = await runs.among(
@@ -128,7 +129,7 @@ async def _read(
         )
         times = await sampler.ready_times(conn, rule, list(names), found)
         generations = await evaluations.generations_of(conn, version, kind, list(times))
-    at, batch = now(), []
+    batch = []
     for entry in due:
         ref, earlier = entry.subject_ref, generations[entry.subject_ref]
         if (

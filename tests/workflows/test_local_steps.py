@@ -3,26 +3,35 @@
 import asyncio
 import threading
 from datetime import timedelta
+from unittest.mock import AsyncMock
 
 import pytest
 import sqlalchemy as sa
 from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor, WorkflowOutboundInterceptor
 
 from activities.contracts import worker
+from activities.contracts.evaluation import StepInput
+from activities.evaluation import lifecycle
+from engine.admission.shares import Shares
 from engine.evaluations.evaluation import Request
 from engine.evaluations.identity import Origin
+from engine.evaluations.outcomes import Cancelled
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from services.evaluations import admit
+from services.evaluations.finish import finish
 from services.evaluations.reconciler import reconcile
 from services.evaluations.running import load_running
 from services.evaluations.start import claim, start_workflows
+from services.sampling import paged_rules, sampler
+from store.database import now
+from store.sampling import backlog, rules
 from store.tables.traces import runs
 from store.tenancy import projects
 from tests.support.client import COMPLETED, GROUNDED
 from tests.support.databases import fresh_database
 from tests.support.evaluations import assert_settled
 from tests.support.in_process import api_without_worker, worker_here
-from tests.support.sampling import waiting
+from tests.support.sampling import set_rule, waiting
 from tests.support.scripted_model import replies
 from tests.support.spans import support_run
 from tests.support.waiting import until
@@ -61,6 +70,13 @@ async def ended(client, evaluation_id):
     names = (event.activity_task_scheduled_event_attributes.activity_type.name for event in history.events)
     [execution] = (await client.get(f"/evaluation/evaluations/{evaluation_id}/history"))["executions"]
     return list(filter(None, names)), [entry for entry in execution["entries"] if entry["kind"] == "step"]
+
+
+async def owners(ctx, run_id, evaluator):
+    async with ctx.db.read() as conn:
+        project_id = await conn.scalar(sa.select(runs.c.project_id).filter_by(run_id=run_id))
+        project = await projects.get(conn, project_id)
+    return project, await ctx.versions.get(project_id, evaluator["evaluator_id"], 1)
 
 
 async def closed(handle):
@@ -152,17 +168,15 @@ async def test_a_cancellation_during_a_local_step_leaves_no_money_reserved(deplo
 
 
 async def test_a_late_attempt_that_gets_the_money_wakes_the_workflow_that_waits_for_it(
-    deployment, client, model
+    deployment, client, model, monkeypatch
 ):
     release, ctx = threading.Event(), deployment.ctx
+    monkeypatch.setattr("services.admission.worker._no_longer_blocked", AsyncMock(return_value=[]))
     model.script = lambda call: replies.verdict({"grounded": 1}).when(release)
     await client.set_budget(nanos=10**9)
     judge = await client.evaluator(GROUNDED, max_cost_nanos=6 * 10**8)
     run_ids = [await client.ingest(support_run()) for _ in range(2)]
-    async with ctx.db.read() as conn:
-        project_id = await conn.scalar(sa.select(runs.c.project_id).filter_by(run_id=run_ids[0]))
-        project = await projects.get(conn, project_id)
-    version = await ctx.versions.get(project_id, judge["evaluator_id"], 1)
+    project, version = await owners(ctx, run_ids[0], judge)
     async with worker_here(ctx):
         for run_id in run_ids:
             async with ctx.db.write() as conn:
@@ -176,3 +190,42 @@ async def test_a_late_attempt_that_gets_the_money_wakes_the_workflow_that_waits_
         assert await admit.charge_budget(await load_running(ctx, last.execution)) is None
         await reconcile(ctx)
         assert (await client.ended(last.evaluation_id))["state"] == "scored"
+
+
+async def test_a_callers_workflow_from_before_the_queue_is_not_refused_for_want_of_a_slot(
+    deployment, client, monkeypatch
+):
+    ctx, run_id = deployment.ctx, await client.ingest(support_run())
+    _, version = await owners(ctx, run_id, await client.evaluator(GROUNDED))
+    async with ctx.db.write() as conn:
+        claimed = await claim(
+            conn, Request(version, SubjectName(SubjectKind.RUN, run_id), Origin.ON_DEMAND), []
+        )
+    monkeypatch.setattr(Shares, "_has_room", lambda *_: False)
+    for step in (lifecycle.load_subject, lifecycle.check_policy, lifecycle.charge_budget):
+        assert (await step(ctx, StepInput(claimed.execution, 600, 0))).halt is None
+    assert (await client.budget())["consumed_today"] == 1
+    await finish(ctx, claimed.execution, version, Cancelled())
+
+
+async def test_a_page_that_is_slow_to_read_leaves_a_run_whose_facts_lag(deployment, client, monkeypatch):
+    ctx, evaluator = deployment.ctx, await client.evaluator(COMPLETED)
+    run_id, made = await client.ingest(support_run()), await set_rule(client, evaluator, paged=True)
+    _, version = await owners(ctx, run_id, evaluator)
+    this, ready_times = runs.update().filter_by(run_id=run_id), sampler.ready_times
+    async with ctx.db.write() as conn:
+        rule = await rules.get(conn, made["rule_id"])
+        await conn.execute(this.values(settles_at=now()))
+        await backlog.add(conn, rule.rule_id, [(run_id, now())])
+        due = await backlog.due(conn, rule.rule_id, 1)
+    assert len(await paged_rules._read(ctx, rule, version, due)) == 1
+
+    async def slowly(*arguments):
+        times = await ready_times(*arguments)
+        await until(lambda: now() > times[run_id])
+        return times
+
+    async with ctx.db.write() as conn:
+        await conn.execute(this.values(revision=runs.c.revision + 1))
+    monkeypatch.setattr(sampler, "ready_times", slowly)
+    assert await paged_rules._read(ctx, rule, version, due) == []
