@@ -83,7 +83,7 @@ async def test_by_keyboard_a_judge_is_improved_saved_edited_and_its_failures_sor
     await page.get_by_label("API key").fill(judging.key)
     await page.keyboard.press("Enter")
     await activate("link", "Improve")
-    await check("Give at least 30 more: half are held out.")
+    await check("Give at least 30 more under Review: half are held out.")
     await expect(page.get_by_role("button", name="Label more runs")).to_be_visible()
     for drawn in (await judging.post(f"{path_of(ref)}/review?count=50"))["items"]:
         answer = {"label": "pass" if is_good[drawn["subject_ref"]] else "fail", "reviewer": "synthetic"}

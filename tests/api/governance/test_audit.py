@@ -46,7 +46,7 @@ async def test_a_policy_change_says_who_and_what_and_a_repeat_adds_nothing(jurat
     printed = (await jurat.cli("audit", "--actor", "platform")).out
     assert f"platform (key {key_id})" in printed and "model_transcript.read: allow -> deny" in printed
     shown = await (await signed_in(jurat)).read("/audit?action=policy")
-    assert "platform" in shown and "model_transcript.read: allow -> deny" in shown
+    assert "platform" in shown and "model_transcript.read: was allow → deny" in shown
     assert f"{second['at'][11:19]} UTC" in shown
 
 
@@ -152,7 +152,7 @@ async def test_an_approval_that_ends_with_its_evaluation_says_who_cancelled_whic
     [entry] = await judging.items("/audit", target=approval["approval_id"])
     assert (entry["action"], entry["actor"]) == ("approval.cancelled", "ci")
     shown = await (await signed_in(judging)).read("/audit?action=approval")
-    assert "state: pending -> cancelled" in shown and "tool_name: test__gated" in shown
+    assert "state: was pending → cancelled" in shown and "tool_name: test__gated" in shown
 
 
 async def test_each_callers_export_is_recorded_once_and_a_refused_one_is_not(jurat):
