@@ -8,7 +8,7 @@ from engine.experiments.answers import AnswerStage
 from engine.experiments.experiment import ExperimentState
 from store.database import Connection, upsert
 from store.experiments.answers import NO_CONTENT
-from store.tables.experiments import answers, experiment_settings, experiments
+from store.tables.experiments import OUTPUTS_EXPIRE, answers, experiment_settings, experiments
 
 _col = experiments.c
 
@@ -27,7 +27,7 @@ async def set_wanted(conn: Connection, project_id: str, keep: bool) -> None:
 
 async def due(conn: Connection, cutoff: datetime, only: str | None, limit: int) -> list[int]:
     """The serials of experiments that ended before `cutoff`. `only` is a project's id, or None for all."""
-    query = sa.select(_col.serial).where(_col.outputs_expire, _col.finished_at < cutoff)
+    query = sa.select(_col.serial).where(OUTPUTS_EXPIRE, _col.finished_at < cutoff)
     return list(await conn.scalars((query.filter_by(project_id=only) if only else query).limit(limit)))
 
 

@@ -9,7 +9,7 @@ from engine.experiments.experiment import ExperimentState, PinnedEvaluator
 from engine.experiments.gate import Gate
 from engine.experiments.turns import ItemTurn
 from engine.statistics.claims import ClaimResult
-from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata
+from store.columns import EnumText, JsonDocument, Serial, UtcDateTime, metadata, partial_index
 from store.tables.datasets import dataset_versions
 from store.tables.tenancy import projects
 
@@ -46,6 +46,9 @@ experiments = sa.Table(
     sa.UniqueConstraint("project_id", "experiment_id"),
     sa.Index(None, "project_id", "serial"),
 )
+
+OUTPUTS_EXPIRE = experiments.c.outputs_expire == sa.true()
+partial_index("ix_experiments_outputs_expire", OUTPUTS_EXPIRE, experiments.c.finished_at)
 
 experiment_settings = sa.Table(
     "experiment_settings",

@@ -52,7 +52,7 @@ async def test_the_upgrade_undoes_wrong_joins_skips_remembered_ids_and_keeps_eve
         "0028_search",
         "0030_people",
         "0032_erasures",
-        "0042_run_packs",
+        "0037_run_packs",
     ):
         await run_migration(db, later)
     mine, theirs = await two_projects(db)

@@ -19,3 +19,11 @@ def upgrade() -> None:
     )
     op.add_column("experiments", sa.Column("gate_verdict", sa.Text))
     op.add_column("experiments", sa.Column("gate_verdict_revision", sa.Text))
+    expiring = sa.column("outputs_expire") == sa.true()
+    op.create_index(
+        "ix_experiments_outputs_expire",
+        "experiments",
+        ["finished_at"],
+        sqlite_where=expiring,
+        postgresql_where=expiring,
+    )
