@@ -122,6 +122,7 @@ async def jurat(shared_server, model):
             await client.request("POST", f"{BACKFILLS}/{backfill['backfill_id']}/cancel")
     project_id = client.project.project_id
     async with shared_server.db.write() as conn:
+        await rules.lock(conn, project_id)
         for rule in await rules.of_projects(conn, [project_id]):
             await rules.delete(conn, rule.rule_id)
         for monitor in await monitors.list_all(conn):

@@ -62,8 +62,7 @@ class OpenRoute(APIRoute):
 
 class SignedInRoute(OpenRoute):
     async def admit(self, request: Request) -> Response | None:
-        token = request.cookies.get(cookies.SIGNED_IN)
-        who = await sign_ins.find(request.app.state.context, token) if token else SignedOut()
+        who = await sign_ins.find(request.app.state.context, request.cookies.get(cookies.SIGNED_IN))
         named, is_form = request.state.project, request.method != "GET"
         unsaved = is_form and request.scope["path"] != "/console/sign-out"
         if unsaved and unsent.can_keep(request) and not await _is_current(request, who):

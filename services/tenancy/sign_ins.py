@@ -47,8 +47,10 @@ async def begin_for(ctx: Context, person: Person, lifetime: timedelta) -> str:
     return await _add(ctx, SignIn(now() + lifetime, person=person), memberships)
 
 
-async def find(ctx: Context, token: str) -> Caller | Memberships | SignedOut:
+async def find(ctx: Context, token: str | None) -> Caller | Memberships | SignedOut:
     """Returns the key or the person that is signed in. Roles are worked out anew for each request."""
+    if not token:
+        return SignedOut()
     async with ctx.db.read() as conn:
         found = await sign_ins.find(conn, token)
         if found is None:

@@ -33,7 +33,7 @@ async def update(conn: Connection, rule_id: str, **values: object) -> None:
 
 
 async def delete(conn: Connection, rule_id: str) -> None:
-    await lock(conn, *await conn.scalars(sa.select(_col.project_id).where(_col.rule_id == rule_id)))
+    """Deletes a rule and its backlog. Hold its project's lock."""
     await conn.execute(rules.delete().where(_col.rule_id == rule_id))
     await backlog.clear(conn, rule_id)
 

@@ -30,8 +30,7 @@ _MAX_KEPT_CHARS = 2000
 
 @open_router.get("/sign-in")
 async def sign_in_form(request: Request, ctx: AppContext, next: str = "") -> Response:
-    token = request.cookies.get(cookies.SIGNED_IN)
-    found = await sign_ins.find(ctx, token) if token else None
+    found = await sign_ins.find(ctx, request.cookies.get(cookies.SIGNED_IN))
     return await _form(request, ctx, next, ended=found.why if isinstance(found, SignedOut) else None)
 
 
@@ -48,8 +47,8 @@ async def offer_unsent_form(
     request: Request, ctx: AppContext, to: str = "", next: str = "", sign_in_key: Field = ""
 ) -> Response:
     """Asks for a sign-in if there is none, and then offers to send the form again."""
-    form, token = await unsent.read(request, to, next), request.cookies.get(cookies.SIGNED_IN)
-    who = await sign_ins.find(ctx, token) if token else SignedOut()
+    form = await unsent.read(request, to, next)
+    who = await sign_ins.find(ctx, request.cookies.get(cookies.SIGNED_IN))
     if not isinstance(who, SignedOut):
         sender = who if isinstance(who, Caller) else who[0].caller()
         return await render(request, "unsent", unsent=form, sender=sender.actor)
