@@ -3,18 +3,19 @@
 Each prompt of a long session may hold every earlier message, so parsing them all takes quadratic time, and a
 session's reader then ignores the repeats. Only text that an earlier turn recorded, character for character,
 is cut. The first message and the latest ones stay, since they show where the new turn begins.
+`numbered_history` does the same for prompts that are not JSON.
 """
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from engine.traces import messages
 from engine.traces.content import Role, RunContent
 from engine.traces.conventions.convention import SpanKind
+from engine.traces.numbered_history import PREFIXES, NumberedHistory
 from engine.traces.quotes import Quotes
 from engine.traces.spans import Span
 from engine.traces.tree import Node
@@ -41,16 +42,24 @@ class RepeatedHistory:
     def __init__(self) -> None:
         self._repeats: dict[str, tuple[str, str]] = {}
         """By attribute: the JSON of the messages that may be cut, and of the last of them."""
+        self._numbered = [NumberedHistory(prefix, _KEPT_MESSAGES) for prefix in PREFIXES]
         self._quotes = Quotes()
 
-    def cut(self, nodes: Iterable[Node]) -> Quotes:
+    def cut(self, nodes: Sequence[Node]) -> Quotes:
         """Shortens the spans' attributes. Returns earlier turns' tool content, if any may have been cut."""
-        holders: defaultdict[str, list[Span]] = defaultdict(list)
-        for span in (node.span for node in nodes if node.kind in _WITH_MESSAGES):
-            for name, value in span.attributes.items():
-                if isinstance(value, str):
-                    holders[name].append(span)
-        were_cut = [self._cut_attribute(name, spans) for name, spans in holders.items()]
+        spans = [node.span for node in nodes if node.kind in _WITH_MESSAGES]
+        long = {
+            name
+            for span in spans
+            for name, value in span.attributes.items()
+            if isinstance(value, str) and len(value) >= _MIN_CHARS
+        }
+        were_cut = [
+            self._cut_attribute(name, [span for span in spans if isinstance(span.attributes.get(name), str)])
+            for name in long
+        ]
+        prompting = [node.span for node in nodes if node.kind is not SpanKind.TOOL]
+        were_cut += [history.cut(prompting) for history in self._numbered]
         return self._quotes.copy() if any(were_cut) else Quotes()
 
     def remember(self, content: RunContent) -> None:
@@ -61,8 +70,6 @@ class RepeatedHistory:
     def _cut_attribute(self, name: str, spans: list[Span]) -> bool:
         texts = [str(span.attributes[name]) for span in spans]
         longest = max(texts, key=len)
-        if len(longest) < _MIN_CHARS:
-            return False
         repeats, last = self._repeats.get(name, ("", ""))
         # A span that lost attributes is read from this one only if it has more messages than they do.
         numbered = max(len(span.attributes) // 2 if span.dropped_attributes else 0 for span in spans)

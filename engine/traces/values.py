@@ -125,12 +125,18 @@ def as_text(value: Value) -> str:
 
 def indexed(attributes: Attributes, prefix: str) -> list[Attributes]:
     """A list that was flattened to `<prefix>.<index>.<field>`, as one map of fields for each index."""
+    found = numbered(attributes, prefix)
+    return [found[index] for index in sorted(found)] if found else []
+
+
+def numbered(attributes: Attributes, prefix: str) -> dict[int, Attributes]:
+    """Like `indexed`, with each map under its index."""
     prefix += "."
     found: dict[int, Attributes] = {}
     if prefix not in "".join(attributes):  # Most conventions find nothing in most spans, and this is quicker.
-        return []
+        return found
     for name in [name for name in attributes if name.startswith(prefix)]:
         index, _, field = name[len(prefix) :].partition(".")
         if index.isdecimal() and len(index) < 10:
             found.setdefault(int(index), {})[field] = attributes[name]
-    return [found[index] for index in sorted(found)]
+    return found

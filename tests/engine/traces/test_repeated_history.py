@@ -15,7 +15,32 @@ from tests.support.spans import agent, chat, tool, trace
 TURNS = 45
 SECRET = "The card on file for order A-1 ends in 4242."
 PADDING = " Please look into it." * 10
+
+
+def flattened(value, name):
+    if not isinstance(value, dict | list):
+        return {name: value}
+    inner = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: leaf for part, each in inner for key, leaf in flattened(each, f"{name}.{part}").items()}
+
+
+def openinference(said):
+    wrapped = [
+        {"message": each | {"tool_calls": [{"tool_call": call} for call in each.get("tool_calls", ())]}}
+        for each in said
+    ]
+    return {"openinference.span.kind": "LLM", **flattened(wrapped, "llm.input_messages")}
+
+
+def openllmetry(said):
+    found = flattened(said, "gen_ai.prompt")
+    return {name.replace(".function.", "."): value for name, value in found.items()}
+
+
 SHAPES = {
+    "openinference": openinference,
+    "openllmetry": openllmetry,
+    "both": lambda said: SHAPES["request"](said) | openinference(said),
     "list": lambda said: {"gen_ai.input.messages": json.dumps(said)},
     "request": lambda said: {
         "openinference.span.kind": "LLM",
@@ -24,7 +49,7 @@ SHAPES = {
 }
 
 
-def session(shape="list", system=lambda turn: "Be brief.", second_prompt=lambda said: said, resumed=()):
+def session(shape, system=lambda turn: "Be brief.", second_prompt=lambda said: said, resumed=(), then=None):
     """Each turn asks, calls a tool and answers. The last pastes the first turn's result into its question."""
     said = []
     for turn in range(TURNS):
@@ -38,7 +63,7 @@ def session(shape="list", system=lambda turn: "Be brief.", second_prompt=lambda 
             {"role": "assistant", "tool_calls": [call]},
             {"role": "tool", "tool_call_id": f"c{turn}", "content": result},
         ]
-        answering = chat(answer=answer, **SHAPES[shape](head + second_prompt(said)))
+        answering = chat(answer=answer, **SHAPES[then or shape](head + second_prompt(said)))
         yield trace(agent(asking, tool("lookup", arguments={"n": turn}, result=result), answering)).records()
         said.append({"role": "assistant", "content": answer})
 
@@ -48,26 +73,48 @@ def evidence(contents):
     return select(Subject(SubjectKind.SESSION, turns=turns), [Selector.SESSION_TRANSCRIPT])
 
 
+@pytest.mark.parametrize("shape", ["list", "openinference"])
 @pytest.mark.parametrize(
     ("changes", "is_cut"),
     [
         ({}, True),
-        ({"shape": "request"}, True),
         ({"system": lambda turn: f"It is {turn} o'clock."}, True),
         ({"resumed": range(30, 40)}, True),
         ({"second_prompt": lambda said: said[-3:]}, True),
         ({"second_prompt": lambda said: said[-40:]}, False),
     ],
-    ids=["list", "request", "new instructions", "resumed", "short window", "long window"],
+    ids=["plain", "new instructions", "resumed", "short window", "long window"],
 )
-def test_a_judge_sees_the_same_session_as_if_every_prompt_were_parsed(changes, is_cut):
-    runs, history = list(session(**changes)), RepeatedHistory()
+def test_a_judge_sees_the_same_session_as_if_every_prompt_were_parsed(shape, changes, is_cut):
+    assert is_cut_with_no_change(list(session(shape, **changes))) is is_cut
+
+
+@pytest.mark.parametrize("shape", ["request", "openllmetry", "both"])
+def test_so_it_does_in_other_shapes(shape):
+    assert is_cut_with_no_change(list(session(shape)))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"then": "openllmetry"},
+        {"second_prompt": lambda said: said[:9] + said[-3:]},
+        {"second_prompt": lambda said: [m | {"name": f"agent-{len(said)}"} for m in said]},
+    ],
+    ids=["two conventions", "no middle", "a new field"],
+)
+def test_numbered_messages_stay_if_another_prompt_holds_them_in_another_way(changes):
+    assert not is_cut_with_no_change(list(session("openinference", **changes)))
+
+
+def is_cut_with_no_change(runs):
+    history = RepeatedHistory()
     whole = [RunReader.read_content(records) for records in runs]
     cut = [RunReader.read_turn(records, history) for records in runs]
     assert evidence(cut) == evidence(whole)
     assert [(each.calls, each.lacks) for each in cut] == [(each.calls, each.lacks) for each in whole]
     assert cut[-1].question.text == f"Is this right? {MARK}"
-    assert (len(cut[-1].transcript) < 50 < 150 < len(whole[-1].transcript)) is is_cut
+    return len(cut[-1].transcript) < 50 < 150 < len(whole[-1].transcript)
 
 
 def test_a_tools_result_is_never_cut_though_it_repeats_a_list_of_messages():
