@@ -3,9 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from engine.admission.pace import Pace
+from engine.admission.pace import MAX_THROTTLES, Pace
 from engine.admission.shares import Capacity, Lane, Party, Shares, TicketCount
 from engine.admission.tickets import Rank, Stage
+from tests.support.paced_provider import PacedProvider
 
 START = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -55,8 +56,31 @@ def test_the_pace_finds_what_a_provider_takes_and_is_gone_once_it_takes_all(per_
     assert answers[True] / (at - START).total_seconds() > 0.4 * per_second
     assert pace.answered(at, 1).interval(at) > 0.9 * pace.interval(at) > 0
     for _ in range(200):
+        at += timedelta(seconds=1)
         pace = pace.answered(at, 1)
     assert pace.interval(at) == 0
+
+
+@pytest.mark.parametrize(("per_second", "seconds", "least"), [(1, 400, 0.7), (5, 150, 0.7), (50, 30, 0.55)])
+@pytest.mark.parametrize(
+    ("retry_after", "stray", "stray_retry_after"),
+    [(0, 0, 0), (1, 0, 0), (0, 0.05, 0), (1, 0.05, 0), (1, 0.03, 0.2), (1, 0.06, 0.2)],
+)
+def test_a_long_queue_uses_most_of_a_providers_rate_in_spite_of_stray_429s(
+    per_second, seconds, least, retry_after, stray, stray_retry_after
+):
+    provider = PacedProvider(per_second, retry_after, stray, stray_retry_after)
+    provider.run(20)
+    used, refused = provider.run(seconds)
+    assert used > least and refused < 0.125
+
+
+def test_429s_in_a_row_outlast_a_limit_by_the_minute_before_they_count_as_an_outage():
+    pace, at = Pace.unlimited(START), START
+    for _ in range(MAX_THROTTLES):
+        at = pace.next_at
+        pace = pace.booked(at, 0).throttled(at, at, 0, 0, 1)
+    assert at - START > timedelta(minutes=1)
 
 
 def test_a_wave_of_429s_slows_the_pace_once_and_voids_the_turns_booked_before():
