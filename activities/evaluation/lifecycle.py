@@ -65,7 +65,7 @@ async def charge_budget(ctx: WorkerContext, params: StepInput) -> StepResult:
 
 @with_time_budget
 async def _charge_budget(running: RunningEvaluation, params: StepInput) -> StepResult:
-    # A workflow from before the queue sends no `turn`. It cannot wait for a slot, and only bulk work retries.
+    # A workflow from before the queue sends no `turn`. It cannot queue, and only bulk work retries.
     needs_slot = bool(params.turn) or running.evaluation.origin.is_bulk
     if (wait := await admit.charge_budget(running, needs_slot)) is None:
         return StepResult()

@@ -20,14 +20,15 @@ async def pass_gate(
 ) -> Wait | OverBudget | None:
     """Charges a locked evaluation, or says what it must wait for, or refuses it.
 
-    One that waits is woken when it has a slot again. It holds no money meanwhile.
+    One that waits is woken when it has a slot again. It holds no money meanwhile. Without `needs_slot` it
+    skips the queue, though its calls still keep to the profile's pace.
     """
     evaluation, stored = running.evaluation, await tickets.get(conn, running.workflow_id)
     ticket = await _ticket(conn, running, stored)
     if ticket.stage is Stage.QUEUED:
         await tickets.update(conn, ticket.workflow_id, has_workflow=True)
-        if (wait := await entry.wait_for(conn, ticket)) is not Wait.CAPACITY or needs_slot:
-            return wait
+        if needs_slot:
+            return await entry.wait_for(conn, ticket)
     if ticket.is_bulk and ticket.stage is not Stage.RUNNING and await _is_held(conn, running):
         await _set_aside(conn, ticket, Stage.ON_HOLD, nanos)
         return Wait.HOLD

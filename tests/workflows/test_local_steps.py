@@ -12,7 +12,10 @@ from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor,
 from activities.contracts import worker
 from activities.contracts.evaluation import StepInput
 from activities.evaluation import lifecycle
+from activities.evaluation.judge_turn import judge_turn
+from engine.admission.pace import Pace
 from engine.admission.shares import Shares
+from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Request
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import Cancelled
@@ -23,6 +26,7 @@ from services.evaluations.reconciler import reconcile
 from services.evaluations.running import load_running
 from services.evaluations.start import claim, start_workflows
 from services.sampling import paged_rules, sampler
+from store.admission import paces
 from store.database import now
 from store.sampling import backlog, rules
 from store.tables.traces import runs
@@ -192,8 +196,9 @@ async def test_a_late_attempt_that_gets_the_money_wakes_the_workflow_that_waits_
         assert (await client.ended(last.evaluation_id))["state"] == "scored"
 
 
-async def test_a_callers_workflow_from_before_the_queue_is_not_refused_for_want_of_a_slot(
-    deployment, client, monkeypatch
+@pytest.mark.parametrize("wait", [Wait.CAPACITY, Wait.RATE_LIMIT])
+async def test_a_callers_workflow_from_before_the_queue_is_not_refused_for_want_of_a_slot_or_a_turn(
+    deployment, client, monkeypatch, wait
 ):
     ctx, run_id = deployment.ctx, await client.ingest(support_run())
     _, version = await owners(ctx, run_id, await client.evaluator(GROUNDED))
@@ -201,11 +206,25 @@ async def test_a_callers_workflow_from_before_the_queue_is_not_refused_for_want_
         claimed = await claim(
             conn, Request(version, SubjectName(SubjectKind.RUN, run_id), Origin.ON_DEMAND), []
         )
-    monkeypatch.setattr(Shares, "_has_room", lambda *_: False)
-    for step in (lifecycle.load_subject, lifecycle.check_policy, lifecycle.charge_budget):
-        assert (await step(ctx, StepInput(claimed.execution, 600, 0))).halt is None
-    assert (await client.budget())["consumed_today"] == 1
-    await finish(ctx, claimed.execution, version, Cancelled())
+    profile, at = version.judge.model_profile, now()
+    if wait is Wait.CAPACITY:
+        monkeypatch.setattr(Shares, "_has_room", lambda *_: False)
+    else:
+        async with ctx.db.write() as conn:
+            await paces.put(conn, profile, Pace.unlimited(at).throttled(at, at, 60, 0, 1))
+    try:
+        for step in (lifecycle.load_subject, lifecycle.check_policy, lifecycle.charge_budget):
+            result = await step(ctx, StepInput(claimed.execution, 600, 0))
+            assert (result.halt, result.waits_for) == (None, None)
+        assert (await client.budget())["consumed_today"] == 1
+        if wait is Wait.RATE_LIMIT:  # It makes no call out of turn, and its next charge waits in the queue.
+            assert (await judge_turn(ctx, StepInput(claimed.execution, 600, 1))).needs_money
+            result = await lifecycle.charge_budget(ctx, StepInput(claimed.execution, 600, 1))
+            assert (result.halt, result.waits_for) == (None, wait)
+    finally:
+        await finish(ctx, claimed.execution, version, Cancelled())
+        async with ctx.db.write() as conn:
+            await paces.put(conn, profile, Pace.unlimited(at))
 
 
 async def test_a_page_that_is_slow_to_read_leaves_a_run_whose_facts_lag(deployment, client, monkeypatch):
