@@ -35,11 +35,18 @@ def explain(run_id: str, as_json: AsJson = False) -> None:
                 "ORIGIN": "origin",
                 "STATE": "state",
                 "SCORE": lambda row: row["result"] and result_text(row["result"]),
-                "REASON": lambda row: (
-                    f"Due at {moment(row['due_at'])} UTC." if row["state"] == "scheduled" else row["reason"]
-                ),
+                "REASON": _reason,
             },
         )
+
+
+def _reason(evaluation: Json) -> str | None:
+    if evaluation["state"] == "scheduled":
+        return f"Due at {moment(evaluation['due_at'])} UTC."
+    if wait := evaluation.get("waits_for"):
+        return f"Queued for {wait}."
+    reason: str | None = evaluation.get("waits_for_budget") or evaluation["reason"]
+    return reason
 
 
 def _print_rule(rule: Json) -> None:

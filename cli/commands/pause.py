@@ -16,7 +16,7 @@ def pause(as_json: AsJson = False) -> None:
         print_json(answer)
         return
     say("Bulk judging is paused. Rules go on selecting runs, which wait for `jurat resume`.")
-    say("What has started will finish, unless you stop it with `jurat evaluations cancel-all`.")
+    say("What is queued or running will finish, unless you stop it with `jurat evaluations cancel-all`.")
 
 
 @app.command()

@@ -70,23 +70,28 @@ async def call_model(
     # Two calls at once would be throttled again.
     is_direct = conversation.replies or conversation.before(turn).throttles_in_a_row
     hold = None if is_direct else await _hold_to_test(running, has_failed_before)
-    waiting_since = time.monotonic()
-    with running.pause_timer():
-        booking = await _begin_in_turn(running, conversation, turn, worst_case)
-    deadline += time.monotonic() - waiting_since
+    first, first_worst_case = request, worst_case
     if hold:
         # A rejection may be of `max_tokens` itself. Otherwise a short limit keeps a lost call cheap.
         limit = request.max_tokens if hold.cause is ErrorType.PROVIDER_REJECTED else _TEST_TOKENS
-        test = replace(request, messages=(_NO_SUBJECT,), max_tokens=limit, cache=False)
-        answer, cost = await send(test, min(worst_case, price(Usage(measure(test), limit))))
-        if isinstance(answer, ModelReply):
-            answer, own_cost = await send(*request_after(conversation.cost_nanos + cost))
-            answer, cost = _blame_subject(answer) if has_failed_before else answer, cost + own_cost
-    else:
-        answer, cost = await send(request, worst_case)
+        first = replace(request, messages=(_NO_SUBJECT,), max_tokens=limit, cache=False)
+        first_worst_case = min(worst_case, price(Usage(measure(first), limit)))
+    waiting_since = time.monotonic()
+    with running.pause_timer():
+        booking = await _begin_in_turn(running, conversation, turn, worst_case, first_worst_case)
+    deadline += time.monotonic() - waiting_since
+    answer, cost = await send(first, first_worst_case)
+    recorded = first_worst_case
+    if hold and isinstance(answer, ModelReply):
+        async with ctx.db.write() as conn:
+            await running.lock(conn)
+            await conversations.begin_call(conn, running.workflow_id, turn, worst_case - recorded, calls=0)
+        recorded = worst_case
+        answer, own_cost = await send(*request_after(conversation.cost_nanos + cost))
+        answer, cost = _blame_subject(answer) if has_failed_before else answer, cost + own_cost
 
     async def store(conn: Connection) -> ModelReply | ModelFault | None:
-        kept = await conversations.end_call(conn, running.workflow_id, turn, answer, cost - worst_case)
+        kept = await conversations.end_call(conn, running.workflow_id, turn, answer, cost - recorded)
         await pacing.learn(conn, running, booking, answer)
         return kept
 
@@ -96,9 +101,9 @@ async def call_model(
 
 
 async def _begin_in_turn(
-    running: RunningEvaluation, conversation: Conversation, turn: int, worst_case: int
+    running: RunningEvaluation, conversation: Conversation, turn: int, worst_case: int, first_nanos: int
 ) -> pacing.Booking:
-    """Waits for the call's turn in its profile's pace, and records the call."""
+    """Waits for the call's turn in its profile's pace, and records the most its first request could cost."""
     db, workflow_id, booking = running.ctx.db, running.workflow_id, None
     while True:
         async with db.write() as conn:
@@ -106,7 +111,7 @@ async def _begin_in_turn(
             if not await keep_if_enough(conn, running, conversation, worst_case):
                 break
             if (booking := await pacing.book(conn, running, booking)) and not booking.seconds_away:
-                await conversations.begin_call(conn, workflow_id, turn, worst_case)
+                await conversations.begin_call(conn, workflow_id, turn, first_nanos)
                 return booking
         if booking is None:
             async with db.write() as conn:

@@ -34,6 +34,7 @@ from services.tenancy.policy import why_hidden
 from store.database import now
 from store.evaluations import approvals, evaluations, lists, subjects
 from store.evaluations.lists import EvaluationFilter
+from store.sampling import flow
 from store.tenancy import budgets, policies
 
 
@@ -155,10 +156,19 @@ async def views(ctx: Context, caller: Caller, found: Sequence[Evaluation]) -> li
             e,
             await _result(ctx, caller, policy, e, e.evaluation_id in stale),
             await _lack_of_money(ctx, e),
-            waits[e.serial],
+            await _hold_or(ctx, e, waits[e.serial]),
         )
         for e in found
     ]
+
+
+async def _hold_or(ctx: Context, evaluation: Evaluation, wait: Wait | None) -> Wait | None:
+    """Bulk work that was set aside for money stays there during a hold, however much money is free."""
+    if wait is not Wait.MONEY or not evaluation.origin.is_bulk:
+        return wait
+    version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
+    async with ctx.db.read() as conn:
+        return Wait.HOLD if await flow.hold_on(conn, version) else wait
 
 
 def _fields_for(view: type[BaseModel], evaluation: Evaluation) -> dict[str, object]:

@@ -110,9 +110,14 @@ async def spent(conn: Connection, workflow_id: str) -> tuple[int, int]:
     return sum(turn.calls for turn in turns), sum(turn.cost_nanos for turn in turns)
 
 
-async def begin_call(conn: Connection, workflow_id: str, turn: int, worst_case_nanos: int) -> None:
-    """Records a call at its worst-case cost before it is sent, so that it counts if its answer is lost."""
-    values = {"workflow_id": workflow_id, "number": turn, "cost_nanos": worst_case_nanos, "calls": 1}
+async def begin_call(
+    conn: Connection, workflow_id: str, turn: int, worst_case_nanos: int, calls: int = 1
+) -> None:
+    """Records a call at its worst-case cost before it is sent, so that it counts if its answer is lost.
+
+    With `calls` of 0, it adds to the cost of the call that has begun.
+    """
+    values = {"workflow_id": workflow_id, "number": turn, "cost_nanos": worst_case_nanos, "calls": calls}
     await conn.execute(_BEGIN_CALL(conn), values)
 
 

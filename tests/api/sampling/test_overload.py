@@ -90,6 +90,26 @@ async def test_those_that_wait_for_money_respect_a_hold(judging, model):
     assert await scored_refs(judging) == sorted(run_ids)
 
 
+async def test_a_probe_that_hangs_costs_little_and_the_others_say_that_they_are_held(judging, model):
+    await judging.set_budget(nanos=DOLLAR)
+    fail = threading.Event()
+    model.enqueue(replies.error(503, retry_after=3600).when(fail), replies.hang())
+    rule = await set_rule(judging, GROUNDED | {"max_cost_nanos": 6 * DOLLAR // 10})
+    await ingest_many(judging, 3)
+    await waiting(judging, "-", "money", "money")
+    fail.set()
+    await rule_when(judging, rule, state="judge_unavailable")
+    await judging.post("/evaluation/resume")
+    await until(lambda: len(model.requests) == 2)
+    assert "connection test" in model.requests[1].text
+    said = await waits(judging)
+    await judging.post("/evaluation/pause")
+    assert (await judging.cli("evaluations", "cancel-all", "--all")).code == 0
+    await waiting(judging)
+    assert 0 < (await judging.budget())["cost_today_nanos"] < DOLLAR // 50
+    assert said == ["-", "hold"]
+
+
 async def test_a_429_uses_no_attempt_and_none_of_bulk_works_time(judging, model):
     judge = await judging.evaluator(GROUNDED, max_attempts=1)
     model.enqueue(*[replies.error(429)] * 3)
@@ -132,6 +152,7 @@ async def test_a_burst_leaves_slots_for_others_and_a_full_queue_is_refused(deplo
     caller = asyncio.create_task(busy.result(slow, await busy.ingest(support_run(answer="waited-for"))))
     await waiting(busy, *"----", *["capacity"] * 3)
     await until(lambda: len(gates) == 4)
+    assert "Queued for capacity" in " ".join((await busy.cli("explain", run_ids[5])).out.split())
     response = await busy.evaluate(slow, run_ids[6])
     refused(response, 429, "queue_full", "JURAT_MAX_QUEUE_DEPTH")
     assert response.headers["Retry-After"] == "5"
