@@ -81,7 +81,11 @@ class Explanation(BaseModel):
 async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     stored = await runs.load(ctx.db, ctx.reader, caller.project_id, run_id.lower())
     if stored is None:
-        raise not_found("run", run_id, "No span of it has arrived with a key of this project.")
+        raise not_found(
+            "run",
+            run_id,
+            "No span of it has arrived with a key of this project, or retention has deleted it.",
+        )
     run_id = stored.run.run_id
     # Queue, backlog, evaluations: read in the order that a run moves, it is never seen in none of them.
     async with ctx.db.read() as conn:

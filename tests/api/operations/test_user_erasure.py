@@ -228,6 +228,7 @@ async def test_a_projects_retention_spares_datasets_whose_items_are_still_found_
 
     await until(expired)
     assert await tables_holding(judging, word) == {"dataset_items"}
+    refused(await judging.request("GET", f"/runs/{named}/explain"), 404, "run_not_found", "retention")
     assert not (await neighbour.get(f"/runs/{elsewhere}"))["content_erased"]
     refused(await judging.evaluate(GROUNDED, alone, delay="8d"), 400, "invalid_request", "7 days")
     assert await audited(judging, "retention") == [("retention.set", judging.project.name)]
