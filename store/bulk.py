@@ -1,9 +1,10 @@
-"""Inserts many rows through one JSON parameter.
+"""Inserts or matches many rows through one JSON parameter.
 
-Binding each row costs more than storing it, and SQLite would wait for Python's lock between any two.
+Binding a value costs more than storing or finding it, and SQLite would wait for Python's lock between any two
+inserted rows.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import sqlalchemy as sa
@@ -30,6 +31,25 @@ def upsert_many(
     cells += [sa.literal(value, table.c[name].type) for name, value in shared.items()]
     # SQLite cannot parse ON CONFLICT after a SELECT with no WHERE.
     return upsert(conn, table).from_select([*rows[0], *shared], sa.select(*cells).where(sa.true()))
+
+
+def among(
+    conn: Connection, column: sa.ColumnElement[Any], values: Iterable[str | int]
+) -> sa.ColumnElement[bool]:
+    """Like `column.in_(values)`, for any number of them."""
+    if conn.dialect.name == "sqlite":
+        return column.in_(sa.select(each_of(conn, values)))
+    # Given an array, PostgreSQL looks each value up in the index. Given a join, it may read the whole table.
+    listed = sa.select(sa.cast(each_of(conn, values), column.type))
+    return column == sa.any_(sa.func.array(listed.scalar_subquery()))
+
+
+def each_of(conn: Connection, values: Iterable[str | int]) -> sa.ColumnElement[Any]:
+    """The column of a table that has a row for each value. On PostgreSQL it is text."""
+    packed = sa.literal(to_json(list(values)).decode())
+    if conn.dialect.name == "sqlite":
+        return sa.func.json_each(packed).table_valued("value").c.value
+    return sa.func.jsonb_array_elements_text(sa.cast(packed, JSONB)).table_valued("value").c.value
 
 
 def _values(conn: Connection, column: sa.Column[Any], rows: Sequence[Mapping[str, object]]) -> list[object]:

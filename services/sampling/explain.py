@@ -91,7 +91,7 @@ async def explain(ctx: Context, caller: Caller, run_id: str) -> Explanation:
     async with ctx.db.read() as conn:
         awaiting = await run_queue.contains(conn, stored.key)
         found = await rules.of_projects(conn, [caller.project_id])
-        about = outside.about_run(caller.project_id, run_id, stored.run.session_key)
+        about = outside.about_run(conn, caller.project_id, run_id, stored.run.session_key)
         has_new_score = any(rule.terms.watched for rule in found) and (
             await outside.any_awaiting_sampling(conn, *about)
             or await tallies.has_untallied_of_run(conn, stored.key)

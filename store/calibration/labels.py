@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from engine.calibration.labels import Chosen, ReviewerLabel
 from engine.evaluations.subjects import SubjectKind, SubjectName
+from store.bulk import among
 from store.chunks import chunks
 from store.database import Connection
 from store.tables.calibration import DRAW_HAS_NOTE, labels, review_draws
@@ -147,25 +148,30 @@ async def erase_notes(
 ) -> int:
     """Erases the notes on runs, their steps and these sessions. The pass or fail stays, as a score does."""
     noted = labels.update().where(_col.project_id == project_id, _col.note.is_not(None))
-    erase, about = noted.values(note=None, note_erased=True), derived_from(labels, run_ids, session_keys)
+    erase, about = (
+        noted.values(note=None, note_erased=True),
+        derived_from(conn, labels, run_ids, session_keys),
+    )
     erased = sum([(await conn.execute(erase.where(each))).rowcount for each in about])
     ref = review_draws.c.subject_ref
     of_skips = review_draws.update().filter_by(project_id=project_id).where(DRAW_HAS_NOTE).values(note=None)
     # A step's reference begins with its run's id.
-    skipped = sa.func.substr(ref, 1, 32).in_(run_ids) | ref.in_(session_keys)
+    skipped = among(conn, sa.func.substr(ref, 1, 32, type_=sa.Text), run_ids) | among(conn, ref, session_keys)
     return erased + (await conn.execute(of_skips.where(skipped))).rowcount
 
 
 def derived_from(
-    table: sa.Table, run_ids: Collection[str], session_keys: Collection[str]
+    conn: Connection, table: sa.Table, run_ids: Collection[str], session_keys: Collection[str]
 ) -> list[sa.ColumnElement[bool]]:
     """Returns a condition for a table's rows about these runs or their steps, and one for these sessions.
 
     For many runs, give each a query of its own. Joined by OR, they make SQLite read all of a project's rows.
     """
-    about: list[sa.ColumnElement[bool]] = [table.c.run_id.in_(run_ids)]
+    about: list[sa.ColumnElement[bool]] = [among(conn, table.c.run_id, run_ids)]
     if session_keys:
-        about.append(table.c.subject_ref.in_(session_keys) & (table.c.subject_kind == SubjectKind.SESSION))
+        about.append(
+            among(conn, table.c.subject_ref, session_keys) & (table.c.subject_kind == SubjectKind.SESSION)
+        )
     return about
 
 

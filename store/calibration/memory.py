@@ -76,7 +76,7 @@ async def erase(
     conn: Connection, project_id: str, run_ids: Collection[str], session_keys: Collection[str]
 ) -> set[str]:
     """Erases the content of the examples made from these runs or sessions, and returns their ids."""
-    c, about = memory_examples.c, sa.or_(*derived_from(memory_examples, run_ids, session_keys))
+    c, about = memory_examples.c, sa.or_(*derived_from(conn, memory_examples, run_ids, session_keys))
     update = memory_examples.update().where(c.project_id == project_id, about, c.pieces.is_not(None))
     return set(await conn.scalars(update.values(pieces=None, note=None).returning(c.example_id)))
 

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 
 from engine.traces import limits, users
 from engine.traces.reader import RunReader
-from store.chunks import chunks
+from store.bulk import among, each_of
 from store.database import Connection, Database, Row, upsert
 from store.tables.datasets import dataset_items, dataset_versions
 from store.tables.erasures import run_users
@@ -68,7 +68,9 @@ async def with_copies(
     `sessions` has each run's sessions. The result has those of them in which a copy may be left.
     """
     run_ids, item = [run.run_id for run in sessions], dataset_items.c
-    sources = sa.select(item.source_run_id).where(item.source_run_id.in_(run_ids), *_is_kept_by(project_id))
+    sources = sa.select(item.source_run_id).where(
+        among(conn, item.source_run_id, run_ids), *_is_kept_by(project_id)
+    )
     in_items = set(await conn.scalars(sources.distinct()))
     held = {key for run, keys in sessions.items() if run.run_id in in_items for key in keys}
     held |= await _holding_copies(conn, project_id, set().union(*sessions.values()), run_ids)
@@ -83,7 +85,7 @@ async def keep_for_copies(
         return
     user_keys = {run.run_id: {users.link_key(project_id, each) for each in user_ids[run]} for run in locked}
     known = sa.select(_link.run_id, _link.user_key).filter_by(project_id=project_id)
-    for run_id, user_key in await conn.execute(known.where(_link.run_id.in_(user_keys))):
+    for run_id, user_key in await conn.execute(known.where(among(conn, _link.run_id, user_keys))):
         user_keys[run_id].add(user_key)
     links = [
         (run.run_id, user, session)
@@ -99,16 +101,16 @@ async def prune(
 ) -> None:
     """Deletes the links of these runs, and of their sessions, that no longer lead to any content."""
     in_project = _link.project_id == project_id
-    of_runs = sa.select(_link.session_key).where(in_project, _link.run_id.in_(run_ids))
+    of_runs = sa.select(_link.session_key).where(in_project, among(conn, _link.run_id, run_ids))
     if not (keys := {*session_keys, *await conn.scalars(of_runs)}):
         return
-    for some in chunks(keys - {NONE} - await _holding_copies(conn, project_id, keys - {NONE})):
-        await conn.execute(run_users.delete().where(in_project, _link.session_key.in_(some)))
+    emptied = keys - {NONE} - await _holding_copies(conn, project_id, keys - {NONE})
+    await conn.execute(run_users.delete().where(in_project, among(conn, _link.session_key, emptied)))
     with_content = sa.exists().where(
         _run.project_id == project_id, HOLDS_CONTENT, _run.run_id == _link.run_id
     )
     unused = (~_has_item(project_id), ~with_content.correlate(run_users))
-    alone = (in_project, _link.run_id.in_(run_ids), _link.session_key == NONE)
+    alone = (in_project, among(conn, _link.run_id, run_ids), _link.session_key == NONE)
     await conn.execute(run_users.delete().where(*alone, *unused))
 
 
@@ -121,16 +123,13 @@ async def _holding_copies(
     conn: Connection, project_id: str, session_keys: Collection[str], besides: Collection[str] = ()
 ) -> set[str]:
     """The sessions that have a run with content, besides those named, or an erased run with an item."""
-    found: set[str] = set()
-    for some in chunks(session_keys):
-        key = sa.values(sa.column("key", sa.Text)).data([(each,) for each in some]).cte("sessions").c.key
-        with_content = sa.exists().where(
-            _run.project_id == project_id, _run.session_key == key, HOLDS_CONTENT, _run.run_id.not_in(besides)
-        )
-        of_session = (_link.project_id == project_id, _link.session_key == key)
-        with_item = sa.exists(sa.select(_link.run_id).where(*of_session, _has_item(project_id)))
-        found.update(await conn.scalars(sa.select(key).where(with_content | with_item)))
-    return found
+    key, is_another = each_of(conn, session_keys), _run.run_id.not_in(sa.select(each_of(conn, besides)))
+    with_content = sa.exists().where(
+        _run.project_id == project_id, _run.session_key == key, HOLDS_CONTENT, is_another
+    )
+    of_session = (_link.project_id == project_id, _link.session_key == key)
+    with_item = sa.exists(sa.select(_link.run_id).where(*of_session, _has_item(project_id)))
+    return set(await conn.scalars(sa.select(key).where(with_content | with_item)))
 
 
 def _has_item(project_id: str) -> sa.Exists:

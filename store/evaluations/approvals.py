@@ -22,6 +22,7 @@ from engine.judge.conversation import Conversation
 from engine.judge.messages import ToolCall
 from engine.judge.tools import CallOutcome
 from engine.masking.masker import Masker
+from store.bulk import among
 from store.database import Connection, now, upsert
 from store.tables.evaluations import HAS_REMINDER, IS_UNFINISHED, approvals, evaluations
 from store.tenancy import audit
@@ -153,7 +154,7 @@ async def erase(conn: Connection, evaluation_ids: list[str]) -> int:
     """Erases the content of these evaluations' approvals, and returns how many had any."""
     content = ("arguments", "judge_said", "reason", "approver_reasons")
     has_content = sa.or_(*(_col[name].is_not(None) for name in content))
-    update = approvals.update().where(_col.evaluation_id.in_(evaluation_ids), has_content)
+    update = approvals.update().where(among(conn, _col.evaluation_id, evaluation_ids), has_content)
     return (await conn.execute(update.values(dict.fromkeys(content)))).rowcount
 
 

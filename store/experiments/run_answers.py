@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from engine.experiments.answers import AnswerStage
+from store.bulk import among
 from store.database import Connection
 from store.experiments import simulated_turns, turn_runs
 from store.experiments.answers import NO_CONTENT, with_refs
@@ -19,11 +20,13 @@ async def answering(conn: Connection, project_id: str, run_ids: Collection[str])
     """Those of the runs that gave an answer, or were a turn of one."""
     # The project is read here, since as a condition it would draw SQLite to all of the project's answers.
     answered = (
-        sa.select(column, experiment_rows.c.project_id).join(experiment_rows).where(column.in_(run_ids))
+        sa.select(column, experiment_rows.c.project_id)
+        .join(experiment_rows)
+        .where(among(conn, column, run_ids))
         for column in (_col.run_id, _col.late_run_id)
     )
     spoke = sa.select(*turn_rows.c["run_id", "project_id"]).filter_by(project_id=project_id)
-    rows = await conn.execute(sa.union(*answered, spoke.where(turn_rows.c.run_id.in_(run_ids))))
+    rows = await conn.execute(sa.union(*answered, spoke.where(among(conn, turn_rows.c.run_id, run_ids))))
     return sorted(run_id for run_id, owner in rows if owner == project_id)
 
 

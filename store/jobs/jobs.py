@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.jobs.job import Job, JobState, JobType
+from store.bulk import among
 from store.database import Connection, upsert
 from store.evaluations.evaluations import COLUMNS, Condition
 from store.tables.evaluations import evaluations, evaluator_versions
@@ -78,7 +79,7 @@ async def lock_derived_from(
     """Locks the jobs that still hold text from one of these runs or sessions."""
     source = job_sources.c
     named = sa.select(source.job_id, source.ref, source.is_session).where(
-        source.project_id == project_id, source.ref.in_([*run_ids, *session_keys])
+        source.project_id == project_id, among(conn, source.ref, [*run_ids, *session_keys])
     )
     rows = await conn.execute(named)
     job_ids = [row.job_id for row in rows if row.ref in (session_keys if row.is_session else run_ids)]

@@ -131,7 +131,7 @@ async def erase_comments(
 ) -> int:
     """Erases the comments on runs, their steps and these sessions. The values stay, as scores do."""
     erase = outside_scores.update().where(_col.project_id == project_id, HAS_COMMENT).values(_ERASED)
-    about = derived_from(outside_scores, run_ids, session_keys)
+    about = derived_from(conn, outside_scores, run_ids, session_keys)
     return sum([(await conn.execute(erase.where(each))).rowcount for each in about])
 
 
@@ -150,8 +150,10 @@ async def any_awaiting_sampling(conn: Connection, *conditions: sa.ColumnElement[
     )
 
 
-def about_run(project_id: str, run_id: str, session_key: str | None) -> list[sa.ColumnElement[bool]]:
-    about = derived_from(outside_scores, [run_id], [session_key] if session_key else [])
+def about_run(
+    conn: Connection, project_id: str, run_id: str, session_key: str | None
+) -> list[sa.ColumnElement[bool]]:
+    about = derived_from(conn, outside_scores, [run_id], [session_key] if session_key else [])
     return [_col.project_id == project_id, sa.or_(*about)]
 
 

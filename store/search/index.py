@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from engine.evaluations.evaluation import Evaluation
+from store.bulk import among
 from store.database import Connection, Row, now
 from store.evaluations.evaluations import COLUMNS
 from store.search import purging
@@ -96,7 +97,7 @@ async def take_out(conn: Connection, index: Index, limit: int) -> int:
 
 
 async def _remove(conn: Connection, index: Index, owners: Collection[int]) -> None:
-    if (await conn.execute(index.terms.delete().where(index.terms.c.owner.in_(owners)))).rowcount:
+    if (await conn.execute(index.terms.delete().where(among(conn, index.terms.c.owner, owners)))).rowcount:
         await purging.request(conn)
 
 

@@ -11,6 +11,7 @@ from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.subjects import SubjectKind
 from engine.marker import own_trace_id
 from engine.traces import users
+from store.bulk import among
 from store.calibration.labels import derived_from
 from store.chunks import chunks
 from store.database import Connection, Row
@@ -37,7 +38,7 @@ async def find_runs(
 
     With `before`, it leaves out a run that has had a span since then.
     """
-    named = (runs.c.project_id == project_id, runs.c.run_id.in_(run_ids))
+    named = (runs.c.project_id == project_id, among(conn, runs.c.run_id, run_ids))
     query = spans.STATE.where(*named).order_by(runs.c.run_id)
     states = (await conn.execute(query.with_for_update(key_share=True) if lock else query)).all()
     of_runs = sa.select(runs.c.id, runs.c.received_at, runs.c.session_key, former_rows.c.session_key)
@@ -92,17 +93,13 @@ async def judge_calls(conn: Connection, project_id: str, judged: Collection[Eval
     ]
     # The flag is read here, since as a condition it would draw SQLite to the index of all such runs.
     query = sa.select(runs.c.run_id, runs.c.content_erased).filter_by(project_id=project_id)
-    return {
-        run_id
-        for some in chunks(trace_ids)
-        for run_id, is_erased in await conn.execute(query.where(runs.c.run_id.in_(some)))
-        if not is_erased
-    }
+    found = await conn.execute(query.where(among(conn, runs.c.run_id, trace_ids)))
+    return {run_id for run_id, is_erased in found if not is_erased}
 
 
 async def delete_runs(conn: Connection, locked: Sequence[Row]) -> None:
     await spans.delete_packs(conn, locked)
-    await conn.execute(runs.delete().where(runs.c.id.in_([run.id for run in locked])))
+    await conn.execute(runs.delete().where(among(conn, runs.c.id, [run.id for run in locked])))
 
 
 async def lock_evaluations(
@@ -116,7 +113,7 @@ async def lock_evaluations(
 
     `answering` has those of the runs that answered an item, or spoke in one.
     """
-    subjects = derived_from(evaluations, run_ids, session_keys)
+    subjects = derived_from(conn, evaluations, run_ids, session_keys)
     for run_id in answering:
         subjects += await _items_of(conn, project_id, run_id)
     found: dict[str, Evaluation] = {}

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import sqlalchemy as sa
 
+from store.bulk import among
 from store.database import Connection, Row, upsert
 from store.tables.traces import former_sessions, runs, runs_to_recheck
 
@@ -30,7 +31,9 @@ async def to_recheck(conn: Connection, after: int, limit: int) -> Sequence[Row]:
 
 
 async def to_recheck_among(conn: Connection, keys: Collection[int]) -> set[int]:
-    return set(await conn.scalars(sa.select(runs_to_recheck.c.run).where(runs_to_recheck.c.run.in_(keys))))
+    return set(
+        await conn.scalars(sa.select(runs_to_recheck.c.run).where(among(conn, runs_to_recheck.c.run, keys)))
+    )
 
 
 async def mark_rechecked(conn: Connection, run: int) -> None:

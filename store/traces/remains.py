@@ -13,6 +13,7 @@ import sqlalchemy as sa
 from engine.traces import packs, users
 from engine.traces.reader import RunReader
 from engine.traces.records import Record
+from store.bulk import among
 from store.database import Connection, Row
 from store.tables.traces import run_metadata, runs
 from store.traces import days, spans
@@ -62,7 +63,7 @@ class Remains:
 
 
 async def _forget_users(conn: Connection, keys: Collection[int]) -> None:
-    rows = await conn.execute(sa.select(runs.c.id, runs.c.facts).where(runs.c.id.in_(keys)))
+    rows = await conn.execute(sa.select(runs.c.id, runs.c.facts).where(among(conn, runs.c.id, keys)))
     changes = [
         {"key": key, "facts": anonymous}
         for key, facts in rows

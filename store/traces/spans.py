@@ -18,7 +18,7 @@ from engine.traces.packs import Pack, Revised
 from engine.traces.reader import RunReader
 from engine.traces.records import Record, Rejection, Signal
 from store import binary_results
-from store.chunks import chunks
+from store.bulk import among
 from store.database import Connection, Row, now, upsert
 from store.tables.traces import run_packs, run_records, runs
 from store.traces import days
@@ -200,13 +200,13 @@ async def replace(conn: Connection, locked: Mapping[Row, Pack], day: int) -> Non
     """Makes a pack the whole of each run's records. A row has the columns of `STATE`."""
     if by_key := {run.id: packed for run, packed in locked.items()}:
         await delete_packs(conn, locked)
-        await conn.execute(run_records.delete().where(run_records.c.run.in_(by_key)))
+        await conn.execute(run_records.delete().where(among(conn, run_records.c.run, by_key)))
         await insert_packs(conn, by_key, day)
-        await conn.execute(runs.update().where(runs.c.id.in_(by_key)).values(pack_day=day))
+        await conn.execute(runs.update().where(among(conn, runs.c.id, by_key)).values(pack_day=day))
 
 
 async def delete_packs(conn: Connection, locked: Collection[Row]) -> None:
-    for in_packs in _packs_of(locked):
+    for in_packs in _packs_of(conn, locked):
         await conn.execute(run_packs.delete().where(in_packs))
 
 
@@ -232,19 +232,19 @@ async def _stored_ids(conn: Connection, incoming: Mapping[Row, list[Record]]) ->
         )
         stored.update((key, record_id) for key, record_id in await conn.execute(query))
     wanted = {run.id: [record.record_id for record in records] for run, records in incoming.items()}
-    for in_packs in _packs_of(incoming):
+    for in_packs in _packs_of(conn, incoming):
         for key, record_ids in await conn.execute(sa.select(_pack.run, _pack.record_ids).where(in_packs)):
             stored.update((key, record_id) for record_id in packs.ids_among(record_ids, wanted[key]))
     return stored
 
 
-def _packs_of(states: Iterable[Row]) -> list[sa.ColumnElement[bool]]:
+def _packs_of(conn: Connection, states: Iterable[Row]) -> list[sa.ColumnElement[bool]]:
     """The conditions for these runs' packs. Each names a day, so that PostgreSQL opens only its partition."""
     by_day = defaultdict[int, list[int]](list)
     for run in states:
         if run.pack_day is not None:
             by_day[run.pack_day].append(run.id)
-    return [(_pack.day == day) & _pack.run.in_(some) for day, keys in by_day.items() for some in chunks(keys)]
+    return [(_pack.day == day) & among(conn, _pack.run, keys) for day, keys in by_day.items()]
 
 
 def _unpack_all(run_ids: Mapping[int, str], rows: Iterable[Row]) -> dict[int, list[Revised]]:
