@@ -12,14 +12,13 @@ from services.context import Context
 from services.problems import Problem
 from store.admission import paces, tickets
 from store.database import Connection, now
-from store.evaluations import unfinished
 
 _RETRY_SECONDS = 5
 
 
 async def require_room(ctx: Context, conn: Connection, project_id: str, has_place: bool = False) -> None:
     """Refuses a new on-demand evaluation if the project's queue is full."""
-    depth = await unfinished.count_on_demand(conn, project_id)
+    depth = await ctx.queue.depth(conn, project_id, exact=has_place)
     if depth + (0 if has_place else ctx.queue.claiming[project_id]) >= (most := ctx.options.max_queue_depth):
         detail = (
             f"This project has {most:,} on-demand evaluations queued or running, which is the most that "

@@ -10,19 +10,23 @@ from contextlib import contextmanager
 from engine.admission.shares import Capacity
 from store.admission import tickets, workers
 from store.database import Connection, Database
+from store.evaluations import unfinished
 
 _CAPACITY_SECONDS = 1
-_POLL_SECONDS = 0.1
+_DEPTH_SECONDS = _POLL_SECONDS = 0.1
 
 
 class QueueView:
     def __init__(self, db: Database, own_slots: int) -> None:
         self.changed = asyncio.Event()
-        """Set it after a commit that may let a waiter go on. This process's worker, if any, looks at once."""
+        """Set it after a commit that queues something. This process's worker, if any, looks at once."""
+        self.may_have_waiters = True
+        """False if the worker's last look found nobody waiting, and it has not begun another."""
         self.claiming: Counter[str] = Counter()
         """By project, the requests here that have found room in its queue, and have yet to be stored."""
         self._db, self._one_worker = db, Capacity(1, own_slots)
         self._capacity, self._capacity_read = self._one_worker, -math.inf
+        self._depths: dict[str, tuple[int, float]] = {}
         self._unstarted: dict[str, set[asyncio.Event]] = {}
         self._last_seen: set[str] = set()
         self._polling = asyncio.Lock()
@@ -32,6 +36,20 @@ class QueueView:
             self._capacity = await workers.capacity(conn) or self._one_worker
             self._capacity_read = time.monotonic()
         return self._capacity
+
+    def note_release(self) -> None:
+        """Call it after a commit that gives up a slot, a place or money, which may let a waiter go on."""
+        self._depths.clear()
+        if self.may_have_waiters:
+            self.changed.set()
+
+    async def depth(self, conn: Connection, project_id: str, exact: bool) -> int:
+        """Counts a project's on-demand evaluations. A recent count spares a flood of requests their own."""
+        depth, counted = self._depths.get(project_id, (0, -math.inf))
+        if exact or time.monotonic() - counted > _DEPTH_SECONDS:
+            depth = await unfinished.count_on_demand(conn, project_id)
+            self._depths[project_id] = depth, time.monotonic()
+        return depth
 
     @contextmanager
     def holding_place(self, project_id: str) -> Iterator[None]:

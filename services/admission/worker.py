@@ -57,13 +57,13 @@ async def _keep_admitting(ctx: Context, worker_id: str, stop: asyncio.Event) -> 
     reported = -math.inf
     while not stop.is_set():
         ctx.queue.changed.clear()
-        has_waiters = False
+        ctx.queue.may_have_waiters, has_waiters = True, False
         try:
             if time.monotonic() - reported > workers.REPORT_SECONDS:
                 reported = time.monotonic()
                 async with ctx.db.write() as conn:
                     await workers.report(conn, worker_id, ctx.options.max_concurrent_model_calls)
-            has_waiters = await admit_waiters(ctx)
+            ctx.queue.may_have_waiters = has_waiters = await admit_waiters(ctx)
         except (StoreUnavailable, TemporalUnavailable):
             pass  # The tick reports an outage, and less often.
         except Exception as error:

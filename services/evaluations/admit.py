@@ -102,7 +102,10 @@ async def charge_budget(running: RunningEvaluation, needs_slot: bool = True) -> 
                 await flow.forget_refusals(conn, running.version)
         if not isinstance(answer, Wait):
             await queue_budget_event(ctx, conn, evaluation.project_id, over)
-    ctx.queue.changed.set()
+    if isinstance(answer, Wait):
+        ctx.queue.changed.set()
+    else:
+        ctx.queue.note_release()
     if isinstance(answer, OverBudget):
         raise Halt(answer)
     return answer

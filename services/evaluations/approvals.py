@@ -112,7 +112,7 @@ async def open_for(running: RunningEvaluation, gated: GatedCalls) -> ApprovalSta
                 event = approval_event(EventType.APPROVAL_REQUESTED, evaluation, approval)
                 await queue_event(ctx, conn, approval.project_id, event)
         status = await _set_state(conn, running, found)
-    ctx.queue.changed.set()
+    ctx.queue.note_release()
     return status
 
 

@@ -72,7 +72,7 @@ async def finish(
         else:
             result = await _discard_conversation(conn, evaluation, ending)
         await evaluations.finish(conn, evaluation, result)
-        if has_queued := version is None or version.config.calls_out:
+        if version is None or version.config.calls_out:
             await tickets.delete(conn, evaluation.workflow_id)
         try:
             async with nullcontext() if version else conn.begin_nested():
@@ -82,8 +82,7 @@ async def finish(
             if version:  # The last resort must commit, even without its webhook.
                 raise
             log.error("outcome not announced", evaluation_id=evaluation.evaluation_id, exc_info=error)
-    if has_queued:
-        ctx.queue.changed.set()
+    ctx.queue.note_release()
     _report(ctx, evaluation, result, subject_span_id)
     return State(result.outcome.state)
 

@@ -34,6 +34,7 @@ from services.admission import entry
 from services.context import Context
 from services.evaluators import evaluators
 from services.problems import Problem, not_found
+from store.admission import tickets
 from store.database import Connection, StoreUnavailable, now
 from store.evaluations import evaluations, subjects
 from store.evaluations.subjects import LoadedSubject
@@ -120,7 +121,7 @@ async def start_one(
     request = Request(version, subject, origin, narrowed=narrowed, due_at=now() + delay if delay else None)
     # A caller who waits for a free evaluator sends no faster than it is answered. A trial is checked whole.
     is_limited = origin is Origin.ON_DEMAND and not delay and (version.config.calls_out or not waiting)
-    claimed = None
+    claimed, rank = None, Rank.CALLER if waiting else Rank.DETACHED
     while claimed is None:
         async with ctx.db.read() as conn:
             earlier = await evaluations.generations(conn, request)
@@ -132,15 +133,19 @@ async def start_one(
             if delay and not (earlier[0].state is State.SCHEDULED and has_delay(earlier[0], delay)):
                 detail = f"{version} has yet to finish with this subject. Cancel that, or ask again later."
                 raise Problem(409, "already_running", detail, evaluation_id=earlier[0].evaluation_id)
+            if version.config.calls_out and earlier[0].origin.is_bulk and earlier[0].state is State.RUNNING:
+                async with ctx.db.write(_starters(version)) as conn:
+                    await tickets.promote(conn, earlier[0].workflow_id, rank)
             return StartedEvaluation(earlier[0], is_new=False)
         with ctx.queue.holding_place(caller.project_id) if is_limited else nullcontext():
             loaded = await read_subject(ctx, caller, subject, with_content=False)
             async with ctx.db.write(_starters(version)) as conn:
                 if is_limited:  # Others may have filled the queue since.
                     await entry.require_room(ctx, conn, caller.project_id, has_place=True)
-                claimed = await claim(conn, request, earlier)
+                if claimed := await claim(conn, request, earlier):
+                    admitted = await _join_queue(ctx, conn, version, [claimed], rank)
     try:
-        await start_workflows(ctx, caller.project, version, [claimed], waiting)
+        await _launch_or_queue(ctx, caller.project, version, [claimed], admitted, rank)
     except TemporalUnavailable:
         return StartedEvaluation(claimed, is_new=True, reached_temporal=False)
     return StartedEvaluation(claimed, is_new=True, settle_seconds=loaded.seconds_until_settled())
@@ -178,23 +183,48 @@ async def claim(conn: Connection, request: Request, earlier: Sequence[Evaluation
 
 
 async def start_workflows(
-    ctx: Context, project: Project, version: Version, claimed: Sequence[Evaluation], waiting: bool = False
+    ctx: Context, project: Project, version: Version, claimed: Sequence[Evaluation]
 ) -> None:
     """Starts or queues the workflows of claimed rows, once the claim has committed.
 
-    The rows have one origin. `waiting` says that a caller waits for them. Raises TemporalUnavailable.
+    The rows have one origin, and no caller waits for them. Raises TemporalUnavailable.
     """
-    is_bulk = any(evaluation.origin.is_bulk for evaluation in claimed)
-    rank = Rank.BULK if is_bulk else Rank.CALLER if waiting else Rank.DETACHED
-    # One with a delay joins the queue when it is charged. A batch needs no slot.
-    needing_slots = [e for e in claimed if version.config.calls_out and not (e.due_at or e.batched)]
-    if needing_slots:
+    rank = Rank.BULK if any(evaluation.origin.is_bulk for evaluation in claimed) else Rank.DETACHED
+    admitted = claimed
+    if _needing_slots(version, claimed):
         async with ctx.db.write(_starters(version)) as conn:
-            joined = await entry.join(ctx, conn, [ticket_for(e, version, rank, False) for e in needing_slots])
-        if queued := {ticket.workflow_id for ticket in joined if not ticket.has_workflow}:
-            claimed = [evaluation for evaluation in claimed if evaluation.workflow_id not in queued]
-            ctx.queue.changed.set()
-    await launch(ctx, project, version, claimed, rank)
+            admitted = await _join_queue(ctx, conn, version, claimed, rank)
+    await _launch_or_queue(ctx, project, version, claimed, admitted, rank)
+
+
+def _needing_slots(version: Version, claimed: Sequence[Evaluation]) -> list[Evaluation]:
+    """One with a delay joins the queue when it is charged. A batch needs no slot."""
+    return [each for each in claimed if version.config.calls_out and not (each.due_at or each.batched)]
+
+
+async def _join_queue(
+    ctx: Context, conn: Connection, version: Version, claimed: Sequence[Evaluation], rank: Rank
+) -> Sequence[Evaluation]:
+    """Returns those whose workflows may start now."""
+    if not (
+        newcomers := [ticket_for(each, version, rank, False) for each in _needing_slots(version, claimed)]
+    ):
+        return claimed
+    queued = {each.workflow_id for each in await entry.join(ctx, conn, newcomers) if not each.has_workflow}
+    return [each for each in claimed if each.workflow_id not in queued]
+
+
+async def _launch_or_queue(
+    ctx: Context,
+    project: Project,
+    version: Version,
+    claimed: Sequence[Evaluation],
+    admitted: Sequence[Evaluation],
+    rank: Rank,
+) -> None:
+    if len(admitted) < len(claimed):
+        ctx.queue.changed.set()
+    await launch(ctx, project, version, admitted, rank)
 
 
 async def launch(

@@ -8,18 +8,19 @@ import structlog
 
 from services.context import WorkerContext
 from services.traces import erasure
-from store.database import StoreUnavailable, now
+from store.database import Row, StoreUnavailable, now
 from store.experiments import kept_outputs
 from store.scores import outside
 from store.tenancy import retention
 from store.traces import derivation, former_sessions, spans
 from store.traces.days import drop_empty
-from store.traces.erasure import received_before, with_content_before
+from store.traces.erasure import due_in_sessions, received_before, with_content_before
 
 log = structlog.get_logger(__name__)
 
 _PAGE = 20
 _RUNS_AT_ONCE = 500
+_RUNS_OF_SESSIONS = 4 * _RUNS_AT_ONCE
 _TICKS_A_TURN = 6
 _COMMENTS_A_TICK = 5000
 
@@ -103,16 +104,31 @@ async def _expire(
             due = await find(conn, cutoff, _RUNS_AT_ONCE, failed, only)
         if not due:
             break
-        by_project = defaultdict[str, list[str]](list)
+        by_project = defaultdict[str, list[Row]](list)
         for run in next(spans.group_by_size(due, erasure.BYTES_AT_ONCE)):
-            by_project[run.project_id].append(run.run_id)
-        for project_id, run_ids in by_project.items():
+            by_project[run.project_id].append(run)
+        for project_id, oldest in by_project.items():
+            async with ctx.db.read() as conn:
+                others = await due_in_sessions(conn, oldest, cutoff, with_spans, _RUNS_OF_SESSIONS)
+            run_ids = _by_session([*oldest, *(run for run in others if run.run_id not in failed)])
             errors = await _erase(ctx, project_id, run_ids, with_spans, cutoff)
             count += len(run_ids) - len(errors)
             failed |= errors
     if count:
         log.info("old runs deleted" if with_spans else "old content erased", runs=count)
     return list(failed.values())
+
+
+def _by_session(due: list[Row]) -> list[str]:
+    """Picks a batch that keeps each session's runs together.
+
+    A run that goes before the rest of its session must have its spans read, to link it to its users.
+    """
+    sessions = defaultdict[object, dict[str, Row]](dict)
+    for run in due:
+        sessions[run.session_key or (run.run_id,)][run.run_id] = run
+    ordered = [run for members in sessions.values() for run in members.values()][:_RUNS_AT_ONCE]
+    return [run.run_id for run in next(spans.group_by_size(ordered, erasure.BYTES_AT_ONCE))]
 
 
 async def _erase(

@@ -7,7 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from engine.admission.shares import ACTIVE_FOR, STARTING_FOR, Lane, Party, TicketCount
-from engine.admission.tickets import SET_ASIDE, Stage, Ticket, admitted_stage
+from engine.admission.tickets import HAS_SLOT, SET_ASIDE, Rank, Stage, Ticket, admitted_stage
 from engine.evaluators.versions import Version
 from store.database import Connection, prepared, take_lock
 from store.tables.admission import served_parties, tickets
@@ -56,6 +56,13 @@ async def add(conn: Connection, ticket: Ticket) -> bool:
 
 async def update(conn: Connection, workflow_id: str, **values: object) -> None:
     await conn.execute(_UPDATE, {"id": workflow_id, **values})
+
+
+async def promote(conn: Connection, workflow_id: str, rank: Rank) -> None:
+    """Moves a ticket up to `rank`, unless it has a slot or is there already."""
+    await conn.execute(
+        _UPDATE.where(_col.rank > rank, _col.stage.not_in(HAS_SLOT)).values(rank=rank), {"id": workflow_id}
+    )
 
 
 async def delete(conn: Connection, workflow_id: str) -> None:

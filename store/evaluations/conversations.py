@@ -98,7 +98,8 @@ async def get(conn: Connection, workflow_id: str, judge: ResolvedJudge) -> Store
     if prompt is None:
         return StoredConversation(digest, revision, None)
     turns = tuple(Turn(*row) for row in await conn.execute(_TURNS, key))
-    rows = await conn.execute(_RESULTS, key) if turns else ()
+    has_calls = any(isinstance(turn.answer, ModelReply) and turn.answer.tool_calls for turn in turns)
+    rows = await conn.execute(_RESULTS, key) if has_calls else ()
     results = {(row.turn, row.place): row.result for row in rows}
     return StoredConversation(digest, revision, Conversation(judge, prompt, turns, results))
 

@@ -23,7 +23,7 @@ from store.tables.traces import HOLDS_CONTENT, runs
 from store.tables.traces import former_sessions as former_rows
 from store.traces import former_sessions, spans
 
-_DUE = sa.select(*runs.c["project_id", "run_id", "record_bytes"])
+_DUE = sa.select(*runs.c["project_id", "run_id", "record_bytes", "session_key"])
 
 
 class LaterTurn(NamedTuple):
@@ -160,6 +160,18 @@ async def received_before(
         return []
     query = _DUE.where(runs.c.project_id == project_id, *due).order_by(runs.c.received_at).limit(limit)
     return (await conn.execute(query)).all()
+
+
+async def due_in_sessions(
+    conn: Connection, oldest: Sequence[Row], cutoff: datetime, with_erased: bool, limit: int
+) -> list[Row]:
+    """Runs that are due as well, in the sessions of some of one project's runs. It may not find them all."""
+    keys = {run.session_key for run in oldest} - {None}
+    query = _DUE.add_columns(runs.c.received_at, runs.c.content_erased).limit(limit)
+    # The rest is tested here, since as conditions it would draw SQLite to the index of arrivals.
+    query = query.where(runs.c.project_id == oldest[0].project_id, among(conn, runs.c.session_key, keys))
+    found = await conn.execute(query) if keys else ()
+    return [run for run in found if run.received_at < cutoff and (with_erased or not run.content_erased)]
 
 
 def _due(cutoff: datetime, excluding: Collection[str]) -> tuple[sa.ColumnElement[bool], ...]:
