@@ -1,5 +1,6 @@
 """The database, clients and settings that every use case is given."""
 
+from collections import OrderedDict
 from dataclasses import dataclass, field
 
 from clients.check_pool import CheckPool
@@ -10,6 +11,8 @@ from clients.models.registry import Models
 from clients.telemetry import Telemetry
 from clients.temporal import Orchestrator
 from clients.webhooks import Webhooks
+from engine.evaluations.evaluation import Evaluation
+from engine.evaluations.identity import Execution
 from engine.evaluators.defaults import JudgeDefaults
 from engine.monitoring.monitors import OlderPart
 from engine.options import Options
@@ -47,3 +50,5 @@ class WorkerContext(Context):
     webhooks: Webhooks
     older_parts: dict[tuple[str, str], OlderPart] = field(default_factory=dict)
     """By project and monitor. See `services.monitoring.recent_windows`."""
+    last_loaded: OrderedDict[Execution, Evaluation] = field(default_factory=OrderedDict)
+    """The rows of the latest executions, as their earlier steps read them. See `load_running`."""

@@ -140,7 +140,7 @@ async def take_lock(conn: Connection, name: str) -> None:
 async def _acquire_slot(slots: asyncio.Semaphore) -> AsyncIterator[None]:
     """Queues writers in order of arrival. The pool alone lets newcomers overtake, which starves others."""
     try:
-        async with asyncio.timeout(_WAIT_SECONDS):
+        async with asyncio.timeout(_WAIT_SECONDS if slots.locked() else None):
             await slots.acquire()
     except TimeoutError as error:
         raise StoreUnavailable from error

@@ -96,8 +96,9 @@ async def halt_approvals(ctx: WorkerContext, calls: GatedCalls) -> ApprovalStatu
 
 
 async def record_outcome(ctx: WorkerContext, params: OutcomeInput) -> State:
-    async with ctx.db.read() as conn:
-        evaluation = await evaluations.get(conn, params.execution.evaluation_id)
+    if (evaluation := ctx.last_loaded.pop(params.execution, None)) is None:
+        async with ctx.db.read() as conn:
+            evaluation = await evaluations.get(conn, params.execution.evaluation_id)
     if evaluation is None:
         return State.FAILED
     version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)

@@ -7,6 +7,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import replace
 
+from temporalio import activity
+
 from activities.contracts.evaluation import StepInput, StepResult
 from engine.evaluations.outcomes import ErrorType, Failed, Halt
 from services.context import WorkerContext
@@ -23,7 +25,8 @@ def with_time_budget(
     async def timed(ctx: WorkerContext, params: StepInput) -> StepResult:
         timer = WorkTimer(params.seconds_left)
         try:
-            running = await load_running(ctx, params.execution)
+            # A local step that fails on an outdated row is run again as an ordinary activity.
+            running = await load_running(ctx, params.execution, may_reuse=activity.info().is_local)
             untimed = replace(ctx, db=UntimedDatabase(ctx.db, timer, running.evaluation.project_id))
             async with timer.running():
                 result = await function(replace(running, ctx=untimed, pause_timer=timer.paused), params)

@@ -26,6 +26,8 @@ from store.experiments import pairs
 
 Result = TypeVar("Result")
 
+_ROWS_KEPT = 500
+
 
 @dataclass(frozen=True)
 class RunningEvaluation:
@@ -116,10 +118,20 @@ class RunningEvaluation:
         return telemetry_scope(self.evaluation, subject_span_id)
 
 
-async def load_running(ctx: WorkerContext, execution: Execution) -> RunningEvaluation:
-    """Loads an execution's row and version. Raises Halt if it has ended or been cancelled."""
-    async with ctx.db.read() as conn:
-        evaluation = _require_live(await evaluations.get(conn, execution.evaluation_id), execution)
+async def load_running(
+    ctx: WorkerContext, execution: Execution, may_reuse: bool = False
+) -> RunningEvaluation:
+    """Loads an execution's row and version. Raises Halt if it has ended or been cancelled.
+
+    With `may_reuse`, the row that an earlier step read here will do. The caller then learns of a cancellation
+    only from `lock`, so it must take that before it spends or sends anything.
+    """
+    if not (may_reuse and (evaluation := ctx.last_loaded.get(execution))):
+        async with ctx.db.read() as conn:
+            evaluation = _require_live(await evaluations.get(conn, execution.evaluation_id), execution)
+        ctx.last_loaded[execution] = evaluation
+        if len(ctx.last_loaded) > _ROWS_KEPT:
+            ctx.last_loaded.popitem(last=False)
     version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
     return RunningEvaluation(ctx, evaluation, version)
 
