@@ -101,6 +101,7 @@ async def record_outcome(ctx: WorkerContext, params: OutcomeInput) -> State:
             evaluation = await evaluations.get(conn, params.execution.evaluation_id)
     if evaluation is None:
         return State.FAILED
+    await ctx.queue.make_way(evaluation.project_id, evaluation.origin.is_bulk)
     version = await ctx.versions.get(evaluation.project_id, evaluation.evaluator_id, evaluation.version)
     return await finish(ctx, params.execution, version, params.unscored)
 

@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from engine.admission.shares import Capacity
+from engine.admission.recent_use import MAX_PAUSE_SECONDS, RecentUse
+from engine.admission.shares import Capacity, Party
 from store.admission import tickets, workers
 from store.database import Connection, Database
 from store.evaluations import unfinished
@@ -26,6 +27,7 @@ class QueueView:
         """By project, the requests here that have found room in its queue, and have yet to be stored."""
         self._db, self._one_worker = db, Capacity(1, own_slots)
         self._capacity, self._capacity_read = self._one_worker, -math.inf
+        self._use = RecentUse()
         self._depths: dict[str, tuple[int, float]] = {}
         self._unstarted: dict[str, set[asyncio.Event]] = {}
         self._last_seen: set[str] = set()
@@ -36,6 +38,14 @@ class QueueView:
             self._capacity = await workers.capacity(conn) or self._one_worker
             self._capacity_read = time.monotonic()
         return self._capacity
+
+    async def make_way(self, project_id: str, is_bulk: bool = False) -> None:
+        """Call it before each request or step. A busy project pauses here while a lighter one is at work."""
+        party, deadline = Party(project_id, is_bulk), time.monotonic() + MAX_PAUSE_SECONDS
+        self._use.note_step(party, at := time.monotonic())
+        while (seconds := min(self._use.seconds_to_pause(party, at), deadline - at)) > 0:
+            await asyncio.sleep(seconds)
+            at = time.monotonic()
 
     def note_release(self) -> None:
         """Call it after a commit that gives up a slot, a place or money, which may let a waiter go on."""

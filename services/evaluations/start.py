@@ -75,6 +75,7 @@ async def evaluate(ctx: Context, caller: Caller, body: Evaluate, waiting: bool) 
     if reason := _NOT_ON_DEMAND.get(body.subject_kind):
         detail = f"{body.subject_kind} is not evaluated here. {reason}"
         raise Problem(501, "subject_kind_not_supported", detail)
+    await ctx.queue.make_way(caller.project_id)
     subject = await masking.subject_named(ctx, caller.project_id, body.subject_kind, body.subject_ref)
     version = await evaluators.find_version(ctx, caller, body.evaluator.evaluator_id, body.evaluator.version)
     if delay := parse_duration(body.delay) if body.delay else None:
