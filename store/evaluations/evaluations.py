@@ -11,7 +11,7 @@ from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.outcomes import UNFINISHED, Failed, Scored, State
 from engine.evaluations.subjects import SubjectKind
 from engine.evaluators.versions import Version
-from store.bulk import upsert_many
+from store.bulk import among, upsert_many
 from store.database import Connection, now, prepared
 from store.monitoring import ledger
 from store.tables.evaluations import IS_UNFINISHED, evaluations, result_parts
@@ -112,7 +112,7 @@ async def finish(conn: Connection, evaluation: Evaluation, result: ExecutionResu
         key = _subject_key({name: getattr(evaluation, name) for name in _SUBJECT_KEY})
         superseded = await conn.scalars(earlier.values(superseded=True).returning(_col.serial), key)
         await ledger.discount_superseded(conn, list(superseded))
-    await ledger.add_entries(conn, [evaluation.evaluation_id])
+    await ledger.add_entry(conn, evaluation)
 
 
 async def put_results(
@@ -137,11 +137,26 @@ async def put_results(
         where=again & (_col.workflow_id != insert.excluded.workflow_id),
     )
     by_id = {str(row["evaluation_id"]): result for row, (_, result) in zip(rows, results, strict=True)}
-    stored = (await conn.execute(put.returning(_col.serial, _col.evaluation_id))).all()
-    await _add_parts(conn, [(serial, by_id[evaluation_id]) for serial, evaluation_id in stored])
+    await conn.execute(put)
+    stored = await _stored_at(conn, by_id, workflow_id, at)
+    await _add_parts(conn, [(serial, by_id[evaluation_id]) for evaluation_id, serial in stored.items()])
     if final:
-        await ledger.add_entries(conn, list(by_id))
-    return [evaluation_id for _, evaluation_id in stored]
+        await ledger.add_entries(conn, by_id)
+    return list(stored)
+
+
+async def _stored_at(
+    conn: Connection, evaluation_ids: Collection[str], workflow_id: str, at: datetime
+) -> dict[str, int]:
+    """Returns the serials of those that a page has just stored, by id.
+
+    They come as one text. With RETURNING, SQLite would wait for Python's lock at each row, and so for the
+    thread that scores the next page.
+    """
+    pair = _col.evaluation_id + " " + sa.cast(_col.serial, sa.Text)
+    query = sa.select(sa.func.aggregate_strings(pair, " ")).filter_by(workflow_id=workflow_id, started_at=at)
+    words = (await conn.scalar(query.where(among(conn, _col.evaluation_id, evaluation_ids))) or "").split()
+    return dict(zip(words[::2], map(int, words[1::2]), strict=True))
 
 
 async def request_wake(conn: Connection, *conditions: Condition) -> None:

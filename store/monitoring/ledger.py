@@ -4,13 +4,16 @@ An evaluation's own row is overwritten when it is executed again, and an entry i
 export therefore read entries. Writers only insert here, so they share no row and never wait on each other.
 """
 
+from collections.abc import Collection
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from engine.evaluations.evaluation import Evaluation
 from engine.evaluations.identity import UNLISTED, Origin
 from engine.evaluations.outcomes import State
 from engine.evaluations.subjects import SubjectKind
+from store.bulk import among
 from store.database import Connection, take_lock
 from store.monitoring.tallies import LOCK
 from store.tables.evaluations import evaluations
@@ -54,7 +57,7 @@ def _is_counted() -> sa.ColumnElement[bool]:
     return sa.and_(~_eval.narrowed, _eval.origin != Origin.EXPERIMENT, of_production, is_current)
 
 
-def _build_insert() -> sa.Insert:
+def _build_insert(named: sa.ColumnElement[bool]) -> sa.Insert:
     # Given a join, PostgreSQL reads every run for each page of a backfill.
     received_at = sa.select(runs.c.received_at).where(runs.c.id == _subject_run_key()).correlate(evaluations)
     arrived_at = sa.func.coalesce(received_at.scalar_subquery(), _eval.finished_at)
@@ -74,20 +77,35 @@ def _build_insert() -> sa.Insert:
     )
     ended = (
         sa.select(*values.values())
-        .where(_eval.evaluation_id.in_(sa.bindparam("ended", expanding=True)), _eval.finished_at.is_not(None))
+        .where(named, _eval.finished_at.is_not(None))
         .where(*(_eval.origin != origin for origin in UNLISTED))
         .where(entered.correlate(evaluations).scalar_subquery().is_(None))
     )
     return ledger.insert().from_select(list(values), ended.order_by(_eval.serial))
 
 
-_INSERT = _build_insert().returning(*ledger.c["evaluation", "execution", "counted"])
+_INSERT_ONE = _build_insert(_eval.evaluation_id == sa.bindparam("ended"))
 
 
-async def add_entries(conn: Connection, evaluation_ids: list[str]) -> None:
+async def add_entry(conn: Connection, locked: Evaluation) -> None:
+    await conn.execute(_INSERT_ONE, {"ended": locked.evaluation_id})
+    if locked.executions > 1:
+        await _discount_retried(conn, _eval.serial == locked.serial)
+
+
+async def add_entries(conn: Connection, evaluation_ids: Collection[str]) -> None:
     """Adds entries for these evaluations, whose rows must be locked. It skips unfinished and entered ones."""
-    entries = await conn.execute(_INSERT, {"ended": evaluation_ids})
-    if retried := [entry.evaluation for entry in entries if entry.counted and entry.execution > 1]:
+    named = among(conn, _eval.evaluation_id, evaluation_ids)
+    await conn.execute(_build_insert(named))
+    await _discount_retried(conn, named)
+
+
+async def _discount_retried(conn: Connection, named: sa.ColumnElement[bool]) -> None:
+    """Stops counting the earlier executions of those whose latest one is counted."""
+    is_latest = (ledger.c.evaluation == _eval.serial) & (ledger.c.execution == _eval.executions)
+    is_counted = sa.select(ledger.c.counted).where(is_latest).scalar_subquery()
+    query = sa.select(_eval.serial).where(named, _eval.executions > 1, is_counted.is_(True))
+    if retried := list(await conn.scalars(query)):
         latest = sa.select(_eval.executions).where(_eval.serial == ledger.c.evaluation).scalar_subquery()
         await _stop_counting(conn, ledger.c.evaluation.in_(retried), ledger.c.execution < latest)
 
