@@ -26,7 +26,8 @@ def with_time_budget(
         timer = WorkTimer(params.seconds_left)
         try:
             # A local step that fails on an outdated row is run again as an ordinary activity.
-            running = await load_running(ctx, params.execution, may_reuse=activity.info().is_local)
+            is_local = activity.in_activity() and activity.info().is_local
+            running = await load_running(ctx, params.execution, may_reuse=is_local)
             await ctx.queue.make_way(running.evaluation.project_id, running.evaluation.origin.is_bulk)
             untimed = replace(ctx, db=UntimedDatabase(ctx.db, timer, running.evaluation.project_id))
             async with timer.running():

@@ -26,6 +26,7 @@ from tests.support.waiting import until
 _TURNS_A_SESSION = 4
 _RUNS_A_PAGE = 1000
 _PAUSE_SECONDS = 0.5
+_SECONDS_A_RUN = 60 / 100_000
 
 
 async def disk(rig):
@@ -57,19 +58,19 @@ async def disk(rig):
 
 
 async def expiry(rig):
-    """Two past days are stored, indexed and scored. One is deleted, and the other loses its content."""
+    """Two past days are stored, indexed and scored. One is deleted, and a smaller one loses its content."""
     rig.server.configure(search=True)
     jurat, count, db = await rig.start(), rig.plan.of(100_000), rig.server.db
     await rig.process.stop()  # It would drop a past day's partition before the first run was in it.
-    for age in (20, 10):
-        await _store_day(db, jurat.project, count, age)
+    for age, size in ((20, count), (10, count // 5)):
+        await _store_day(db, jurat.project, size, age)
     while await index_next_page(SimpleNamespace(db=db, reader=READER)):
         pass
     rig.process, limits = await rig.server.start(), {}
     await copies.ingest(jurat, copies.RUNS_A_REQUEST)  # The first request loads the price table.
-    for work, limit, age, left in (
-        ("Deleting", "span_retention_days", 15, sa.true()),
-        ("Erasing the content of", "content_retention_days", 5, HOLDS_CONTENT),
+    for work, size, limit, age, left in (
+        ("Deleting", count, "span_retention_days", 15, sa.true()),
+        ("Erasing the content of", count // 5, "content_retention_days", 5, HOLDS_CONTENT),
     ):
         limits[limit], stop = age, threading.Event()
         sending = asyncio.create_task(
@@ -88,9 +89,8 @@ async def expiry(rig):
             stop.set()
         waits = await sending
         cpu = sum(rig.cpu_seconds()[part] - used[part] for part in used.keys() & {"Jurat", "PostgreSQL"})
-        yield Figure(
-            f"{work} a day of {count:,} runs, s", seconds, f"{cpu:.1f} s of CPU in all", ("under", 60)
-        )
+        target = ("under", _SECONDS_A_RUN * size)
+        yield Figure(f"{work} a day of {size:,} runs, s", seconds, f"{cpu:.1f} s of CPU in all", target)
         rate = len(waits) * copies.RUNS_A_REQUEST * copies.SPANS_A_RUN / seconds
         detail = f"longest {1000 * max(waits):,.0f}, at {rate:,.0f} spans/s"
         yield Figure("  An export meanwhile: p95, ms", 1000 * p95(waits), detail)

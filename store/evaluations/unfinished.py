@@ -6,11 +6,13 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
+from engine.admission.tickets import Stage
 from engine.evaluations.identity import Origin
 from engine.evaluations.outcomes import State
 from engine.sampling.backfills import BackfillState
 from engine.sampling.backlog import EntryState
 from store.database import Connection, now
+from store.tables.admission import tickets
 from store.tables.evaluations import IS_UNFINISHED, evaluations
 from store.tables.sampling import backfills, backlog, pauses, rules
 
@@ -29,6 +31,7 @@ class Workload:
     unfinished: dict[State, CountAndOldest]
     rule_backlog: dict[EntryState, CountAndOldest]
     """Without the entries that wait for a later time."""
+    tickets: dict[Stage, CountAndOldest]
     backfill_runs_left: int
     paused_projects: int
 
@@ -40,6 +43,7 @@ async def read(conn: Connection) -> Workload:
     return Workload(
         await _count_by(conn, own.state, own.started_at, IS_UNFINISHED),
         await _count_by(conn, entry.state, entry.due_at, due),
+        await _count_by(conn, tickets.c.stage, tickets.c.since, sa.true()),
         sum(max(0, total - sum(counts.values())) for total, counts in await conn.execute(running)),
         await conn.scalar(sa.select(sa.func.count()).select_from(pauses)) or 0,
     )

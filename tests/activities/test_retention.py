@@ -30,7 +30,7 @@ from tests.support.sampling import (
     set_rule,
     start_backfill,
 )
-from tests.support.spans import support_run
+from tests.support.spans import support_run, turn_run
 from tests.support.tables import holding
 from tests.support.waiting import until
 
@@ -100,7 +100,7 @@ async def test_a_span_that_cannot_be_read_is_erased_whole(db, aged):
 )
 async def test_a_run_that_cannot_be_erased_holds_up_no_other(db, aged, monkeypatch, setting, gone):
     async with db.read() as conn:
-        [(_, oldest, _)] = await with_content_before(conn, now(), 1)
+        oldest = (await with_content_before(conn, now(), 1))[0].run_id
     erase_runs = erasure.erase_runs
 
     async def failing(db, reader, project_id, run_ids, with_spans, before):
@@ -112,6 +112,25 @@ async def test_a_run_that_cannot_be_erased_holds_up_no_other(db, aged, monkeypat
     with pytest.raises(ValueError):
         await enforce(db, **{setting: 7})
     assert await aged() == ["content", gone, "content", "content", gone, gone]
+
+
+async def test_a_sessions_due_runs_go_together_and_its_newer_one_stays(db, monkeypatch):
+    async with db.write() as conn:
+        project_id = (await projects.ensure_first(conn)).project_id
+    sent = {(key, days): turn_run(days, "q", "a", session=key) for key in "ab" for days in (30, 20, 1)}
+    for (_, days), each in sent.items():
+        await ingest(db, READER, project_id, each.records(), Settling())
+        await age(db, each.run_id, days)
+    erase_runs, batches = erasure.erase_runs, []
+
+    async def noting(db, reader, project_id, run_ids, with_spans, before):
+        batches.append([name for name, each in sent.items() if each.run_id in run_ids])
+        await erase_runs(db, reader, project_id, run_ids, with_spans, before=before)
+
+    monkeypatch.setattr(erasure, "erase_runs", noting)
+    monkeypatch.setattr("services.traces.retention._RUNS_AT_ONCE", 2)
+    await enforce(db, span_retention_days=7)
+    assert batches == [[("a", 30), ("a", 20)], [("b", 30), ("b", 20)]]
 
 
 async def test_an_idle_round_reads_no_run(db, aged):

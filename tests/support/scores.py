@@ -11,6 +11,7 @@ from engine.evaluations.subjects import SubjectKind, SubjectName
 from engine.evaluators.kinds import EvaluatorKind, parse_config
 from engine.evaluators.versions import Definition, Evaluator, Version
 from services.evaluations import start
+from store.bulk import upsert_many
 from store.database import Database, now
 from store.evaluations import evaluations
 from store.evaluators import evaluators
@@ -41,12 +42,10 @@ class Scorer:
         }
         same |= dict.fromkeys(("received_at", "settles_at", "rooted_settles_at"), at) | (columns or {})
         async with self.db.write() as conn:
-            rows = [{**same, "run_id": run_id} for run_id in ids]
-            keys = (await conn.scalars(runs.insert().returning(runs.c.id), rows)).all()
+            insert = upsert_many(conn, runs, [{"run_id": run_id} for run_id in ids], same)
+            keys = [{"run": key} for key in await conn.scalars(insert.returning(runs.c.id))]
             for name, value in metadata.items():
-                await conn.execute(
-                    run_metadata.insert(), [{"run": k, "name": name, "value": value} for k in keys]
-                )
+                await conn.execute(upsert_many(conn, run_metadata, keys, {"name": name, "value": value}))
         return ids
 
     async def stream(self, outcomes, at=None, origin=Origin.BACKFILL, **metadata):
