@@ -40,7 +40,7 @@ class Options(BaseModel):
     subject_timeout_seconds: float = Field(20, gt=0)
     """How much of an evaluation's working time may go to loading its subject."""
     check_seconds: float = Field(5, ge=0.01, le=30)
-    """The processor time that a pattern or schema may take to be validated, or to check one output."""
+    """The processor time that a pattern, schema or expression may take to be validated, or for one check."""
     settle_seconds: float = Field(6, ge=0)
     """How long a run must go without a new span before it counts as settled."""
     rootless_settle_seconds: float = Field(600, ge=0)

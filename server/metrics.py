@@ -10,6 +10,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from clients.metrics import Metrics
+from engine.admission.tickets import Stage
 from engine.evaluations.outcomes import UNFINISHED
 from engine.sampling.backlog import EntryState
 from jurat.errors import JuratError
@@ -67,6 +68,8 @@ class _Workload(Collector):
         waiting = (EntryState.WAITING, EntryState.OVER_BUDGET)
         lanes = {state.value: found.rule_backlog.get(state) for state in waiting}
         yield from _queue_gauges("jurat_rule_backlog", "jurat_rule_backlog_oldest_seconds", "lane", lanes)
+        stages = {stage.value: found.tickets.get(stage) for stage in Stage}
+        yield from _queue_gauges("jurat_queue_evaluations", "jurat_queue_oldest_seconds", "stage", stages)
         yield GaugeMetricFamily("jurat_backfill_runs_left", "Of running backfills.", found.backfill_runs_left)
         yield GaugeMetricFamily(
             "jurat_paused_projects", "Whose bulk judging is paused.", found.paused_projects

@@ -56,6 +56,7 @@ SETTING_PAGES = {
     "tool-servers.md": "tool_servers",
     "webhooks.md": "webhooks",
     "runs.md": "prices|.*settle_|.*_attributes",
+    "overload.md": "max_queue_|max_concurrent_",
     "sampling.md": "max_|tick_",
     "search.md": "search",
     "sign-in.md": "sign_in",

@@ -101,7 +101,7 @@ async def get_pause(ctx: AppContext, caller: ReaderOrConfigurer) -> flow.PauseVi
 
 @router.post("/evaluation/pause")
 async def pause(ctx: AppContext, caller: Configurer) -> flow.PauseView:
-    """Stops the project's rules and backfills from starting judges. Free and on-demand scoring go on."""
+    """Stops the project's rules, backfills and jobs from starting judges. Other scoring goes on."""
     return await flow.pause(ctx, caller)
 
 

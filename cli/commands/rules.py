@@ -135,18 +135,19 @@ def _switch(text: str, kind: Kind | None, enabled: bool) -> Json:
 def _share(rule: Json) -> str:
     idle = "" if rule["idle_seconds"] is None else f" idle {rule['idle_seconds']:g} s"
     later = f", {rule['delay']} later" if rule["delay"] else ""
-    return f"{percent(rule['sampling_rate'])} of {short_name(rule['subject_kind'])}s{idle}{later}"
+    paged = ", by the page" if rule["paged"] else ""
+    return f"{percent(rule['sampling_rate'])} of {short_name(rule['subject_kind'])}s{idle}{later}{paged}"
 
 
 def _print(rule: Json, as_json: bool) -> None:
     if as_json:
         print_json(rule)
         return
-    pace = "by the page" if rule["paged"] else f"up to {rule['per_tick_limit']} a tick"
+    pace = "" if rule["paged"] else f", up to {rule['per_tick_limit']} a tick"
     print_fields(
         {
             "Evaluator": version_name(rule),
-            "Samples": f"{_share(rule)}, {pace}",
+            "Samples": _share(rule) + pace,
             "Where": filters_of(rule),
             "State": rule["state"],
             "Reason": rule["reason"],

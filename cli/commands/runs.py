@@ -17,13 +17,16 @@ from jurat.errors import JuratError
 app = typer.Typer(name="runs", help="List runs, and look inside one.", no_args_is_help=True)
 
 _NAMES = "service, environment, agent_name, status, session_key, metadata, score:NAME or result:EVALUATOR"
+_STEP_NAMES = "step:model, step:tool or step:tool_error"
 _NO_RUNS = "No runs match. Send traces by OTLP, or use `jurat traces import`."
 _DEEPEST_INDENT = 20
 
 
 @app.command("list")
 def list_runs(
-    where: Annotated[list[str] | None, typer.Option(help=f"NAME=VALUE, for {_NAMES}. Repeatable.")] = None,
+    where: Annotated[
+        list[str] | None, typer.Option(help=f"NAME=VALUE, for {_NAMES}. Also {_STEP_NAMES}. Repeatable.")
+    ] = None,
     since: Annotated[str | None, typer.Option(help="Received since a time, or a span such as 24h.")] = None,
     until: Annotated[str | None, typer.Option(help="Received before a time, or a span ago.")] = None,
     group_by: Annotated[str | None, typer.Option(help=f"Sum the runs up by {_NAMES}.")] = None,

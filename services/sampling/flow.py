@@ -17,6 +17,7 @@ from engine.validation import Strict
 from services.admission import pacing
 from services.context import Context
 from store.database import Connection, now
+from store.evaluators import evaluators
 from store.sampling import backlog, flow, rules
 from store.tenancy import audit
 
@@ -59,7 +60,10 @@ async def resume(ctx: Context, caller: Caller, body: Resume) -> Resumed:
         if body.skip_backlog:
             await rules.lock(conn, caller.project_id)
             for rule in await rules.of_projects(conn, [caller.project_id]):
-                if rule.calls_out:
+                version = await evaluators.find_version(
+                    conn, rule.project_id, rule.evaluator_id, rule.version
+                )
+                if version and version.config.is_paid:
                     skipped += await backlog.clear(conn, rule.rule_id, keep_started=True)
                     await rules.update(conn, rule.rule_id, covers_from=now(), onset=StartReason.SKIPPED)
         if await flow.unpause(conn, caller.project_id) or skipped:

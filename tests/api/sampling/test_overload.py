@@ -7,7 +7,9 @@ from itertools import pairwise
 
 import pytest
 
+from engine.admission.tickets import Stage
 from jurat import Client
+from store.evaluations import unfinished
 from tests.support.client import GATED, GROUNDED
 from tests.support.problems import refused
 from tests.support.sampling import (
@@ -176,6 +178,29 @@ async def test_a_burst_leaves_slots_for_others_and_a_full_queue_is_refused(deplo
     assert ((await caller)["score"], (await patient).state) == (1, "scored")
     client.close()
     await waiting(busy)
+
+
+async def test_asking_for_a_run_that_a_rule_has_queued_moves_it_ahead(deploy, model):
+    server = await deploy(config=PROFILES.format(url=model.url).replace("calls = 2", "calls = 1"))
+    jurat, release = await (await server.project()).allow_judging(), threading.Event()
+    model.script = lambda call: PASS.when(release)
+    judge = await jurat.evaluator(GROUNDED, model_profile="limited")
+    rule = await set_rule(jurat, judge)
+    await ingest_many(jurat, 3)
+    await rule_when(jurat, rule, running=3)
+    await until(lambda: model.requests)
+    last = await jurat.ingest(support_run(answer="asked-for"))
+
+    async def three_are_queued():
+        return [wait == "-" for wait in await waits(jurat)] == [True] + [False] * 3
+
+    await until(three_are_queued)
+    async with server.db.read() as conn:
+        assert (await unfinished.read(conn)).tickets[Stage.QUEUED][0] == 3
+    refused(await jurat.evaluate(judge, last), 409, "already_running")
+    release.set()
+    await drained(jurat, rule, seen=4)
+    assert ["asked-for" in call.text for call in model.requests] == [False, True, False, False]
 
 
 async def test_two_workers_keep_to_a_profiles_limits_together(deploy, model):
