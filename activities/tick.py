@@ -32,7 +32,8 @@ from store.traces import packing, runs
 
 log = structlog.get_logger(__name__)
 
-PeriodicTask = Callable[[WorkerContext], Awaitable[object]]
+PeriodicTask = Callable[[WorkerContext], Awaitable[bool | None]]
+"""One that returns True has work left, and runs again without waiting for the next tick."""
 
 
 async def derive_lagging(ctx: WorkerContext) -> None:
@@ -82,8 +83,10 @@ async def keep_ticking(ctx: WorkerContext, seconds: float) -> None:
 async def _repeat(ctx: WorkerContext, task: PeriodicTask, deadline: float) -> None:
     while time.monotonic() < deadline and not activity.is_worker_shutdown():
         try:
-            await task(ctx)
+            has_work_left = await task(ctx)
             ctx.metrics.task_succeeded_at.labels(task.__name__).set_to_current_time()
+            if has_work_left:
+                continue
         except Exception as error:
             ctx.metrics.task_failures.labels(task.__name__).inc()
             log.warning("chore failed", chore=task.__name__, exc_info=error)

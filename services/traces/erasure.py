@@ -5,7 +5,7 @@ Any feature that stores text derived from a run's content must erase it in `_era
 
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pydantic import BaseModel
@@ -59,6 +59,17 @@ class Erasure(BaseModel):
         )
 
 
+@dataclass
+class _Found:
+    """What an erasure's transactions have come upon so far."""
+
+    example_ids: set[str] = field(default_factory=set)
+    calls: set[str] = field(default_factory=set)
+    """The traces of judges' calls. They are runs, so they need an erasure of their own."""
+    ended: list[Evaluation] = field(default_factory=list)
+    """The evaluations that had ended, and so are dealt with unless they are executed again."""
+
+
 async def erase_run(
     db: Database,
     reader: RunReader,
@@ -81,19 +92,19 @@ async def erase_runs(
     record: Recorder | None = None,
     before: datetime | None = None,
 ) -> Counter[str] | None:
-    """Erases a few hundred runs at most, in two transactions. Returns what went, or None if none exists.
+    """Erases a thousand runs at most, in two transactions. Returns what went, or None if none exists.
 
     With `before`, as for retention, it spares a run that has had a span since then.
     """
-    example_ids, calls = set[str](), set[str]()
+    found = _Found()
     remains = await _prepare(db, reader, project_id, run_ids, with_spans, before)
     async with db.write() as conn:
         if before is None:
             await _hold_places(conn, project_id, run_ids)
         if not (locked := await erasure.find_runs(conn, project_id, run_ids, before, lock=True)):
             return None
-        removed = await _erase_derived(conn, project_id, locked, example_ids, calls)
-        removed["judge_calls"] = len(calls)
+        removed = await _erase_derived(conn, project_id, locked, found)
+        removed["judge_calls"] = len(found.calls)
         removed["runs"] = sum(not run.content_erased for run in locked)
         copied = await run_users.with_copies(conn, project_id, locked)
         await remains.read(conn, (), copied)
@@ -103,9 +114,9 @@ async def erase_runs(
             await record(conn, removed)
     # An evaluation that began while that transaction was open escaped it, and could still read the content.
     async with db.write() as conn:
-        removed += await _erase_derived(conn, project_id, locked, example_ids, calls)
+        removed += await _erase_derived(conn, project_id, locked, found)
         await run_users.prune(conn, project_id, [run.run_id for run in locked], set().union(*locked.values()))
-    await _erase_calls(db, reader, project_id, calls)
+    await _erase_calls(db, reader, project_id, found.calls)
     return removed
 
 
@@ -162,26 +173,26 @@ async def _erase_calls(db: Database, reader: RunReader, project_id: str, calls: 
 
 
 async def _erase_derived(
-    conn: Connection, project_id: str, locked: Mapping[Row, set[str]], example_ids: set[str], calls: set[str]
+    conn: Connection, project_id: str, locked: Mapping[Row, set[str]], found: _Found
 ) -> Counter[str]:
-    """Erases what derives from the runs and their sessions, and adds the examples in that to `example_ids`.
-
-    It adds the traces of their judges' calls to `calls`. They are runs, so they need an erasure of their own.
-    """
+    """Erases what derives from the runs and their sessions, and adds to `found`."""
     removed = Counter[str]()
     run_ids, session_keys = [run.run_id for run in locked], sorted(set[str]().union(*locked.values()))
     for job in await jobs.lock_derived_from(conn, project_id, run_ids, session_keys):
-        calls |= await erasure.judge_calls(conn, project_id, await _erase_job(conn, job, removed))
+        found.calls |= await erasure.judge_calls(conn, project_id, await _erase_job(conn, job, removed))
     answering = await run_answers.answering(conn, project_id, run_ids)
-    about_runs = await erasure.lock_evaluations(conn, project_id, run_ids, session_keys, answering)
+    about_runs = await erasure.lock_evaluations(
+        conn, project_id, run_ids, session_keys, answering, found.ended
+    )
+    found.ended += [each for each in about_runs if not each.unfinished]
     removed += await erase_evaluations(conn, about_runs)
-    calls |= await erasure.judge_calls(conn, project_id, about_runs)
+    found.calls |= await erasure.judge_calls(conn, project_id, about_runs)
     await index.erase_runs(conn, [run.id for run in locked])
     removed["notes"] = await labels.erase_notes(conn, project_id, run_ids, session_keys)
     removed["comments"] = await outside.erase_comments(conn, project_id, run_ids, session_keys)
-    example_ids |= (examples := await memory.erase(conn, project_id, run_ids, session_keys))
+    found.example_ids |= (examples := await memory.erase(conn, project_id, run_ids, session_keys))
     removed["examples"] = len(examples)
-    for evaluation in await memory.lock_judges_shown(conn, project_id, example_ids):
+    for evaluation in await memory.lock_judges_shown(conn, project_id, found.example_ids):
         removed["evaluations_stopped"] += await _stop_judge(conn, evaluation)
     for run_id in answering:
         await run_answers.erase_outputs(conn, project_id, run_id)

@@ -19,14 +19,18 @@ from store.traces.erasure import due_in_sessions, received_before, with_content_
 log = structlog.get_logger(__name__)
 
 _PAGE = 20
-_RUNS_AT_ONCE = 500
+_RUNS_AT_ONCE = 1000
 _RUNS_OF_SESSIONS = 4 * _RUNS_AT_ONCE
 _TICKS_A_TURN = 6
 _COMMENTS_A_TICK = 5000
 
 
-async def enforce_retention(ctx: WorkerContext) -> None:
-    """Deletes and erases what is due. If a run cannot be erased, it deals with the others and then raises."""
+async def enforce_retention(ctx: WorkerContext) -> bool:
+    """Deletes and erases what is due, and returns whether it ran out of time.
+
+    If a run cannot be erased, it deals with the others and then raises.
+    """
+    began = time.monotonic()
     async with ctx.db.read() as conn:
         limits = await retention.all_limits(conn, ctx.options)
     errors: list[Exception] = []
@@ -39,6 +43,7 @@ async def enforce_retention(ctx: WorkerContext) -> None:
     await drop_empty(ctx.db)
     if errors:
         raise errors[0]
+    return time.monotonic() - began > ctx.options.tick_seconds * _TICKS_A_TURN
 
 
 async def _expire_comments(ctx: WorkerContext, only: str | None, days: float | None) -> None:

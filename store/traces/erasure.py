@@ -11,7 +11,7 @@ from engine.evaluations.identity import workflow_id_of
 from engine.evaluations.subjects import SubjectKind
 from engine.marker import own_trace_id
 from engine.traces import users
-from store.bulk import among
+from store.bulk import among, each_of
 from store.calibration.labels import derived_from
 from store.chunks import chunks
 from store.database import Connection, Row
@@ -108,18 +108,23 @@ async def lock_evaluations(
     run_ids: Collection[str],
     session_keys: Collection[str],
     answering: Collection[str],
+    ended: Collection[Evaluation],
 ) -> list[Evaluation]:
     """Locks the evaluations of runs, their steps, their sessions, and the items that they answered.
 
-    `answering` has those of the runs that answered an item, or spoke in one.
+    `answering` has those of the runs that answered an item, or spoke in one. It leaves out those of `ended`
+    that have not been executed again.
     """
+    own, known = evaluations.c, (f"{each.evaluation_id} {each.executions}" for each in ended)
+    execution = own.evaluation_id + " " + sa.cast(own.executions, sa.Text)
+    is_new = own.finished_at.is_(None) | execution.not_in(sa.select(each_of(conn, known)))
     subjects = derived_from(conn, evaluations, run_ids, session_keys)
     for run_id in answering:
         subjects += await _items_of(conn, project_id, run_id)
     found: dict[str, Evaluation] = {}
     for subject in subjects:
-        query = sa.select(*COLUMNS).where(evaluations.c.project_id == project_id, subject)
-        rows = await conn.execute(query.order_by(evaluations.c.evaluation_id).with_for_update(key_share=True))
+        query = sa.select(*COLUMNS).where(own.project_id == project_id, subject, is_new)
+        rows = await conn.execute(query.order_by(own.evaluation_id).with_for_update(key_share=True))
         found |= {row.evaluation_id: Evaluation(*row) for row in rows}
     return list(found.values())
 
