@@ -74,6 +74,7 @@ async def _call_server(
         project = await projects.get(conn, project_id)
         approval_id = approval_id_of(running.workflow_id, params.turn, params.place)
         approval = await approvals.get(conn, project_id, approval_id)
+        await running.require_live(conn)
     if approval and approval.state is not ApprovalState.APPROVED:
         return ToolOutput(error=ToolError.REJECTED)
     require_transfer(policy, {*conversation.kinds, ContentKind.TOOL_ARGUMENTS})

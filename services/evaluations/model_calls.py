@@ -83,10 +83,9 @@ async def call_model(
     answer, cost = await send(first, first_worst_case)
     recorded = first_worst_case
     if hold and isinstance(answer, ModelReply):
-        async with ctx.db.write() as conn:
-            await running.lock(conn)
-            await conversations.begin_call(conn, running.workflow_id, turn, worst_case - recorded, calls=0)
-        recorded = worst_case
+        waiting_since = time.monotonic()
+        await running.write_until_committed(partial(_add_to_call, running, turn, worst_case - recorded))
+        deadline, recorded = deadline + time.monotonic() - waiting_since, worst_case
         answer, own_cost = await send(*request_after(conversation.cost_nanos + cost))
         answer, cost = _blame_subject(answer) if has_failed_before else answer, cost + own_cost
 
@@ -122,6 +121,11 @@ async def _begin_in_turn(
             raise Requeued
         await asyncio.sleep(booking.seconds_away)
     raise MoneyNeeded
+
+
+async def _add_to_call(running: RunningEvaluation, turn: int, nanos: int, conn: Connection) -> None:
+    await running.lock(conn)
+    await conversations.begin_call(conn, running.workflow_id, turn, nanos, calls=0)
 
 
 async def _hold_to_test(running: RunningEvaluation, has_failed_before: bool) -> Hold | None:

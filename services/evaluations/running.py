@@ -45,6 +45,10 @@ class RunningEvaluation:
         """Locks the evaluation's row. Raises Halt if it has ended or been cancelled since it was loaded."""
         _require_live(await evaluations.lock(conn, self.evaluation.evaluation_id), self.evaluation.execution)
 
+    async def require_live(self, conn: Connection) -> None:
+        """Like `lock`, for a read."""
+        _require_live(await evaluations.get(conn, self.evaluation.evaluation_id), self.evaluation.execution)
+
     async def write_until_committed(self, write: Callable[[Connection], Awaitable[Result]]) -> Result:
         """Runs `write`, waiting out any database outage. Retrying the activity would repeat a paid call."""
         with self.pause_timer():

@@ -67,7 +67,7 @@ class _Found:
     calls: set[str] = field(default_factory=set)
     """The traces of judges' calls. They are runs, so they need an erasure of their own."""
     ended: list[Evaluation] = field(default_factory=list)
-    """The evaluations that had ended, and so are dealt with unless they are executed again."""
+    """The evaluations that had ended, and so need no second erasing unless they are executed again."""
 
 
 async def erase_run(
@@ -184,9 +184,9 @@ async def _erase_derived(
     about_runs = await erasure.lock_evaluations(
         conn, project_id, run_ids, session_keys, answering, found.ended
     )
-    found.ended += [each for each in about_runs if not each.unfinished]
     removed += await erase_evaluations(conn, about_runs)
-    found.calls |= await erasure.judge_calls(conn, project_id, about_runs)
+    found.calls |= await erasure.judge_calls(conn, project_id, [*about_runs, *found.ended])
+    found.ended += [each for each in about_runs if not each.unfinished]
     await index.erase_runs(conn, [run.id for run in locked])
     removed["notes"] = await labels.erase_notes(conn, project_id, run_ids, session_keys)
     removed["comments"] = await outside.erase_comments(conn, project_id, run_ids, session_keys)
