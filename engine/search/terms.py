@@ -10,7 +10,7 @@ Stored terms depend on this file and on `words.py`. A change to either needs a m
 """
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from zlib import crc32
 
 from engine.policy import ContentKind
@@ -24,8 +24,8 @@ TOO_LONG = "toolong"
 """The only term of a text that has more. Every query asks for it, so such a text is always read."""
 
 _LETTERS = {Place.MESSAGES: "abcd", Place.TOOLS: "efgh", Place.SYSTEM: "ijkl", Place.EXPLANATIONS: "mnop"}
-_PAIR_BITS = 0xFFFFF
-"""A pair is only asked for beside its two words, so a short checksum will do."""
+_TEN_BITS = ["".join(pair) for pair in product("0123456789abcdefghijklmnopqrstuv", repeat=2)]
+"""Checksums are written in base 32. Terms take more disk than their spans, and FTS5 ignores case."""
 
 
 def of_texts(project_id: str, texts: Iterable[Text]) -> str:
@@ -57,6 +57,12 @@ def _terms(project_id: str, section: Section, some_words: Sequence[str]) -> set[
         (ContentKind.MODEL_TRANSCRIPT in kinds) + 2 * (ContentKind.TOOL_ARGUMENTS in kinds)
     ]
     seed = crc32(project_id.encode())
-    pairs = (crc32(f"{one} {other}".encode(), seed) & _PAIR_BITS for one, other in set(pairwise(some_words)))
     singles = (crc32(word.encode(), seed) for word in set(some_words))
-    return {f"{letter}{each:08x}" for each in singles} | {f"{letter}{each:05x}" for each in pairs}
+    pairs = (crc32(f"{one} {other}".encode(), seed) for one, other in set(pairwise(some_words)))
+    # A pair is only asked for beside its two words, so a shorter checksum will do.
+    of_pairs = {f"{letter}{_twenty_bits(each)}" for each in pairs}
+    return of_pairs | {f"{letter}{_twenty_bits(each)}{_TEN_BITS[each >> 22]}" for each in singles}
+
+
+def _twenty_bits(checksum: int) -> str:
+    return _TEN_BITS[checksum & 1023] + _TEN_BITS[checksum >> 10 & 1023]

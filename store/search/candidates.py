@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import TSQUERY
+from sqlalchemy.dialects.postgresql import TSQUERY, TSVECTOR
 
 from engine.evaluations.outcomes import Label
 from engine.search import terms
@@ -114,7 +114,8 @@ class Candidates:
 def _matching(conn: Connection, index: Index, project_id: str, query: Query) -> sa.Select[int]:
     if conn.dialect.name == "postgresql":
         wanted = sa.cast(terms.of_query(project_id, query, "&", "|"), TSQUERY)
-        return sa.select(index.terms.c.owner).where(index.terms.c.terms.bool_op("@@")(wanted))
+        indexed = sa.cast(index.terms.c.terms, TSVECTOR)
+        return sa.select(index.terms.c.owner).where(indexed.bool_op("@@")(wanted))
     name = f"{index.terms.name}_index"
     fts = sa.table(name, sa.column("rowid", sa.Integer), sa.column(name))
     return sa.select(fts.c.rowid).where(fts.c[name].match(terms.of_query(project_id, query, "AND", "OR")))

@@ -1,11 +1,10 @@
 """Tables for the terms of runs and explanations. See `engine.search.terms`.
 
-Each has a full-text index, `NAME_index`, that only its migration describes: a GIN index on PostgreSQL, and on
-SQLite an FTS5 table that triggers keep up to date.
+Each has a full-text index, `NAME_index`, that only the migrations describe. On PostgreSQL it is a GIN index
+of the terms cast to a tsvector, and on SQLite an FTS5 table that triggers keep up to date.
 """
 
 import sqlalchemy as sa
-from sqlalchemy.dialects.postgresql import TSVECTOR
 
 from store.columns import Serial, UtcDateTime, metadata
 from store.tables.evaluations import evaluations
@@ -17,7 +16,7 @@ def _terms_table(name: str, owner: sa.Column[int]) -> sa.Table:
         name,
         metadata,
         sa.Column("owner", Serial, sa.ForeignKey(owner, ondelete="CASCADE"), primary_key=True),
-        sa.Column("terms", sa.Text().with_variant(TSVECTOR(), "postgresql"), nullable=False),
+        sa.Column("terms", sa.Text, nullable=False),
     )
 
 

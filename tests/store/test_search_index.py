@@ -30,7 +30,7 @@ from store.traces import runs, spans
 from store.traces.ingestion import ingest
 from tests.support.captures import READER
 from tests.support.client import ALLOWED
-from tests.support.databases import POSTGRES, migrate_to
+from tests.support.databases import POSTGRES, migrate_to, noted_statements
 from tests.support.scores import scorer
 from tests.support.spans import support_run
 
@@ -68,7 +68,7 @@ class Project:
         """Every term in the tables, and on SQLite the bytes of the FTS5 tables too."""
         async with self.db.read() as conn:
             rows = [await conn.scalars(sa.select(table.c.terms)) for table in (run_terms, explanation_terms)]
-            held = {term.strip("'") for some in rows for row in some for term in row.split()}
+            held = {term for some in rows for row in some for term in row.split()}
             names = () if POSTGRES else ("run_terms_index_data", "explanation_terms_index_data")
             blocks = [await conn.scalars(sa.text(f"SELECT block FROM {name}")) for name in names]
         return held, b"".join(block for some in blocks for block in some)
@@ -206,6 +206,41 @@ async def test_a_run_of_the_last_release_is_found_after_the_upgrade(database_url
     await project.tick()
     assert await project.found("zebra") == [sent.run_id]
     await db.aclose()
+
+
+async def test_what_was_indexed_with_longer_terms_is_indexed_again(database_url):
+    db = Database(database_url)
+    await migrate_to(db, "0038")
+    project = await readable_project(db)
+    run_id = await project.add(support_run("zebra"))
+    await project.explain(run_id, "It lost a zebra.")
+    async with db.write() as conn:
+        for owners, table in (("runs", run_terms), ("evaluations", explanation_terms)):
+            await conn.exec_driver_sql(f"UPDATE {owners} SET awaiting_index = false")
+            await conn.exec_driver_sql(f"INSERT INTO {table.name} VALUES (1, 'b0123abcd')")
+    await migrate(db)
+
+    assert (await project.search("zebra")).unindexed == 2
+    await project.tick()
+    assert await project.found("zebra") == [run_id, run_id]
+    assert "b0123abcd" not in (await project.terms())[0]
+    await db.aclose()
+
+
+@pytest.mark.skipif(not POSTGRES, reason="It is about PostgreSQL's planner.")
+async def test_postgresql_searches_by_the_index_and_keeps_no_term_in_its_statistics(project):
+    await project.add(*(support_run("zebra") for _ in range(5)))
+    await project.tick()
+    with noted_statements() as statements:
+        assert len(await project.found("zebra")) == 5
+    sql, values = next(each for each in statements if "run_terms" in each[0])
+    async with project.db.write() as conn:
+        await conn.exec_driver_sql("ANALYZE run_terms")
+        await conn.exec_driver_sql("SET LOCAL enable_seqscan = off")
+        plan = (await conn.exec_driver_sql(f"EXPLAIN {sql}", values)).scalars().all()
+        kept = await conn.exec_driver_sql("SELECT attname FROM pg_stats WHERE tablename ~ '^run_terms'")
+    assert any("Index Scan on run_terms_index" in step for step in plan), plan
+    assert kept.scalars().all() == ["owner"]
 
 
 async def test_a_page_that_runs_out_of_time_can_be_continued(project, monkeypatch):
