@@ -20,7 +20,7 @@ from engine.evaluations.outcomes import BudgetLimit
 from engine.evaluators.versions import Version
 from services.admission.entry import read_shares
 from services.context import Context
-from services.evaluations.start import launch
+from services.evaluations.launch import launch
 from store.admission import tickets, workers
 from store.database import StoreUnavailable, now
 from store.evaluations import evaluations

@@ -70,18 +70,17 @@ async def call_model(
     # Two calls at once would be throttled again.
     is_direct = conversation.replies or conversation.before(turn).throttles_in_a_row
     hold = None if is_direct else await _hold_to_test(running, has_failed_before)
-    first, first_worst_case = request, worst_case
+    first, recorded = request, worst_case
     if hold:
         # A rejection may be of `max_tokens` itself. Otherwise a short limit keeps a lost call cheap.
         limit = request.max_tokens if hold.cause is ErrorType.PROVIDER_REJECTED else _TEST_TOKENS
         first = replace(request, messages=(_NO_SUBJECT,), max_tokens=limit, cache=False)
-        first_worst_case = min(worst_case, price(Usage(measure(first), limit)))
+        recorded = min(worst_case, price(Usage(measure(first), limit)))
     waiting_since = time.monotonic()
     with running.pause_timer():
-        booking = await _begin_in_turn(running, conversation, turn, worst_case, first_worst_case)
+        booking = await _begin_in_turn(running, conversation, turn, worst_case, recorded)
     deadline += time.monotonic() - waiting_since
-    answer, cost = await send(first, first_worst_case)
-    recorded = first_worst_case
+    answer, cost = await send(first, recorded)
     if hold and isinstance(answer, ModelReply):
         waiting_since = time.monotonic()
         await running.write_until_committed(partial(_add_to_call, running, turn, worst_case - recorded))

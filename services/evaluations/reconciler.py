@@ -15,7 +15,7 @@ from engine.evaluators.versions import Version
 from services.admission.worker import repair_tickets
 from services.context import WorkerContext
 from services.evaluations.finish import finish
-from services.evaluations.start import start_workflows
+from services.evaluations.launch import start_workflows
 from store.admission import tickets
 from store.database import StoreUnavailable, now
 from store.evaluations import conversations, evaluations

@@ -47,7 +47,7 @@ class RunningEvaluation:
 
     async def require_live(self, conn: Connection) -> None:
         """Like `lock`, for a read."""
-        _require_live(await evaluations.get(conn, self.evaluation.evaluation_id), self.evaluation.execution)
+        await _read_live(conn, self.evaluation.execution)
 
     async def write_until_committed(self, write: Callable[[Connection], Awaitable[Result]]) -> Result:
         """Runs `write`, waiting out any database outage. Retrying the activity would repeat a paid call."""
@@ -132,7 +132,7 @@ async def load_running(
     """
     if not (may_reuse and (evaluation := ctx.last_loaded.get(execution))):
         async with ctx.db.read() as conn:
-            evaluation = _require_live(await evaluations.get(conn, execution.evaluation_id), execution)
+            evaluation = await _read_live(conn, execution)
         ctx.last_loaded[execution] = evaluation
         if len(ctx.last_loaded) > _ROWS_KEPT:
             ctx.last_loaded.popitem(last=False)
@@ -151,6 +151,10 @@ def telemetry_scope(evaluation: Evaluation, subject_span_id: str | None) -> Eval
         subject_span_id=subject_span_id,
         project=evaluation.project_id,
     )
+
+
+async def _read_live(conn: Connection, execution: Execution) -> Evaluation:
+    return _require_live(await evaluations.get(conn, execution.evaluation_id), execution)
 
 
 def _require_live(evaluation: Evaluation | None, execution: Execution) -> Evaluation:

@@ -1,23 +1,23 @@
 """Starting evaluations, for requests, trials, rules, backfills and experiments alike.
 
 The starter first *claims* the evaluation's row in the database, so that a race has one winner. It then starts
-the row's workflow, or leaves that to the queue (`services/admission/`). If it dies between the two, or
-Temporal is down, the reconciler does that.
+the row's workflow, or leaves that to the queue (see `launch.py`). If it dies between the two, or Temporal is
+down, the reconciler does that.
 """
 
 import asyncio
 import math
 from collections.abc import Collection, Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Annotated
 
 from pydantic import Field, StrictBool
 
 from clients.temporal import TemporalUnavailable
-from engine.access import Caller, Project, Scope
-from engine.admission.tickets import Rank, ticket_for
+from engine.access import Caller, Scope
+from engine.admission.tickets import Rank
 from engine.evaluations.delays import Delay, has_delay
 from engine.evaluations.evaluation import Evaluation, Request, current_result
 from engine.evaluations.identity import Origin
@@ -32,6 +32,7 @@ from engine.validation import Invalid, Strict
 from services import masking
 from services.admission import entry
 from services.context import Context
+from services.evaluations.launch import join_queue, launch_or_queue, starters
 from services.evaluators import evaluators
 from services.problems import Problem, not_found
 from store.admission import tickets
@@ -43,7 +44,6 @@ from store.tenancy import retention
 _GRACE_SECONDS = 5
 _QUICK_POLL_SECONDS = 0.2
 _SLOW_POLL_SECONDS = 5
-_STARTS_AT_ONCE = 10
 
 _NOT_ON_DEMAND = {
     SubjectKind.TURN: "A turn cannot be looked up by its id alone. Evaluate its run or its session.",
@@ -135,18 +135,18 @@ async def start_one(
                 detail = f"{version} has yet to finish with this subject. Cancel that, or ask again later."
                 raise Problem(409, "already_running", detail, evaluation_id=earlier[0].evaluation_id)
             if version.config.calls_out and earlier[0].origin.is_bulk and earlier[0].state is State.RUNNING:
-                async with ctx.db.write(_starters(version)) as conn:
+                async with ctx.db.write(starters(version)) as conn:
                     await tickets.promote(conn, earlier[0].workflow_id, rank)
             return StartedEvaluation(earlier[0], is_new=False)
         with ctx.queue.holding_place(caller.project_id) if is_limited else nullcontext():
             loaded = await read_subject(ctx, caller, subject, with_content=False)
-            async with ctx.db.write(_starters(version)) as conn:
+            async with ctx.db.write(starters(version)) as conn:
                 if is_limited:  # Others may have filled the queue since.
                     await entry.require_room(ctx, conn, caller.project_id, has_place=True)
                 if claimed := await claim(conn, request, earlier):
-                    admitted = await _join_queue(ctx, conn, version, [claimed], rank)
+                    admitted = await join_queue(ctx, conn, version, [claimed], rank)
     try:
-        await _launch_or_queue(ctx, caller.project, version, [claimed], admitted, rank)
+        await launch_or_queue(ctx, caller.project, version, [claimed], admitted, rank)
     except TemporalUnavailable:
         return StartedEvaluation(claimed, is_new=True, reached_temporal=False)
     return StartedEvaluation(claimed, is_new=True, settle_seconds=loaded.seconds_until_settled())
@@ -181,62 +181,6 @@ async def claim(conn: Connection, request: Request, earlier: Sequence[Evaluation
     if earlier and earlier[0].state is not State.SCORED:
         return await evaluations.add_execution(conn, request, earlier[0])
     return await evaluations.add(conn, request, earlier[0].generation + 1 if earlier else 1)
-
-
-async def start_workflows(
-    ctx: Context, project: Project, version: Version, claimed: Sequence[Evaluation]
-) -> None:
-    """Starts or queues the workflows of claimed rows, once the claim has committed.
-
-    The rows have one origin, and no caller waits for them. Raises TemporalUnavailable.
-    """
-    rank = Rank.BULK if any(evaluation.origin.is_bulk for evaluation in claimed) else Rank.DETACHED
-    admitted = claimed
-    if _needing_slots(version, claimed):
-        async with ctx.db.write(_starters(version)) as conn:
-            admitted = await _join_queue(ctx, conn, version, claimed, rank)
-    await _launch_or_queue(ctx, project, version, claimed, admitted, rank)
-
-
-def _needing_slots(version: Version, claimed: Sequence[Evaluation]) -> list[Evaluation]:
-    """One with a delay joins the queue when it is charged. A batch needs no slot."""
-    return [each for each in claimed if version.config.calls_out and not (each.due_at or each.batched)]
-
-
-async def _join_queue(
-    ctx: Context, conn: Connection, version: Version, claimed: Sequence[Evaluation], rank: Rank
-) -> Sequence[Evaluation]:
-    """Returns those whose workflows may start now."""
-    if not (
-        newcomers := [ticket_for(each, version, rank, False) for each in _needing_slots(version, claimed)]
-    ):
-        return claimed
-    queued = {each.workflow_id for each in await entry.join(ctx, conn, newcomers) if not each.has_workflow}
-    return [each for each in claimed if each.workflow_id not in queued]
-
-
-async def _launch_or_queue(
-    ctx: Context,
-    project: Project,
-    version: Version,
-    claimed: Sequence[Evaluation],
-    admitted: Sequence[Evaluation],
-    rank: Rank,
-) -> None:
-    if len(admitted) < len(claimed):
-        ctx.queue.changed.set()
-    await launch(ctx, project, version, admitted, rank)
-
-
-async def launch(
-    ctx: Context, project: Project, version: Version, admitted: Sequence[Evaluation], rank: Rank
-) -> None:
-    inputs = [
-        replace(evaluation.workflow_input(version, project.name, ctx.options), detached=rank is Rank.DETACHED)
-        for evaluation in admitted
-    ]
-    for first in range(0, len(inputs), _STARTS_AT_ONCE):
-        await asyncio.gather(*map(ctx.orchestrator.start_evaluation, inputs[first : first + _STARTS_AT_ONCE]))
 
 
 async def read_subject(ctx: Context, caller: Caller, name: SubjectName, with_content: bool) -> LoadedSubject:
@@ -286,11 +230,6 @@ async def _ended_after_queue(ctx: Context, workflow_id: str) -> None:
     with suppress(StoreUnavailable):
         await ctx.queue.until_started(workflow_id)
     await ctx.orchestrator.ended(workflow_id)
-
-
-def _starters(version: Version) -> str:
-    """They are a party of their own, so that a request does not wait behind its project's running work."""
-    return f"starters of {version.project_id}"
 
 
 def _require_readable_by(version: Version, kind: SubjectKind) -> None:

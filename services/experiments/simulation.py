@@ -31,6 +31,7 @@ from engine.validation import Invalid, Strict
 from services import masking
 from services.context import Context
 from services.evaluations import start
+from services.evaluations.launch import start_workflows
 from services.experiments.experiments import find
 from services.experiments.lifecycle import lock_running
 from services.problems import Problem
@@ -93,7 +94,7 @@ async def next_message(ctx: Context, caller: Caller, experiment_id: str, body: D
         evaluation, is_new = await _claim(conn, locked, request, answer_ref, body)
     if is_new:
         with suppress(TemporalUnavailable):  # The reconciler starts it later.
-            await start.start_workflows(ctx, caller.project, version, [evaluation])
+            await start_workflows(ctx, caller.project, version, [evaluation])
     if evaluation.unfinished:
         evaluation = await start.wait_while(ctx, evaluation, UNFINISHED, _WAIT_SECONDS, poll_often=False)
     return await _view(ctx, evaluation)

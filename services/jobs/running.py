@@ -18,6 +18,7 @@ from engine.judge.entries import EvidenceEntry
 from engine.policy import Boundary
 from services.context import WorkerContext
 from services.evaluations import start
+from services.evaluations.launch import start_workflows
 from store.database import Connection
 from store.evaluations import evaluations
 from store.evaluators import trials
@@ -70,7 +71,7 @@ class RunningJob:
             if isinstance(step, Tried):
                 return step
             with suppress(TemporalUnavailable):  # The reconciler starts them later.
-                await start.start_workflows(self.ctx, project, draft, step)
+                await start_workflows(self.ctx, project, draft, step)
             if self.should_yield():
                 raise Interrupted
             await asyncio.sleep(min(_PAUSE_SECONDS, self.ctx.options.tick_seconds))

@@ -21,6 +21,7 @@ from engine.sampling.backlog import BacklogEntry, EntryState, needs_evaluation, 
 from engine.sampling.flow import UNLIMITED, FlowStatus
 from services.context import WorkerContext
 from services.evaluations import start
+from services.evaluations.launch import start_workflows
 from store.database import Connection, now
 from store.evaluations import batches, evaluations, subjects
 from store.sampling import backlog, flow
@@ -148,4 +149,4 @@ class Dispatcher:
             async with self.ctx.db.read() as conn:
                 project = await projects.get(conn, self.version.project_id)
             with suppress(TemporalUnavailable):
-                await start.start_workflows(self.ctx, project, self.version, self.claimed)
+                await start_workflows(self.ctx, project, self.version, self.claimed)

@@ -11,24 +11,27 @@ from temporalio.worker import Interceptor, Replayer, WorkflowInboundInterceptor,
 
 from activities.contracts import worker
 from activities.contracts.evaluation import StepInput
-from activities.evaluation import lifecycle
+from activities.evaluation import lifecycle, tool_calls
 from activities.evaluation.judge_turn import judge_turn
 from engine.admission.pace import Pace
 from engine.admission.shares import Shares
 from engine.admission.tickets import Wait
 from engine.evaluations.evaluation import Request
 from engine.evaluations.identity import Origin
-from engine.evaluations.outcomes import Cancelled
+from engine.evaluations.outcomes import Cancelled, ErrorType
 from engine.evaluations.subjects import SubjectKind, SubjectName
-from services.evaluations import admit
+from engine.sampling.flow import Hold
+from services.evaluations import admit, model_calls
 from services.evaluations.finish import finish
+from services.evaluations.launch import start_workflows
 from services.evaluations.reconciler import reconcile
 from services.evaluations.running import load_running
-from services.evaluations.start import claim, start_workflows
+from services.evaluations.start import claim
 from services.sampling import paged_rules, sampler
 from store.admission import paces
-from store.database import now
-from store.sampling import backlog, rules
+from store.database import StoreUnavailable, now
+from store.evaluations import evaluations
+from store.sampling import backlog, flow, rules
 from store.tables.traces import runs
 from store.tenancy import projects
 from tests.support.client import COMPLETED, GROUNDED
@@ -169,6 +172,45 @@ async def test_a_cancellation_during_a_local_step_leaves_no_money_reserved(deplo
         await ended(client, evaluation_id)
     assert ((await client.evaluation(evaluation_id))["state"], model.requests) == ("cancelled", [])
     assert (await client.budget())["reserved_nanos"] == 0
+
+
+async def test_a_cancellation_that_has_yet_to_reach_temporal_stops_a_tool_call(
+    deployment, client, model, monkeypatch
+):
+    call_server, calls_before = tool_calls._call_server, len(deployment.server.tool_calls())
+
+    async def call_after_a_cancellation(running, *arguments):
+        async with deployment.ctx.db.write() as conn:
+            await evaluations.request_cancel(conn, evaluations.with_id(running.evaluation.evaluation_id))
+        return await call_server(running, *arguments)
+
+    monkeypatch.setattr(tool_calls, "_call_server", call_after_a_cancellation)
+    model.enqueue(replies.tool_use(("test__lookup", {"query": "A-1042"})))
+    async with worker_here(deployment.ctx):
+        evaluation = await client.ended(await begin(client, GROUNDED | {"allowed_tools": ["test__lookup"]}))
+    assert (evaluation["state"], len(deployment.server.tool_calls())) == ("cancelled", calls_before)
+
+
+async def test_an_outage_after_a_probe_does_not_repeat_the_probe(deployment, client, model, monkeypatch):
+    ctx, add_to_call, outages = deployment.ctx, model_calls._add_to_call, [StoreUnavailable()]
+
+    async def add_after_an_outage(*arguments):
+        if outages:
+            raise outages.pop()
+        await add_to_call(*arguments)
+
+    monkeypatch.setattr(model_calls, "_add_to_call", add_after_an_outage)
+    run_id = await client.ingest(support_run())
+    project, version = await owners(ctx, run_id, await client.evaluator(GROUNDED))
+    async with ctx.db.write() as conn:
+        await flow.put_hold(conn, version, True, Hold(ErrorType.PROVIDER_UNAVAILABLE, now(), now(), True))
+        claimed = await claim(
+            conn, Request(version, SubjectName(SubjectKind.RUN, run_id), Origin.SAMPLING), []
+        )
+    async with worker_here(ctx):
+        await start_workflows(ctx, project, version, [claimed])
+        assert (await client.ended(claimed.evaluation_id))["state"] == "scored"
+    assert (outages, ["connection test" in call.text for call in model.requests]) == ([], [True, False])
 
 
 async def test_a_late_attempt_that_gets_the_money_wakes_the_workflow_that_waits_for_it(
