@@ -3,6 +3,7 @@
 Any feature that stores text derived from a run's content must erase it in `_erase_derived`.
 """
 
+import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -96,28 +97,34 @@ async def erase_runs(
 
     With `before`, as for retention, it spares a run that has had a span since then.
     """
-    found = _Found()
     remains = await _prepare(db, reader, project_id, run_ids, with_spans, before)
-    async with db.write() as conn:
-        if before is None:
-            await _hold_places(conn, project_id, run_ids)
-        if not (locked := await erasure.find_runs(conn, project_id, run_ids, before, lock=True)):
-            return None
-        removed = await _erase_derived(conn, project_id, locked, found)
-        removed["judge_calls"] = len(found.calls)
-        removed["runs"] = sum(not run.content_erased for run in locked)
-        copied = await run_users.with_copies(conn, project_id, locked)
-        await remains.read(conn, (), copied)
-        await run_users.keep_for_copies(conn, project_id, copied, remains.user_ids)
-        await (erasure.delete_runs if with_spans else remains.erase_content)(conn, list(locked))
-        if record:
-            await record(conn, removed)
-    # An evaluation that began while that transaction was open escaped it, and could still read the content.
-    async with db.write() as conn:
-        removed += await _erase_derived(conn, project_id, locked, found)
-        await run_users.prune(conn, project_id, [run.run_id for run in locked], set().union(*locked.values()))
-    await _erase_calls(db, reader, project_id, found.calls)
-    return removed
+
+    async def erase() -> Counter[str] | None:
+        found = _Found()
+        async with db.write() as conn:
+            if before is None:
+                await _hold_places(conn, project_id, run_ids)
+            if not (locked := await erasure.find_runs(conn, project_id, run_ids, before, lock=True)):
+                return None
+            removed = await _erase_derived(conn, project_id, locked, found)
+            removed["judge_calls"] = len(found.calls)
+            removed["runs"] = sum(not run.content_erased for run in locked)
+            copied = await run_users.with_copies(conn, project_id, locked)
+            await remains.read(conn, (), copied)
+            await run_users.keep_for_copies(conn, project_id, copied, remains.user_ids)
+            await (erasure.delete_runs if with_spans else remains.erase_content)(conn, list(locked))
+            if record:
+                await record(conn, removed)
+        # An evaluation that began while that was open escaped it, and could still read the content.
+        async with db.write() as conn:
+            removed += await _erase_derived(conn, project_id, locked, found)
+            sessions = set[str]().union(*locked.values())
+            await run_users.prune(conn, project_id, [run.run_id for run in locked], sessions)
+        await _erase_calls(db, reader, project_id, found.calls)
+        return removed
+
+    # The tick cancels what outlasts it, and retention never comes back to a run after the first commit.
+    return await asyncio.shield(erase())
 
 
 async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> Counter[str]:

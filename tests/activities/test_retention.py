@@ -1,9 +1,13 @@
+import asyncio
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from types import SimpleNamespace
 
 import pytest
+import sqlalchemy as sa
 
 from engine.evaluations.subjects import SubjectKind
+from engine.marker import own_trace_id
 from engine.options import Options
 from engine.pricing import Prices
 from engine.scores.outside import OutsideScore
@@ -15,6 +19,7 @@ from store.database import now
 from store.sampling import backlog
 from store.scores import outside
 from store.tables import traces
+from store.tables.evaluations import evaluations
 from store.tenancy import projects
 from store.traces import runs, spans
 from store.traces.erasure import received_before, with_content_before
@@ -30,7 +35,8 @@ from tests.support.sampling import (
     set_rule,
     start_backfill,
 )
-from tests.support.spans import support_run, turn_run
+from tests.support.scores import PASS, scorer
+from tests.support.spans import chat, support_run, trace, turn_run
 from tests.support.tables import holding
 from tests.support.waiting import until
 
@@ -131,6 +137,36 @@ async def test_a_sessions_due_runs_go_together_and_its_newer_one_stays(db, monke
     monkeypatch.setattr("services.traces.retention._RUNS_AT_ONCE", 2)
     await enforce(db, span_retention_days=7)
     assert batches == [[("a", 30), ("a", 20)], [("b", 30), ("b", 20)]]
+
+
+@pytest.mark.parametrize("is_cancelled", [False, True])
+async def test_a_judges_trace_that_arrives_in_mid_erasure_is_erased_too(db, monkeypatch, is_cancelled):
+    scores, sent, write, writes = await scorer(db), support_run(), db.write, []
+    await ingest(db, READER, scores.project_id, sent.records(), Settling())
+    await scores.execute(sent.run_id, PASS)
+    await age(db, sent.run_id, 10)
+    async with db.read() as conn:
+        trace_id = own_trace_id(await conn.scalar(sa.select(evaluations.c.workflow_id)))
+
+    @asynccontextmanager
+    async def write_after_the_trace():
+        writes.append(None)
+        if len(writes) == 2:
+            monkeypatch.setattr(db, "write", write)
+            call = trace(chat(question="private"), run_id=trace_id)
+            await ingest(db, READER, scores.project_id, call.records(), Settling())
+            if is_cancelled:
+                enforcing.cancel()
+        async with write() as conn:
+            yield conn
+
+    monkeypatch.setattr(db, "write", write_after_the_trace)
+    others = asyncio.all_tasks()
+    enforcing = asyncio.create_task(enforce(db, content_retention_days=7))
+    await until(lambda: asyncio.all_tasks() <= others)
+    assert enforcing.cancelled() is is_cancelled
+    assert (await runs.load(db, READER, scores.project_id, trace_id)).content_erased
+    assert await holding(db, "private") == set()
 
 
 async def test_an_idle_round_reads_no_run(db, aged):
