@@ -74,15 +74,17 @@ def why_evaluated(
     obstacle: Obstacle | None,
     waits_for_budget: str | None = None,
     wait: Wait | None = None,
+    is_stale: bool = False,
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
+    stale = " The subject has grown since, so that result is stale." if is_stale else ""
     if isinstance(outcome, Scored) and evaluation.narrowed:
         reason = "Its only result was made with no content, which a rule does not count."
         return Why(state, f"{reason} {_what_follows(rule, entry, obstacle)}".strip())
     if isinstance(outcome, Scored) and outcome.score is None:
-        return Why(state, f"Classified as {', '.join(outcome.choices) or 'none of its choices'}.")
+        return Why(state, f"Classified as {', '.join(outcome.choices) or 'none of its choices'}.{stale}")
     if isinstance(outcome, Scored):
-        return Why(state, f"Scored {outcome.score:g} ({outcome.label}).")
+        return Why(state, f"Scored {outcome.score:g} ({outcome.label}).{stale}")
     if state is State.SCHEDULED and evaluation.due_at:
         return Why(state, f"It was asked for with a delay, and is due at {format_time(evaluation.due_at)}.")
     if outcome is not None:

@@ -143,7 +143,10 @@ async def _by_rule(
         evaluation, shown = current_result(counted) or next(iter(counted), None), None
         if evaluation:
             shown = await results.view(ctx, caller, evaluation)
-            why = why_evaluated(rule, evaluation, entry, obstacle, shown.waits_for_budget, shown.waits_for)
+            is_stale = bool(shown.result and shown.result.stale)
+            why = why_evaluated(
+                rule, evaluation, entry, obstacle, shown.waits_for_budget, shown.waits_for, is_stale
+            )
         else:
             why = why_not_evaluated(rule, seen, ref or None, entry, obstacle, now())
         due_at = entry.due_at if entry and why.state == SamplingStage.DELAYED else None

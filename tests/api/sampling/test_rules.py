@@ -282,3 +282,11 @@ async def test_a_judge_rule_reads_an_idle_sessions_turns(judging, model):
     await drained(judging, rule, seen=2)
     assert await scored_refs(judging) == ["chat-1"]
     assert "It left the depot today." in model.requests[0].first_message
+
+
+async def test_explain_says_that_a_score_is_stale_once_its_run_has_grown(jurat):
+    rule, sent = await set_rule(jurat, COMPLETED), support_run()
+    run_id = await jurat.ingest(sent, sent.spans[:2])
+    assert (await explained_as(jurat, run_id, rule, "scored"))["reason"] == "Scored 1 (pass)."
+    await jurat.ingest(sent)
+    assert (await why(jurat, run_id, rule))["reason"].endswith("so that result is stale.")
