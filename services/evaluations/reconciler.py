@@ -25,6 +25,8 @@ log = structlog.get_logger(__name__)
 
 _PAGE = 20
 _MIN_INTERVAL_TICKS = 2
+_MIN_WAITING_INTERVAL_TICKS = 6
+"""One that waits holds no slot and no money, so there is less hurry to find its workflow gone."""
 _MAX_INTERVAL = timedelta(minutes=30)
 _LONG_WAIT = timedelta(minutes=1)
 
@@ -47,10 +49,12 @@ async def reconcile(ctx: WorkerContext) -> None:
 
 def _next_check(ctx: WorkerContext, evaluation: Evaluation) -> datetime:
     age = now() - evaluation.started_at
-    if evaluation.state in (State.AWAITING_APPROVAL, State.SCHEDULED) and age > _LONG_WAIT:
+    is_waiting = evaluation.state in (State.AWAITING_APPROVAL, State.SCHEDULED)
+    if is_waiting and age > _LONG_WAIT:
         # A decision or a cancellation brings the check forward.
         return now() + _MAX_INTERVAL
-    soonest = timedelta(seconds=_MIN_INTERVAL_TICKS * ctx.options.tick_seconds)
+    ticks = _MIN_WAITING_INTERVAL_TICKS if is_waiting else _MIN_INTERVAL_TICKS
+    soonest = timedelta(seconds=ticks * ctx.options.tick_seconds)
     return now() + min(max(age / 2, soonest, evaluations.STARTER_GRACE), _MAX_INTERVAL)
 
 
