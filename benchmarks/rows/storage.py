@@ -49,9 +49,8 @@ async def disk(rig):
         async with Rig(rig.plan, rig.cluster) as own:
             own.server.configure(search=search)
             grown = await _growth(own, bodies, search)
-        target = None if search else ("at most", 0.2)
         per_run = (grown / len(sent) / 1000, attribute_bytes / len(sent) / 1000)
-        yield ratio(f"Disk for tau-bench, to its attributes: {name}", *per_run, "KB a run", target)
+        yield ratio(f"Disk for tau-bench, to its attributes: {name}", *per_run, "KB a run", ("at most", 0.2))
         yield Figure(
             "  Bytes a span", grown / len(every_span), f"{len(every_span) / len(sent):.1f} spans a run"
         )
