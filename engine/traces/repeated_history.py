@@ -3,7 +3,7 @@
 Each prompt of a long session may hold every earlier message, so parsing them all takes quadratic time, and a
 session's reader then ignores the repeats. Only text that an earlier turn recorded, character for character,
 is cut. The first message and the latest ones stay, since they show where the new turn begins.
-`numbered_history` does the same for prompts that are not JSON.
+`split_history` does the same for prompts that are not JSON.
 """
 
 import json
@@ -12,10 +12,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from engine.traces import messages
+from engine.traces import messages, split_history
 from engine.traces.content import Role, RunContent
 from engine.traces.conventions.convention import SpanKind
-from engine.traces.numbered_history import PREFIXES, NumberedHistory
 from engine.traces.quotes import Quotes
 from engine.traces.spans import Span
 from engine.traces.tree import Node
@@ -42,11 +41,11 @@ class RepeatedHistory:
     def __init__(self) -> None:
         self._repeats: dict[str, tuple[str, str]] = {}
         """By attribute: the JSON of the messages that may be cut, and of the last of them."""
-        self._numbered = [NumberedHistory(prefix, _KEPT_MESSAGES) for prefix in PREFIXES]
+        self._split = split_history.for_each_form(_KEPT_MESSAGES)
         self._quotes = Quotes()
 
     def cut(self, nodes: Sequence[Node]) -> Quotes:
-        """Shortens the spans' attributes. Returns earlier turns' tool content, if any may have been cut."""
+        """Shortens the spans. Returns earlier turns' tool content, if any may have been cut."""
         spans = [node.span for node in nodes if node.kind in _WITH_MESSAGES]
         long = {
             name
@@ -59,7 +58,7 @@ class RepeatedHistory:
             for name in long
         ]
         prompting = [node.span for node in nodes if node.kind is not SpanKind.TOOL]
-        were_cut += [history.cut(prompting) for history in self._numbered]
+        were_cut += [history.cut(prompting) for history in self._split]
         return self._quotes.copy() if any(were_cut) else Quotes()
 
     def remember(self, content: RunContent) -> None:

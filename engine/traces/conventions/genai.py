@@ -29,7 +29,7 @@ _KINDS = {
 }
 _NO_STEP = re.compile(r"^a?(?:create_agent|rerank|moderation|image|speech|transcri)|_memory$|hand_?off")
 _GENERATES = re.compile("chat|complet|generat|respons|messages|converse|inference")
-_EVENT_ROLES = {
+EVENT_ROLES = {
     "gen_ai.system.message": Role.SYSTEM,
     "gen_ai.user.message": Role.USER,
     "gen_ai.assistant.message": Role.ASSISTANT,
@@ -85,8 +85,8 @@ def _prompt(span: Span) -> list[MessagePart]:
     prompt = _listed(span, events, _INPUT, Role.USER) or [
         part
         for event in events
-        if event.name in _EVENT_ROLES
-        for part in _event_parts(event, _EVENT_ROLES[event.name])
+        if event.name in EVENT_ROLES
+        for part in _event_parts(event, EVENT_ROLES[event.name])
     ]
     return [part for part in system if part not in prompt] + prompt
 

@@ -37,7 +37,13 @@ def openllmetry(said):
     return {name.replace(".function.", "."): value for name, value in found.items()}
 
 
+def events(said):
+    named = [(f"gen_ai.{each['role']}.message", {"gen_ai.event.content": json.dumps(each)}) for each in said]
+    return {"events": named}
+
+
 SHAPES = {
+    "events": events,
     "openinference": openinference,
     "openllmetry": openllmetry,
     "both": lambda said: SHAPES["request"](said) | openinference(said),
@@ -73,7 +79,7 @@ def evidence(contents):
     return select(Subject(SubjectKind.SESSION, turns=turns), [Selector.SESSION_TRANSCRIPT])
 
 
-@pytest.mark.parametrize("shape", ["list", "openinference"])
+@pytest.mark.parametrize("shape", ["list", "openinference", "events"])
 @pytest.mark.parametrize(
     ("changes", "is_cut"),
     [
@@ -94,6 +100,7 @@ def test_so_it_does_in_other_shapes(shape):
     assert is_cut_with_no_change(list(session(shape)))
 
 
+@pytest.mark.parametrize("shape", ["openinference", "events"])
 @pytest.mark.parametrize(
     "changes",
     [
@@ -103,8 +110,8 @@ def test_so_it_does_in_other_shapes(shape):
     ],
     ids=["two conventions", "no middle", "a new field"],
 )
-def test_numbered_messages_stay_if_another_prompt_holds_them_in_another_way(changes):
-    assert not is_cut_with_no_change(list(session("openinference", **changes)))
+def test_separate_messages_stay_if_another_prompt_holds_them_in_another_way(shape, changes):
+    assert not is_cut_with_no_change(list(session(shape, **changes)))
 
 
 def is_cut_with_no_change(runs):
