@@ -6,7 +6,7 @@ search never touches the terms of content that it may not read. Checksums can co
 candidates, and `Query.match` decides.
 
 Stored terms depend on this file and on `words.py`. A change to either needs a migration that sets
-`awaiting_index` on every run and evaluation.
+`awaiting_index` on every run and evaluation, and stops old workers from indexing them.
 """
 
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ TOO_LONG = "toolong"
 
 _LETTERS = {Place.MESSAGES: "abcd", Place.TOOLS: "efgh", Place.SYSTEM: "ijkl", Place.EXPLANATIONS: "mnop"}
 _TEN_BITS = ["".join(pair) for pair in product("0123456789abcdefghijklmnopqrstuv", repeat=2)]
-"""Checksums are written in base 32. Terms take more disk than their spans, and FTS5 ignores case."""
+"""Checksums are written in base 32, to save disk. Base 64 would not work, since FTS5 ignores case."""
 
 
 def of_texts(project_id: str, texts: Iterable[Text]) -> str:

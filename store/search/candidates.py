@@ -114,7 +114,7 @@ class Candidates:
 def _matching(conn: Connection, index: Index, project_id: str, query: Query) -> sa.Select[int]:
     if conn.dialect.name == "postgresql":
         wanted = sa.cast(terms.of_query(project_id, query, "&", "|"), TSQUERY)
-        indexed = sa.cast(index.terms.c.terms, TSVECTOR)
+        indexed = sa.cast(index.terms.c.checksums, TSVECTOR)
         return sa.select(index.terms.c.owner).where(indexed.bool_op("@@")(wanted))
     name = f"{index.terms.name}_index"
     fts = sa.table(name, sa.column("rowid", sa.Integer), sa.column(name))

@@ -66,7 +66,7 @@ async def put(conn: Connection, index: Index, locked: Collection[int], terms: Ma
     replaced = index.terms.delete().where(index.terms.c.owner.in_(locked)).returning(index.terms.c.owner)
     if any(not terms.get(owner) for owner in await conn.scalars(replaced)):
         await purging.request(conn)  # A later erasure would find no row, and so would not ask for one.
-    if rows := [{"owner": owner, "terms": terms[owner]} for owner in sorted(locked) if terms.get(owner)]:
+    if rows := [{"owner": owner, "checksums": terms[owner]} for owner in sorted(locked) if terms.get(owner)]:
         await conn.execute(index.terms.insert(), rows)
     await _mark(conn, index, locked, awaiting=False)
 

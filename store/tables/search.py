@@ -16,7 +16,7 @@ def _terms_table(name: str, owner: sa.Column[int]) -> sa.Table:
         name,
         metadata,
         sa.Column("owner", Serial, sa.ForeignKey(owner, ondelete="CASCADE"), primary_key=True),
-        sa.Column("terms", sa.Text, nullable=False),
+        sa.Column("checksums", sa.Text, nullable=False),
     )
 
 

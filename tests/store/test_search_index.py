@@ -67,7 +67,9 @@ class Project:
     async def terms(self):
         """Every term in the tables, and on SQLite the bytes of the FTS5 tables too."""
         async with self.db.read() as conn:
-            rows = [await conn.scalars(sa.select(table.c.terms)) for table in (run_terms, explanation_terms)]
+            rows = [
+                await conn.scalars(sa.select(table.c.checksums)) for table in (run_terms, explanation_terms)
+            ]
             held = {term for some in rows for row in some for term in row.split()}
             names = () if POSTGRES else ("run_terms_index_data", "explanation_terms_index_data")
             blocks = [await conn.scalars(sa.text(f"SELECT block FROM {name}")) for name in names]
@@ -220,6 +222,9 @@ async def test_what_was_indexed_with_longer_terms_is_indexed_again(database_url)
             await conn.exec_driver_sql(f"INSERT INTO {table.name} VALUES (1, 'b0123abcd')")
     await migrate(db)
 
+    with pytest.raises(sa.exc.DBAPIError, match="terms"):
+        async with db.write() as conn:  # As a worker of the old release would.
+            await conn.exec_driver_sql("INSERT INTO run_terms (owner, terms) VALUES (1, 'b0123abcd')")
     assert (await project.search("zebra")).unindexed == 2
     await project.tick()
     assert await project.found("zebra") == [run_id, run_id]
