@@ -115,7 +115,7 @@ async def erase_runs(
             await (erasure.delete_runs if with_spans else remains.erase_content)(conn, list(locked))
             if record:
                 await record(conn, removed)
-        # An evaluation that began while that was open escaped it, and could still read the content.
+        # An evaluation that began during that transaction escaped it, and could still read the content.
         async with db.write() as conn:
             removed += await _erase_derived(conn, project_id, locked, found)
             sessions = set[str]().union(*locked.values())
@@ -123,8 +123,13 @@ async def erase_runs(
         await _erase_calls(db, reader, project_id, found.calls)
         return removed
 
-    # The tick cancels what outlasts it, and retention never comes back to a run after the first commit.
-    return await asyncio.shield(erase())
+    erasing = asyncio.create_task(erase())
+    try:
+        return await asyncio.shield(erasing)
+    except asyncio.CancelledError:
+        # The tick cancels what outlasts it, and retention never comes back to a run after the first commit.
+        await erasing
+        raise
 
 
 async def erase_evaluations(conn: Connection, locked: Sequence[Evaluation]) -> Counter[str]:

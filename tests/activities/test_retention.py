@@ -161,9 +161,8 @@ async def test_a_judges_trace_that_arrives_in_mid_erasure_is_erased_too(db, monk
             yield conn
 
     monkeypatch.setattr(db, "write", write_after_the_trace)
-    others = asyncio.all_tasks()
     enforcing = asyncio.create_task(enforce(db, content_retention_days=7))
-    await until(lambda: asyncio.all_tasks() <= others)
+    await asyncio.wait([enforcing])
     assert enforcing.cancelled() is is_cancelled
     assert (await runs.load(db, READER, scores.project_id, trace_id)).content_erased
     assert await holding(db, "private") == set()
