@@ -23,6 +23,10 @@ class Role(StrEnum):
     ERROR = "error"
 
 
+REPLY_ROLES = frozenset((Role.ASSISTANT, Role.TOOL_CALL, Role.TOOL_RESULT, Role.TOOL_ERROR))
+"""What the agent does in answer to a user."""
+
+
 class Lack(StrEnum):
     """A part of a run's content that was recorded only in part, or not at all."""
 

@@ -32,7 +32,7 @@ class _Message(NamedTuple):
     start: int
     end: int
     """The place after its comma."""
-    is_users: bool
+    roles: set[Role]
 
 
 class RepeatedHistory:
@@ -90,9 +90,7 @@ def _extended(text: str, repeats: str, last: str, kept: int) -> tuple[str, str]:
             return "", ""
         start, repeats, last = first.end, "", ""
     later = list(_messages(text, start + len(repeats)))
-    # The last question stays too, since the next run may go on answering it.
-    question = max((index for index, each in enumerate(later) if each.is_users), default=0)
-    cut = later[:-kept][:question]
+    cut = later[: split_history.count_to_cut(len(later), lambda place: later[place].roles, kept)]
     return (text[start : cut[-1].end], text[cut[-1].start : cut[-1].end]) if cut else (repeats, last)
 
 
@@ -105,7 +103,7 @@ def _messages(text: str, start: int) -> Iterator[_Message]:
             if not (separator and isinstance(fields, dict) and _is_message(fields)):
                 return
             parts = messages.known_parts(fields, Role.ASSISTANT) or ()
-            yield _Message(start, separator.end(), any(part.role is Role.USER for part in parts))
+            yield _Message(start, separator.end(), {part.role for part in parts})
             start = separator.end()
 
 

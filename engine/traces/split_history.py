@@ -5,10 +5,10 @@ the same way.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import replace
 
-from engine.traces.content import Role
+from engine.traces.content import REPLY_ROLES, Role
 from engine.traces.conventions import catalog
 from engine.traces.conventions.genai import EVENT_ROLES
 from engine.traces.spans import Span, SpanEvent
@@ -20,6 +20,19 @@ Message = tuple[Attributes, list[SpanEvent]]
 
 def for_each_form(kept: int) -> "list[SplitHistory]":
     return [_Numbered(kept, "llm.input_messages"), _Numbered(kept, "gen_ai.prompt"), _Events(kept)]
+
+
+def count_to_cut(count: int, roles_at: Callable[[int], Set[Role]], kept: int) -> int:
+    """How many of a prompt's oldest messages may go, so that at least the last `kept` stay.
+
+    The last question stays, since the next run may go on answering it. So does the reply before it, without
+    which the prompt's first message would look like part of that question.
+    """
+    if count <= kept:
+        return 0
+    question = next((place for place in reversed(range(count)) if Role.USER in roles_at(place)), 0)
+    reply = next((place for place in reversed(range(question)) if roles_at(place) & REPLY_ROLES), 0)
+    return min(count - kept, reply)
 
 
 class SplitHistory(ABC):
@@ -55,11 +68,11 @@ class SplitHistory(ABC):
     def _extend(self, rest: Span) -> None:
         later = self._messages(rest)[1:]
 
-        def is_users(place: int) -> bool:
-            return any(role is Role.USER for role, _ in _said(_with_only(rest, [later[place]])))
+        def roles_at(place: int) -> set[Role]:
+            return {role for role, _ in _said(_with_only(rest, [later[place]]))}
 
-        if old := later[: -self._kept]:
-            self._remember(_with_only(rest, old[: next(filter(is_users, reversed(range(len(later)))), 0)]))
+        if count := count_to_cut(len(later), roles_at, self._kept):
+            self._remember(_with_only(rest, later[:count]))
 
     def _remember(self, repeated: Span) -> None:
         """Adds the span's messages to those that the next turn may lose."""
@@ -124,17 +137,26 @@ class _Events(SplitHistory):
         self._events += repeated.events
 
     def _is_in(self, span: Span) -> bool:
-        return any(event.name in EVENT_ROLES for event in span.events)
+        return any(map(_is_conversation, span.events))
 
     def _messages(self, span: Span) -> list[Message]:
-        return [({}, [event]) for event in span.events if event.name in EVENT_ROLES]
+        return [({}, [event]) for event in span.events[_first_said(span) :] if event.name in EVENT_ROLES]
 
     def _without_repeats(self, span: Span) -> Span | None:
-        start = 1 + next(place for place, event in enumerate(span.events) if event.name in EVENT_ROLES)
+        start = 1 + _first_said(span)
         end = start + len(self._events)
         if not (self._events and span.events[start:end] == self._events):
             return None
         return replace(span, events=span.events[:start] + span.events[end:])
+
+
+def _is_conversation(event: SpanEvent) -> bool:
+    return EVENT_ROLES.get(event.name, Role.SYSTEM) is not Role.SYSTEM
+
+
+def _first_said(span: Span) -> int:
+    """The place of the first message after the instructions, which Strands leaves out of some prompts."""
+    return next(place for place, event in enumerate(span.events) if _is_conversation(event))
 
 
 def _with_only(span: Span, messages: Sequence[Message]) -> Span:

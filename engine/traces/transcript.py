@@ -12,7 +12,7 @@ from engine.policy import ContentKind
 from engine.text import storable
 from engine.traces import readable, step_content
 from engine.traces.completeness import Completeness
-from engine.traces.content import Lack, Passage, Role, RunContent, ToolUse
+from engine.traces.content import REPLY_ROLES, Lack, Passage, Role, RunContent, ToolUse
 from engine.traces.conventions import catalog
 from engine.traces.conventions.convention import SpanKind
 from engine.traces.messages import MessagePart
@@ -79,7 +79,7 @@ class _TranscriptBuilder:
         self._running: list[tuple[Node, RecordedToolCall]] = []
         self._asides: set[StepDraft] = set()
         self._agents_with_calls: set[StepDraft | None] = set()
-        self._has_question = False
+        self._question: tuple[Role, str] | None = None
         self._tool_failed = False
         self.lacks_documents = False
         self.completeness = Completeness()
@@ -136,10 +136,7 @@ class _TranscriptBuilder:
                 self._write(step, part)
 
     def _prompt(self, step: StepDraft, prompt: list[MessagePart]) -> None:
-        history = 0
-        if not self._has_question and any(part.role is Role.USER for part in prompt):
-            history = _history_length(prompt)
-            self._has_question = step not in self._asides
+        prompt, history = self._with_history_length(step, prompt)
         seen: Counter[tuple[Role, str]] = Counter()
         claimed: set[RecordedToolCall] = set()
         unanswered: list[RecordedToolCall] = []
@@ -162,6 +159,21 @@ class _TranscriptBuilder:
                 self._written[key] = max(self._written[key], seen[key])
             elif is_new:
                 self._write(step, part, earlier_turn=earlier_turn)
+
+    def _with_history_length(
+        self, step: StepDraft, prompt: list[MessagePart]
+    ) -> tuple[list[MessagePart], int]:
+        """Returns the prompt in the order to read it in, and how many of its parts are earlier turns."""
+        if not (asked := [index for index, part in enumerate(prompt) if part.role is Role.USER]):
+            return prompt, 0
+        last = asked[-1]
+        if self._question is None:
+            self._question = None if step in self._asides else _key(prompt[last])
+            return prompt, _history_length(prompt, last)
+        # A guardrail or a router may be given only the question, and a later call what was said before it.
+        if _key(prompt[last]) == self._question and not self._written[_key(prompt[asked[0]])]:
+            return [prompt[last], *prompt[:last], *prompt[last + 1 :]], 1 + _history_length(prompt, last)
+        return prompt, 0
 
     def _begin_call(
         self, step: StepDraft, part: MessagePart, *, earlier_turn: bool = False
@@ -300,8 +312,6 @@ def _key(part: MessagePart) -> tuple[Role, str]:
     return part.role, part.text.strip()
 
 
-def _history_length(prompt: list[MessagePart]) -> int:
-    """How much of a run's first prompt is earlier turns: all up to the last reply before the question."""
-    question = max(index for index, part in enumerate(prompt) if part.role is Role.USER)
-    replies = (Role.ASSISTANT, Role.TOOL_CALL, Role.TOOL_RESULT, Role.TOOL_ERROR)
-    return max((index + 1 for index in range(question) if prompt[index].role in replies), default=0)
+def _history_length(prompt: list[MessagePart], question: int) -> int:
+    """How much of a prompt is earlier turns: all up to the last reply before the question's place."""
+    return max((index + 1 for index in range(question) if prompt[index].role in REPLY_ROLES), default=0)

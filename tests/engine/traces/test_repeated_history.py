@@ -44,6 +44,8 @@ def events(said):
 
 SHAPES = {
     "events": events,
+    "events without instructions": lambda said: events(said[1:]),
+    "list without instructions": lambda said: SHAPES["list"](said[1:]),
     "openinference": openinference,
     "openllmetry": openllmetry,
     "both": lambda said: SHAPES["request"](said) | openinference(said),
@@ -98,6 +100,14 @@ def test_a_judge_sees_the_same_session_as_if_every_prompt_were_parsed(shape, cha
 @pytest.mark.parametrize("shape", ["request", "openllmetry", "both"])
 def test_so_it_does_in_other_shapes(shape):
     assert is_cut_with_no_change(list(session(shape)))
+
+
+def test_the_first_question_does_not_join_one_that_later_runs_go_on_answering():
+    assert is_cut_with_no_change(list(session("list without instructions", resumed=range(30, 40))))
+
+
+def test_events_are_cut_though_only_some_prompts_have_the_instructions():
+    assert is_cut_with_no_change(list(session("events", then="events without instructions")))
 
 
 @pytest.mark.parametrize("shape", ["openinference", "events"])

@@ -75,6 +75,29 @@ def test_the_question_is_the_last_user_message_even_if_it_repeats_an_earlier_one
     assert (content.question.text, content.answer.text) == ("Again?", "Still no.")
 
 
+def test_history_is_known_for_what_it_is_though_a_guardrail_was_shown_only_the_question():
+    call = {"type": "tool_call", "id": "c1", "name": "refund", "arguments": {"order": 1}}
+    result = {"type": "tool_call_response", "id": "c1", "response": "Refunded"}
+    earlier = [message("user", "Refund it."), message("assistant", "Sure?"), message("user", "Yes")]
+    earlier += [message("assistant", call), message("tool", result), message("assistant", "Done. More?")]
+    asked = [*earlier, message("user", "Yes")]
+    guardrail = prompted(asked[-1], answer="safe")
+
+    content = trace(
+        agent(guardrail, prompted(*asked, answer="Hm."), prompted(*asked, answer="What?"))
+    ).content()
+
+    assert [p.text for p in content.transcript if not p.earlier_turn] == ["Yes", "safe", "Hm.", "What?"]
+    assert (sum(p.earlier_turn for p in content.transcript), content.calls) == (len(earlier), ())
+
+
+def test_a_question_that_is_repeated_after_a_tool_call_does_not_make_that_call_history():
+    call = {"type": "tool_call", "id": "c1", "name": "refund", "arguments": {"order": 1}}
+    asked = message("user", "Refund it.")
+    content = trace(agent(prompted(asked), prompted(asked, message("assistant", call), asked))).content()
+    assert [each.name for each in content.calls] == ["refund"]
+
+
 def test_calls_that_share_an_id_keep_their_own_results():
     def exchange(order):
         call = {"type": "tool_call", "id": "bill_0", "name": "bill", "arguments": {"order": order}}
