@@ -18,6 +18,8 @@ from engine.sampling.selection import Exclusion, draw, is_sampled
 from engine.scores import conditions
 from engine.traces.runs import Run
 
+_STALE = " More spans have arrived since then, so it is stale. `jurat evaluate --refresh` scores it again."
+
 
 class SamplingStage(StrEnum):
     """Where a run stopped on its way to an evaluation."""
@@ -77,7 +79,7 @@ def why_evaluated(
     is_stale: bool = False,
 ) -> Why:
     outcome, state = evaluation.outcome, evaluation.state
-    stale = " The subject has grown since, so that result is stale." if is_stale else ""
+    stale = _STALE if is_stale else ""
     if isinstance(outcome, Scored) and evaluation.narrowed:
         reason = "Its only result was made with no content, which a rule does not count."
         return Why(state, f"{reason} {_what_follows(rule, entry, obstacle)}".strip())

@@ -72,5 +72,5 @@ async def launch(
 
 
 def starters(version: Version) -> str:
-    """Names the party that their writes take turns in, which is apart from the project's running work."""
+    """The `party` for a starter's writes, which must not wait behind its project's running work."""
     return f"starters of {version.project_id}"

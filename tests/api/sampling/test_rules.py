@@ -289,4 +289,4 @@ async def test_explain_says_that_a_score_is_stale_once_its_run_has_grown(jurat):
     run_id = await jurat.ingest(sent, sent.spans[:2])
     assert (await explained_as(jurat, run_id, rule, "scored"))["reason"] == "Scored 1 (pass)."
     await jurat.ingest(sent)
-    assert (await why(jurat, run_id, rule))["reason"].endswith("so that result is stale.")
+    assert "so it is stale" in (await why(jurat, run_id, rule))["reason"]
